@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -24,6 +25,10 @@ MAX_PIXELS = 7680 * 4320
 LONG_SIDE, SHORT_SIDE = 1920, 1200
 FRAMES_PER_SECOND = 15
 KEYFRAME_SECONDS = 2
+# Before version 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
+_ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +78,7 @@ def _open_video(source: Path) -> Iterator[InputContainer]:
         file.seek(0)
         options = {"protocol_whitelist": "none", "max_pixels": str(2 * MAX_PIXELS)}
         try:
-            recording = av.open(file, "r", container, options=options, metadata_errors="ignore")
+            recording = av.open(file, "r", container, options=options, **_ANY_METADATA)
         except (av.FFmpegError, OSError) as error:
             raise InputError(f"the video is damaged or cut short ({error.strerror})") from error
         with recording:
@@ -115,7 +120,7 @@ def _timed_frames(recording: InputContainer) -> Iterator[tuple[av.VideoFrame, fl
     """Each frame with the seconds at which it appears and ends, counted from the first."""
     stream = recording.streams.video[0]
     stated = _stated_duration(recording) or 0.0
-    _check_limits(stream.width, stream.height, stated)
+    _check_limits(stream.codec_context.width, stream.codec_context.height, stated)
     usual_length = 1 / float(stream.average_rate or stream.guessed_rate or 25)
     origin: float | None = None
     end = 0.0
@@ -167,10 +172,9 @@ class _Encoder:
         self._stream = output.add_stream(
             "libx264", rate=FRAMES_PER_SECOND, options={"preset": "veryfast", "crf": "25", "bf": "0"}
         )
-        self._stream.width, self._stream.height = (
-            max(2, round(side * scale) // 2 * 2) for side in (width, height)
-        )
-        self._stream.pix_fmt = "yuv420p"
+        self._width, self._height = (max(2, round(side * scale) // 2 * 2) for side in (width, height))
+        codec = self._stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = self._width, self._height, "yuv420p"
 
     def hold(self, frame: av.VideoFrame, first_tick: int, end_tick: int) -> None:
         """Show one frame over these ticks, repeated each second so that a still stretch stays seekable."""
@@ -185,7 +189,7 @@ class _Encoder:
 
     def finish(self, duration: float) -> VideoInfo:
         self._write(None)
-        return VideoInfo(self._stream.width, self._stream.height, duration, self._meter.stretches(duration))
+        return VideoInfo(self._width, self._height, duration, self._meter.stretches(duration))
 
     def _write(self, picture: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(picture):
@@ -195,19 +199,17 @@ class _Encoder:
     def _fit(self, frame: av.VideoFrame) -> av.VideoFrame:
         resized = (frame.width, frame.height) != self._first_size
         frame = self._letterbox(frame) if resized else self._geometry.upright(frame)
-        fitted = self._scaler.reformat(
-            frame, self._stream.width, self._stream.height, "yuv420p", dst_color_range="MPEG"
-        )
+        fitted = self._scaler.reformat(frame, self._width, self._height, "yuv420p", dst_color_range="MPEG")
         # A new frame, because the decoded one carries side data (captions, encoder notes) to the output.
         return av.VideoFrame.from_ndarray(fitted.to_ndarray(), format="yuv420p")
 
     def _letterbox(self, frame: av.VideoFrame) -> av.VideoFrame:
         """A recorded window may be resized, and a video has one size."""
-        canvas = np.zeros((self._stream.height, self._stream.width, 3), np.uint8)
+        canvas = np.zeros((self._height, self._width, 3), np.uint8)
         shown = self._geometry.shown_size(frame)
-        scale = min(self._stream.width / shown[0], self._stream.height / shown[1])
+        scale = min(self._width / shown[0], self._height / shown[1])
         width, height = (max(1, round(side * scale)) for side in shown)
-        left, top = (self._stream.width - width) // 2, (self._stream.height - height) // 2
+        left, top = (self._width - width) // 2, (self._height - height) // 2
         picture = self._geometry.upright(frame).reformat(width, height, "rgb24")
         canvas[top : top + height, left : left + width] = picture.to_ndarray()
         return av.VideoFrame.from_ndarray(canvas, format="rgb24")

@@ -26,8 +26,8 @@ class Shot(NamedTuple):
 def record(shots: Sequence[Shot], target: Path) -> None:
     with av.open(str(target), "w") as output:
         stream = output.add_stream("libx264", rate=_RATE, options={"preset": "ultrafast", "crf": "18"})
-        stream.width, stream.height = SIZE
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.width, stream.codec_context.height = SIZE
+        stream.codec_context.pix_fmt = "yuv420p"
         for tick, screen, (x, y) in _frames(shots):
             picture = screen.copy()
             ImageDraw.Draw(picture).polygon([(x + dx, y + dy) for dx, dy in _ARROW], "white", "black")

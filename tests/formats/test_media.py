@@ -116,7 +116,14 @@ def test_oblong_pixels_become_square_ones(tmp_path, container, aspect, degrees, 
     with av.open(str(tmp_path / "out")) as played:
         stream = played.streams.video[0]
         assert (info.width, info.height) == (stream.width, stream.height) == shown
-        assert stream.sample_aspect_ratio in (None, 1)
+        assert (stream.sample_aspect_ratio or 1) == 1
+
+
+def test_a_title_that_is_not_utf8_is_no_obstacle(tmp_path):
+    source = record(tmp_path / "in", [(0, 0)])
+    assert b"zephyr9" in source.read_bytes()
+    source.write_bytes(source.read_bytes().replace(b"zephyr9", "zéphyr9".encode("latin-1")))
+    assert prepare_video(source, tmp_path / "out").width == 64
 
 
 def test_a_window_that_is_resized_is_not_stretched(tmp_path):
