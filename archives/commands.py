@@ -10,12 +10,15 @@ from typing import Any
 import click
 from django.conf import settings
 
-from archives import schema, study_archive
+from archives import schema, study_archive, unpacking
 from archives.backup import back_up
 from archives.restore import restore as restore_backup
+from publishing.models import Version
+from publishing.versions import versions_of
 from sidewise.command_line import file_type, json_option, study_argument
 from sidewise.errors import InputError
 from studies import lifecycle
+from studies.addresses import site_address
 from studies.whole_files import writing
 
 file_argument = click.argument("path", metavar="FILE", type=file_type)
@@ -40,8 +43,10 @@ def pack(name: str, output: Path, with_identities: bool) -> None:
 @json_option
 def unpack(path: Path, name: str | None, as_json: bool) -> None:
     """Make a study from an archive that `sidewise pack` wrote."""
-    study = study_archive.unpack(path, name)
+    study = unpacking.unpack(path, name)
     news = f"“{study.name}” is here, {study.get_status_display().lower()}."
+    for version in versions_of(study).filter(status=Version.Status.PUBLISHED).order_by("number"):
+        click.echo(f"Version {version.number} is public here, at {site_address()}{version.path}", err=True)
     click.echo(json.dumps({"study": study.slug, "status": study.status}) if as_json else news)
 
 

@@ -4,26 +4,23 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from functools import partial
 from operator import methodcaller
 from pathlib import Path
 from typing import Annotated, Any
 
 from django.conf import settings
-from django.core.management import call_command
 from django.core.management.color import no_style
-from django.db import DataError, IntegrityError, connection, models, transaction
-from django.db.migrations.executor import MigrationExecutor
-from django.db.migrations.loader import MigrationLoader
+from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from annotate.models import Payment
 from archives import backup, schema
 from archives.checks import check_type
-from archives.column_values import column_value
+from archives.loading import load_table
 from archives.zipped_tables import Row, ZippedTables, brief, reading
 from sidewise.errors import InputError
+from studies.media import REMOVE_JOB
 from studies.models import Media
 from studies.storage import store
 from studies.whole_files import replacing
@@ -32,7 +29,7 @@ MAX_UNPACKED_RATIO = 1100  # just over the most that deflate can do, so no true 
 
 _MEDIA_NAME = re.compile(r"media/(\w\w/\w{2,32}\.(?:source|full|light))", re.ASCII)
 # These name files and folders, which are later opened and deleted.
-_FILE_NAMES = {("studies_media", "key"), ("annotate_import", "upload_key")}
+_FILE_NAMES = {"studies_media": "key", "annotate_import": "upload_key"}
 _FileName = Annotated[str, Field(pattern="^[A-Za-z0-9_]*$")]
 
 
@@ -98,7 +95,7 @@ def _fill(
 
 def _upgrade() -> None:
     if schema.is_behind():
-        call_command("migrate", interactive=False, verbosity=0)
+        schema.migrate()
 
 
 def _holds_already(archive: ZippedTables) -> bool:
@@ -130,8 +127,7 @@ def _read_migrations(archive: ZippedTables, manifest: dict[str, Any]) -> set[sch
     if all(len(each) == 2 for each in manifest["migrations"]):
         migrations = {(app, name) for app, name in manifest["migrations"]}
         schema.refuse_newer(migrations, str(archive.path))
-        nodes = MigrationLoader(None).graph.node_map
-        if {parent.key for key in migrations & set(nodes) for parent in nodes[key].parents} <= migrations:
+        if schema.with_ancestors(migrations) <= migrations:
             tables = set(schema.tables(migrations)) - set(backup.LEFT_OUT)
             if tables and tables == set(manifest["rows"]):
                 return migrations
@@ -159,17 +155,15 @@ def _build_tables(migrations: set[schema.Migration]) -> None:
                 if not model._meta.auto_created:
                     editor.delete_model(model)
             MigrationRecorder(connection).flush()
-    executor = MigrationExecutor(connection)
-    graph = executor.loader.graph
-    wanted = migrations & set(graph.nodes)
-    # Only those that none depends on: naming an earlier one would mean going back to it.
-    superseded = {parent.key for key in wanted for parent in graph.node_map[key].parents}
-    executor.migrate(sorted(wanted - superseded))
+    schema.migrate(migrations)
 
 
 def _load_tables(archive: ZippedTables, tables: dict[str, schema.Model], rows: dict[str, int]) -> None:
     """In any order, since both databases put off checking foreign keys."""
     _empty(tables)
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:  # A migration drops it. Until then it refuses a long prompt.
+            cursor.execute("DROP INDEX IF EXISTS judgments_by_scenario")
     for name, model in tables.items():
         if name not in backup.LEFT_OUT and (count := _load_table(archive, model)) != rows[name]:
             raise archive.error(f"{name} lacks rows, or has too many: {count:,} for {rows[name]:,}")
@@ -189,31 +183,16 @@ def _empty(tables: dict[str, schema.Model]) -> None:
 
 
 def _load_table(archive: ZippedTables, model: schema.Model) -> int:
-    """In SQL, because the ORM would stamp each row with the present time."""
-    table, quote = model._meta.db_table, connection.ops.quote_name
-    fields = {field.attname: field for field in model._meta.concrete_fields}
-    columns = ", ".join(quote(str(field.column)) for field in fields.values())
-    insert = f"INSERT INTO {quote(table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
-    count, member = 0, f"tables/{table}.jsonl"
-    with connection.cursor() as cursor:
-        for batch in archive.batches(member, partial(_values, table, fields, cursor.db)):
-            try:
-                cursor.executemany(insert, batch)
-            except (DataError, IntegrityError) as error:
-                raise archive.error(f"its rows cannot be stored ({brief(error)})", member) from error
-            count += len(batch)
-    return count
+    table = model._meta.db_table
 
+    def check(row: Row) -> Row:
+        if name := _FILE_NAMES.get(table):
+            check_type(name, row.get(name), _FileName)
+        if table == "studies_job" and row.get("kind") == REMOVE_JOB:
+            check_type("arguments", row.get("arguments"), dict[str, list[_FileName]])
+        return row
 
-def _values(table: str, fields: dict[str, models.Field], database: Any, row: Row) -> list[Any]:
-    if odd := row.keys() ^ fields.keys():
-        raise ValueError(f"the column {min(odd)} is missing or unknown")
-    for name in fields:
-        if (table, name) in _FILE_NAMES:
-            check_type(name, row[name], _FileName)
-    return [
-        field.get_db_prep_save(column_value(field, row[name]), database) for name, field in fields.items()
-    ]
+    return load_table(archive, f"tables/{table}.jsonl", model, check)
 
 
 def _check_media(archive: ZippedTables, tables: dict[str, schema.Model], manifest: dict[str, Any]) -> None:

@@ -9,7 +9,6 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotate.models import Assignment, Channel, Payment, Purpose, Ruling
-from changing.files import remove_files
 from changing.notice import Notice
 from publishing.models import Version
 from publishing.versions import versions_of
@@ -18,7 +17,7 @@ from recruiting import pay
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from sidewise.wording import count_of
-from studies import audit, lifecycle
+from studies import audit, lifecycle, media
 from studies.locking import study_lock
 from studies.models import Job, Study
 
@@ -105,8 +104,9 @@ def delete_study(study: Study, actor: str, *, accepted: Sequence[str] = ()) -> N
             raise InputError(
                 f"“{found.name}” was not deleted, since more would be lost: {' '.join(unaccepted)}"
             )
-        media = list(found.media.only("key"))
-        uploads = list(found.imports.exclude(upload_key="").values_list("upload_key", flat=True))
+        media.remove_later(
+            found.media.values_list("key", flat=True), found.imports.values_list("upload_key", flat=True)
+        )
         # The largest tables first, or Django would load their rows to see what they hold on to.
         found.judgments.all().delete()
         found.labellings.all().delete()
@@ -114,4 +114,4 @@ def delete_study(study: Study, actor: str, *, accepted: Sequence[str] = ()) -> N
         found.pairs.only("pk").delete()
         found.delete()
     logger.info("The study %s was deleted by %s", study.slug, actor)  # its own log went with it
-    return Notice(f"Deleted “{study.name}”.", notes=remove_files(media, uploads))
+    return Notice(f"Deleted “{study.name}”.", notes=media.remove_now())

@@ -19,9 +19,10 @@ from django.utils import timezone
 
 from annotate.models import PSEUDONYM_PREFIX, Annotator, Batch, Judgment, Purpose
 from importing import verdicts
-from importing.scenarios import MAX_NAME
 from sidewise.errors import InputError
+from sidewise.formats.cells import quote
 from sidewise.formats.decoding import storable
+from sidewise.formats.limits import MAX_NAME_CHARACTERS
 from sidewise.formats.records import READER_VERSION, JudgmentsFile
 from studies.jobs import Progress
 from studies.models import Study
@@ -53,7 +54,7 @@ def find_new(
     earlier = [(batch.file_name, np.frombuffer(batch.row_hashes, "<u8")) for batch in complete]
     additions, warnings = [], verdicts.check(files, model_judge)
     for file in files:
-        _check_annotators(file)
+        _check_names(file)
         hashes = _row_hashes(file.frame, model_judge)
         held, origin = max(
             ((rows_held(file.name, hashes, *each), each[0]) for each in earlier), default=(0, "")
@@ -126,12 +127,13 @@ def _without_exported(study: Study, frame: pd.DataFrame) -> pd.DataFrame:
     return frame[keep]
 
 
-def _check_annotators(file: JudgmentsFile) -> None:
-    if "annotator" in file.frame:
-        too_long = file.frame.index[file.frame["annotator"].str.len() > MAX_NAME]
-        if len(too_long):
-            cause = f"the annotator's name is over {MAX_NAME} characters long"
-            raise InputError(cause, file=file.name, row=int(too_long[0]))
+def _check_names(file: JudgmentsFile) -> None:
+    """A scenario is not among them, since many files give its whole prompt and no name."""
+    for column in ("system_a", "system_b", "harm_category", "a_attempt", "b_attempt", "annotator"):
+        for name in file.frame[column].unique() if column in file.frame else ():
+            if len(name) > MAX_NAME_CHARACTERS:
+                cause = f"the {column} {quote(name)} is longer than {MAX_NAME_CHARACTERS} characters"
+                raise InputError(cause, file=file.name, row=int((file.frame[column] == name).idxmax()))
 
 
 def _rows(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:

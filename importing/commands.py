@@ -22,9 +22,10 @@ from sidewise.formats.judgments.winners import parse_winner_values
 from sidewise.formats.limits import MAX_STEP_LIMIT
 from sidewise.formats.records import ReadOptions
 from sidewise.rubric import DEFAULT_DIMENSIONS
+from sidewise.wording import count_of
 from studies import jobs, lifecycle, media
 from studies.kinds import kind_of
-from studies.models import Study
+from studies.models import Media, Study
 
 
 @click.command("import")
@@ -74,22 +75,36 @@ def import_files(
             raise InputError(f"“{study.name}” compares pairs. Step labels need a study of their own.")
         study.kind = Study.Kind.STEPS
     study, report = run_import(study, ImportFiles(paths, options), dry_run=dry_run, progress=progress)
-    if not dry_run:
-        jobs.run_now(study, media.JOB, progress)
-        report.warnings += [
-            f"{file.source_name}: {file.error}. Its pairs are held back until you import a sound copy, "
-            "or choose on the dashboard to go on without it."
-            for file in media.broken_media(study)
-        ]
+    broken = [] if dry_run else _convert_media(study, report, progress)
+    report.warnings += [
+        f"{file.source_name}: {file.error}. Its pairs are held back until you import a sound copy, "
+        "or choose on the dashboard to go on without it."
+        for file in broken
+    ]
     for warning in report.warnings:
         click.echo(f"Warning: {warning}", err=True)
     if as_json:
         echo_json({"study": study.slug or study.name, "dry_run": dry_run, **report.to_dict()})
     else:
-        _print_report(study, report, dry_run)
+        _print_report(study, report, dry_run, broken)
 
 
-def _print_report(study: Study, report: ImportReport, dry_run: bool) -> None:
+def _convert_media(study: Study, report: ImportReport, progress: TerminalProgress) -> list[Media]:
+    """Convert the study's new videos and screenshots. Returns the files that are damaged."""
+    try:
+        media.prepare_now(study, progress)
+    except (jobs.JobFailed, KeyboardInterrupt) as error:
+        for warning in report.warnings:
+            click.echo(f"Warning: {warning}", err=True)
+        waiting = count_of(study.media.filter(status=Media.Status.PENDING).count(), "media file")
+        raise click.ClickException(
+            f"{str(error) or jobs.INTERRUPTED}\nThe import is stored, but {waiting} could not be converted, "
+            "and no pair that needs one is handed out. Run the same command again to convert them."
+        ) from error
+    return list(media.broken_media(study))
+
+
+def _print_report(study: Study, report: ImportReport, dry_run: bool, broken: list[Media]) -> None:
     for heading, lines in report_sections(report.to_dict()):
         click.echo("\n  ".join([f"{heading}:", *lines]))
     counts = ["scenarios", "systems", "candidates", "steps", "actions"]
@@ -104,6 +119,8 @@ def _print_report(study: Study, report: ImportReport, dry_run: bool) -> None:
     click.echo(f"“{study.name}” {'would hold' if dry_run else 'now holds'}: {held}.")
     if dry_run:
         click.echo("This was a dry run, and nothing was stored.")
+    elif broken:
+        click.echo(f"Next: replace {count_of(len(broken), 'damaged media file')}. See the warnings.")
     elif report.new_verdicts:
         click.echo("Next: compare the model with people, under Model judges in `sidewise serve`.")
     elif report.pairs and not study.is_collecting and not report.new_judgments:

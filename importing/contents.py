@@ -8,15 +8,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.db import transaction
+
 from sidewise.content import Plan, Trajectory, content_to_json
 from sidewise.display.outline import prepare_page
 from sidewise.display.prepare import LAYOUT, Blind, is_action, prepare_display
 from sidewise.errors import InputError, locate
 from sidewise.formats.decoding import storable
 from sidewise.formats.records import CandidateRecord, MediaFile
-from studies import outlines
+from studies import jobs, media, outlines
 from studies.jobs import Progress
-from studies.media import delete_stored, store_source
 from studies.models import Content, ContentPart, Display, Media, Study
 
 BATCH, BATCH_CHARACTERS = 25, 10_000_000
@@ -69,6 +70,19 @@ class ContentStore:
     ) -> None:
         for batch in self._batches(incoming):
             self._store_batch(study, batch, blind, prompts or {})
+
+    def restore_lost_media(self, study: Study, incoming: Sequence[Incoming]) -> None:
+        """Store again the media that these runs have lost. Under release 0.2.0, an undo could delete it."""
+        records = {each.digest: each.record for each in incoming}
+        if not self._file_digests:
+            return
+        present = set(study.media.values_list("pk", flat=True))
+        for pk, digest, media_ids in study.contents.values_list("pk", "digest", "media_ids"):
+            if digest in records and not present.issuperset(media_ids):
+                _, files = self._content(records[digest])
+                stored = _store_media(study, files)
+                study.contents.filter(pk=pk).update(media_ids=[stored[key] for key in files])
+                jobs.enqueue(study, media.JOB)
 
     def _store_batch(
         self, study: Study, batch: list[Incoming], blind: Blind, prompts: Mapping[str, str]
@@ -166,20 +180,19 @@ def _store_media(study: Study, files: dict[MediaKey, MediaFile]) -> dict[MediaKe
         return {}
     rows = study.media.filter(digest__in={digest for _, digest in files})
     known = set(rows.values_list("kind", "digest"))
-    new = []
-    try:
-        for (kind, digest), file in files.items():
-            if (kind, digest) not in known:
-                new.append(Media(study=study, kind=kind, digest=digest, source_name=storable(file.name)))
-                store_source(new[-1], file.path)  # before its row, which tells the job that it is there
-    except OSError:
-        for media in new:  # or every new try would leave more of them on a disk that is already full
-            delete_stored(media)
-        raise
-    Media.objects.bulk_create(new, ignore_conflicts=True)
-    stored = list(rows.values_list("kind", "digest", "pk", "key"))
-    keys = {key for *_, key in stored}
-    for media in new:
-        if media.key not in keys:  # another import stored it first
-            delete_stored(media)
-    return {(kind, digest): pk for kind, digest, pk, _ in stored}
+    new = {
+        key: Media(study=study, kind=key[0], digest=key[1], source_name=storable(file.name))
+        for key, file in files.items()
+        if key not in known
+    }
+    if new:
+        keys = [each.key for each in new.values()]
+        with media.removed_unless_kept(keys) as keep:
+            for key, each in new.items():
+                media.store_source(each, files[key].path)  # before its row, which says that it is there
+            with transaction.atomic():
+                keep()
+                Media.objects.bulk_create(new.values(), ignore_conflicts=True)
+                # Another import may have stored some of them first.
+                media.remove_later(set(keys).difference(rows.values_list("key", flat=True)))
+    return {(kind, digest): pk for kind, digest, pk in rows.values_list("kind", "digest", "pk")}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from django.db.models import Max
 from django.utils.text import Truncator
 
 from annotate.models import Batch, Import
-from importing import batches, limits, room
+from importing import batches, leftovers, limits, room
 from importing.changes import Changes
 from importing.contents import ContentStore
 from importing.journal import NAME_LISTS, Recorder
@@ -23,7 +23,7 @@ from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
 from sidewise.formats.reading import read_paths
 from sidewise.formats.records import Reading, ReadOptions
-from studies import audit, lifecycle, media
+from studies import audit, jobs, lifecycle, media
 from studies.jobs import Progress, no_progress
 from studies.kinds import kind_named, kind_of
 from studies.locking import mark_boards_stale, study_lock
@@ -60,13 +60,17 @@ def run_import(
                 study.name, simulated=study.simulated, kind=study.kind
             )
         try:
-            while (report := attempt.commit(record)) is None:
-                _refresh(study)
-                attempt = _Attempt(study, reading, source.options.model_judge, progress)
+            with jobs.cleanup_job(study, leftovers.JOB) as keep:
+                with study_lock(study.pk):
+                    pass  # An undo that is under way ends first, and any later one sees the job.
+                while (report := attempt.commit(record, keep)) is None:
+                    _refresh(study)
+                    attempt = _Attempt(study, reading, source.options.model_judge, progress)
         except BaseException:
             if is_new and not study.imports.exists():
-                media.delete_files(study)
-                study.delete()
+                with study_lock(study.pk):
+                    media.remove_later(study.media.values_list("key", flat=True))
+                    study.delete()
             raise
         return study, report
 
@@ -104,10 +108,11 @@ class _Attempt:
         self.contents.preview(self.changes.to_store, self.blind, self.prompts)
         return self._report()
 
-    def commit(self, record: Import) -> ImportReport | None:
+    def commit(self, record: Import, keep: Callable[[], None]) -> ImportReport | None:
         """None if an import, an undo or an edit came first, so that this has to be worked out again."""
         study = self.study
         self.contents.store(study, self.changes.to_store, self.blind, self.prompts)
+        self.contents.restore_lost_media(study, self.incoming)
         with ExitStack() as stack:
             staged = [
                 stack.enter_context(batches.staged(study, each, self.progress)) for each in self.additions
@@ -123,6 +128,7 @@ class _Attempt:
                 changes = self.changes if still_holds else self._changes()
                 if not all(each.content_id for each in changes.to_store):
                     return None
+                keep()
                 recorder = Recorder(changes, self.incoming, self.reading.scenarios)
                 if staged or not changes.is_empty:
                     changes.apply()

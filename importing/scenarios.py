@@ -8,10 +8,9 @@ from importing.contents import Incoming
 from sidewise.errors import InputError, locate
 from sidewise.formats.cells import quote
 from sidewise.formats.decoding import storable
+from sidewise.formats.limits import MAX_NAME_CHARACTERS
 from sidewise.formats.records import CandidateRecord, ScenarioRecord
 from studies.models import Scenario
-
-MAX_NAME = 500
 
 
 def merge_scenarios(
@@ -52,6 +51,6 @@ def merge_scenarios(
 
 
 def _check_name(name: str, what: str, record: ScenarioRecord | CandidateRecord) -> None:
-    if len(name) > MAX_NAME or storable(name) != name:
-        cause = f"the {what}'s name {quote(name)} is over {MAX_NAME} characters long, or is not text"
+    if len(name) > MAX_NAME_CHARACTERS or storable(name) != name:
+        cause = f"the {what}'s name {quote(name)} is not text of up to {MAX_NAME_CHARACTERS} characters"
         raise InputError(cause, file=record.file, row=record.row)

@@ -1,4 +1,4 @@
-from importing import batches, uploads
+from importing import batches, leftovers, uploads  # noqa: F401 (leftovers registers its job)
 from studies import jobs
 
 jobs.register(uploads.JOB, uploads.process, queue="imports")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
@@ -18,7 +18,7 @@ from importing.run import ImportFiles, run_import
 from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
 from sidewise.formats.records import ReadOptions
-from studies import jobs
+from studies import jobs, media
 from studies.models import Job, Study, new_token
 from studies.storage import delete_upload, store
 
@@ -39,15 +39,16 @@ def receive(
     if sum(file.size or 0 for file in files) > settings.SIDEWISE_MAX_UPLOAD_MB * 2**20:
         raise InputError(f"An upload may hold {settings.SIDEWISE_MAX_UPLOAD_MB:,} MB.")
     record = Import(study=study, upload_key=new_token(), names=[], actor=actor)
-    try:
-        for file in files:
-            record.names.append(_free_name(file.name or "upload", record.names))
-            store("uploads").save(f"{record.upload_key}/{record.names[-1]}", file)
-    except OSError as error:
-        with suppress(OSError):
-            delete_upload(record.upload_key)
-        raise InputError(f"The upload could not be stored: {error.strerror}.") from error
-    preview(record, options, confirmed=confirmed)
+    with media.removed_unless_kept(upload_keys=[record.upload_key]) as keep:
+        try:
+            for file in files:
+                record.names.append(_free_name(file.name or "upload", record.names))
+                store("uploads").save(f"{record.upload_key}/{record.names[-1]}", file)
+        except OSError as error:
+            raise InputError(f"The upload could not be stored: {error.strerror}.") from error
+        with transaction.atomic():
+            keep()
+            preview(record, options, confirmed=confirmed)
     return record
 
 
@@ -73,9 +74,11 @@ def confirm(record: Import) -> None:
 
 
 def cancel(record: Import) -> None:
-    deleted, _ = Import.objects.filter(pk=record.pk, status__in=[Status.PREVIEW, Status.FAILED]).delete()
-    if deleted:
-        _remove_files(record)
+    with transaction.atomic():
+        deleted, _ = Import.objects.filter(pk=record.pk, status__in=[Status.PREVIEW, Status.FAILED]).delete()
+        if deleted:
+            media.remove_later(upload_keys=[record.upload_key])
+    media.remove_now()
 
 
 def job_of(record: Import) -> Job | None:

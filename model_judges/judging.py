@@ -25,7 +25,6 @@ from studies.models import Job, Pair, Study
 
 JOB = "model judging"
 QUEUE = "models"
-COMMAND_QUEUE = "command"  # which the built-in runner leaves alone: its environment may have other endpoints
 
 
 def start(setup: Setup, **run: Any) -> Judge:
@@ -49,7 +48,7 @@ def go_on(judge: Judge, *, actor: str, budget: int | None = None, queue: str = Q
             ran_out=False,
         )
         jobs_of(judge).exclude(status__in=jobs.UNFINISHED).delete()
-        job = jobs_of(judge).first() or jobs.enqueue(study, JOB, judge_id=judge.pk)
+        job = jobs_of(judge).first() or jobs.enqueue(study, JOB, queue=queue, judge_id=judge.pk)
         Job.objects.filter(pk=job.pk).update(arguments={"judge_id": judge.pk, **limits}, queue=queue)
         allowed = "no limit on tokens" if budget is None else f"a budget of {budget:,} tokens"
         audit.record(
@@ -68,10 +67,9 @@ def stop(judge: Judge) -> None:
     Judge.objects.filter(pk=judge.pk).update(stop_requested=True)
 
 
-def abandon(judge: Judge) -> None:
-    """After Ctrl-C, so that no worker goes on spending."""
-    Judge.objects.filter(pk=judge.pk).update(stop_requested=True, stopped_because="It was interrupted.")
-    jobs_of(judge).delete()
+def _give_up(study: Study, cause: str, judge_id: int, **limits: Any) -> None:
+    """A worker that had the job before the command did stops spending too."""
+    Judge.objects.filter(pk=judge_id).update(stop_requested=True, stopped_because=cause)
 
 
 def jobs_of(judge: Judge) -> QuerySet[Job]:
@@ -82,7 +80,6 @@ def jobs_of(judge: Judge) -> QuerySet[Job]:
 
 def run(study: Study, progress: jobs.Progress, judge_id: int, **limits: Any) -> None:
     judge = study.judges.get(pk=judge_id)
-    jobs_of(judge).update(queue=QUEUE)  # so that the runner takes over if a command is killed
     try:
         _judge_the_rest(judge, progress, limits)
     except (Halt, InputError) as error:
@@ -146,4 +143,4 @@ def _judge_the_rest(judge: Judge, progress: jobs.Progress, limits: dict[str, Any
         raise Halt(f"{Counter(failures).most_common(1)[0][0]} Every pair of this run failed.")
 
 
-jobs.register(JOB, run, queue=QUEUE)
+jobs.register(JOB, run, queue=QUEUE, on_cancel=_give_up)

@@ -23,7 +23,7 @@ def decidable_pairs(study: Study) -> QuerySet[Pair]:
     return records.open_pairs(study).exclude(first__outcome=None).exclude(second__outcome=None)
 
 
-def start(study: Study, actor: str) -> Judge:
+def start(study: Study, actor: str, queue: str = "") -> Judge:
     if not records.open_pairs(study).exists():
         raise records.no_pairs(study)
     if not decidable_pairs(study).exists():
@@ -32,9 +32,8 @@ def start(study: Study, actor: str) -> Judge:
         )
     judge = records.judge_for(study, NAME, None, kind=Judge.Kind.OUTCOME)
     with study_lock(study.pk):
-        study.jobs.filter(kind=JOB).exclude(status__in=jobs.UNFINISHED).delete()
-        if not study.jobs.filter(kind=JOB).exists():
-            jobs.enqueue(study, JOB, judge_id=judge.pk)
+        study.jobs.filter(kind=JOB).delete()  # this one decides every pair afresh
+        jobs.enqueue(study, JOB, queue=queue, judge_id=judge.pk)
         audit.record(study, actor, "Made the benchmark’s outcome a judge.")
     return judge
 

@@ -14,7 +14,7 @@ from publishing import exports, versions
 from publishing.site import Site
 from sidewise.command_line import TerminalProgress, file_type, json_option, study_argument
 from sidewise.errors import InputError
-from studies import audit, jobs, lifecycle
+from studies import audit, lifecycle
 from studies.addresses import site_address
 from studies.whole_files import writing
 
@@ -60,13 +60,7 @@ def publish(name: str, title: str | None, site: Path | None, as_json: bool, **op
         raise InputError("A title may have 200 characters, and the authors 500.")
     # The file first, so that a path that cannot be written publishes nothing.
     with writing(site) if site else nullcontext() as file:
-        version = versions.start(study, publisher=audit.COMMAND_LINE, title=title or study.name, **options)
-        jobs.run_now(study, versions.JOB)
-        version.refresh_from_db()
-        if version.number is None:
-            raise InputError(
-                version.error or "The publication could not be built. See the study’s Activity page."
-            )
+        version = versions.publish_now(study, audit.COMMAND_LINE, title=title or study.name, **options)
         if file:
             click.echo(f"Version {version.number} is published.", err=True)
             Site(version, site_address()).write_zip(file, TerminalProgress())

@@ -41,7 +41,9 @@ def withdrawn_since_publishing(study: Study) -> int:
     return study.annotators.filter(withdrew=True, excluded_at__gte=first.created_at).count() if first else 0
 
 
-def start(study: Study, *, publisher: str = "", accept_unblinding: bool = False, **content: Any) -> Version:
+def start(
+    study: Study, *, publisher: str = "", accept_unblinding: bool = False, queue: str = "", **content: Any
+) -> Version:
     """Have a job build a draft in place of any earlier one. With a `publisher`, it is published unseen."""
     if publisher:
         _check_blind(study, accept_unblinding)
@@ -49,8 +51,22 @@ def start(study: Study, *, publisher: str = "", accept_unblinding: bool = False,
         publication, _ = Publication.objects.get_or_create(study=study)
         publication.versions.filter(number=None).delete()
         version = Version.objects.create(publication=publication, **content)
-        jobs.enqueue(study, JOB, version_id=version.pk, publisher=publisher)
+        jobs.enqueue(study, JOB, queue=queue, version_id=version.pk, publisher=publisher)
     return version
+
+
+def publish_now(study: Study, publisher: str, **options: Any) -> Version:
+    """For the command: build and publish a version in this process. If it is stopped, nothing goes out."""
+    version = start(study, publisher=publisher, queue=jobs.COMMAND_QUEUE, **options)
+    jobs.run_here(study.jobs.get(kind=JOB, arguments__version_id=version.pk))
+    built = versions_of(study).filter(pk=version.pk).first()
+    if built is None or built.number is None:
+        raise InputError(built.error if built else "Someone started another draft, which replaced this one.")
+    return built
+
+
+def _give_up(study: Study, cause: str, version_id: int, publisher: str) -> None:
+    Version.objects.filter(pk=version_id, status=Status.BUILDING).update(status=Status.FAILED, error=cause)
 
 
 def build(study: Study, progress: jobs.Progress, version_id: int, publisher: str) -> None:
@@ -119,4 +135,4 @@ def _has_lost_consent(study: Study, draft: Version) -> bool:
     return withdrew.exists() or erased.exists()
 
 
-jobs.register(JOB, build, queue="fits")
+jobs.register(JOB, build, queue="fits", on_cancel=_give_up)

@@ -61,6 +61,7 @@ INSTALLED_APPS = [
     "publishing",
     "pairwise",
     "model_judges",
+    "archives",
     "sidewise_site.api",
 ]
 # Named here, since the packages that use them may not import them.

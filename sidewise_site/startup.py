@@ -9,7 +9,6 @@ import os
 import django
 from django.apps import apps
 from django.conf import settings
-from django.core.management import call_command
 from django.utils import timezone
 
 logger = logging.getLogger(__name__)
@@ -41,4 +40,4 @@ def migrate() -> None:
             path.parent.mkdir(exist_ok=True)
             logger.warning("Upgrading the database, after backing it up to %s", path)
             backup.back_up(path, with_media=False)
-        call_command("migrate", interactive=False, verbosity=0)
+        schema.migrate()

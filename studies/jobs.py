@@ -2,6 +2,9 @@
 
 A job runs at least once. Its worker renews a lease while it works; if the worker dies, the lease runs
 out and another takes over. So every handler must be safe to run twice.
+
+A command that is stopped leaves a server nothing to finish, except for clearing up. See `run_here` and
+`cleanup_job`.
 """
 
 from __future__ import annotations
@@ -16,13 +19,13 @@ from functools import cache
 from threading import Event, Thread
 from typing import Any, NamedTuple
 
+import click
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import autodiscover_modules
 
-from sidewise.errors import InputError
 from studies.models import Job, Study
 
 logger = logging.getLogger(__name__)
@@ -32,6 +35,8 @@ MAX_ATTEMPTS = 3
 # A full disk or a bucket out of reach is not the job's fault, so it waits for as long as that lasts.
 OUTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EHOSTUNREACH)
 UNFINISHED = (Job.Status.QUEUED, Job.Status.RUNNING)
+COMMAND_QUEUE = "command"  # No worker serves it: each job in it is run by the command that added it.
+INTERRUPTED = "It was interrupted."
 
 Progress = Callable[[str, int, int], None]  # activity, done, total
 Handler = Callable[..., None]  # (study, progress, **arguments)
@@ -40,14 +45,19 @@ Handler = Callable[..., None]  # (study, progress, **arguments)
 class JobType(NamedTuple):
     handler: Handler
     queue: str
+    on_cancel: Handler | None  # (study, cause, **arguments), when a command's job will never finish
+
+
+class JobFailed(click.ClickException):
+    """Work that a command waited for was not done."""
 
 
 _kinds: dict[str, JobType] = {}
 _periodic: list[Callable[[], None]] = []
 
 
-def register(kind: str, handler: Handler, *, queue: str) -> None:
-    _kinds[kind] = JobType(handler, queue)
+def register(kind: str, handler: Handler, *, queue: str, on_cancel: Handler | None = None) -> None:
+    _kinds[kind] = JobType(handler, queue, on_cancel)
 
 
 def periodic(check: Callable[[], None]) -> Callable[[], None]:
@@ -77,17 +87,18 @@ def no_progress(activity: str, done: int, total: int) -> None:
     """For callers with nobody to tell."""
 
 
-def enqueue(study: Study, kind: str, **arguments: Any) -> Job:
+def enqueue(study: Study | None, kind: str, *, queue: str = "", **arguments: Any) -> Job:
     """Add a job, unless the same one is already waiting."""
-    waiting = Job.objects.filter(
-        study=study, kind=kind, arguments=arguments, status=Job.Status.QUEUED
-    ).first()
-    return waiting or Job.objects.create(
-        study=study, kind=kind, queue=_job_type(kind).queue, arguments=arguments
-    )
+    job = {"study": study, "kind": kind, "queue": queue or _job_type(kind).queue, "arguments": arguments}
+    return Job.objects.filter(**job, status=Job.Status.QUEUED).first() or Job.objects.create(**job)
 
 
 def due() -> QuerySet[Job]:
+    """The jobs that a worker may take now."""
+    return _claimable().exclude(queue=COMMAND_QUEUE)
+
+
+def _claimable() -> QuerySet[Job]:
     return Job.objects.filter(status__in=UNFINISHED, due_at__lte=timezone.now()).order_by("due_at")
 
 
@@ -102,11 +113,15 @@ def run_periodic() -> None:
 
 def run(job_id: int, watcher: Progress = no_progress) -> None:
     """Run a job if it is due and nobody else claims it first."""
-    job = due().select_related("study").filter(pk=job_id).first()
+    _attempt(due().filter(pk=job_id), watcher)
+
+
+def _attempt(wanted: QuerySet[Job], watcher: Progress) -> None:
+    job = wanted.select_related("study").first()
     if job is None:
         return
-    unclaimed = due().filter(pk=job.pk, attempts=job.attempts)
-    if job.status == Job.Status.RUNNING and job.attempts >= MAX_ATTEMPTS:
+    unclaimed = wanted.filter(attempts=job.attempts)
+    if job.status == Job.Status.RUNNING and job.attempts >= MAX_ATTEMPTS and job.study:
         _finish(unclaimed, Job.Status.FAILED, "Its worker stopped, perhaps for want of memory.")
         return
     attempt = job.attempts + 1
@@ -118,10 +133,14 @@ def run(job_id: int, watcher: Progress = no_progress) -> None:
     try:
         with _renewing(ours):
             _job_type(job.kind).handler(job.study, _recorder(ours, watcher), **job.arguments)
+    except KeyboardInterrupt:
+        ours.update(status=Job.Status.QUEUED, due_at=timezone.now())  # so nobody waits for the lease
+        raise
     except Exception as error:
         logger.exception("Job %s (%s) failed", job.pk, job.kind, extra={"fields": fields})
         cause = f"{type(error).__name__}: {error}"
-        if attempt >= MAX_ATTEMPTS and getattr(error, "errno", None) not in OUTAGES:
+        # A job without a study is on no page from which someone could retry it.
+        if attempt >= MAX_ATTEMPTS and job.study and getattr(error, "errno", None) not in OUTAGES:
             _finish(ours, Job.Status.FAILED, cause)
         else:
             retry_at = timezone.now() + LEASE * min(attempt / 9, 1)
@@ -132,16 +151,80 @@ def run(job_id: int, watcher: Progress = no_progress) -> None:
         logger.info("Job %s (%s) is done", job.pk, job.kind, extra={"fields": fields})
 
 
-def run_now(study: Study, kind: str, watcher: Progress = no_progress) -> None:
-    """For commands: see a study's jobs of one kind through, here or by whichever worker has them."""
-    unfinished = study.jobs.filter(kind=kind, status__in=UNFINISHED).order_by("pk")
-    while job := unfinished.first():
-        run(job.pk, watcher)
-        if job := unfinished.filter(pk=job.pk).first():
-            if job.status == Job.Status.QUEUED and job.attempts >= MAX_ATTEMPTS:
-                raise InputError(f"The job “{kind}” has to wait, and stays queued. {job.last_error}")
-            watcher(job.activity or kind, job.done, job.total)
-            time.sleep(0.3)
+def run_here(job: Job, watcher: Progress = no_progress) -> None:
+    """For commands: run a job to its end, or wait for the worker that has it. Raises JobFailed.
+
+    A job in COMMAND_QUEUE ends with its command. It is cancelled here if it fails or is interrupted, and
+    by `cancel_abandoned` if the command is killed.
+    """
+    row = Job.objects.filter(pk=job.pk)
+    try:
+        while state := row.exclude(status=Job.Status.DONE).first():
+            if state.status == Job.Status.FAILED:
+                raise JobFailed(f"The job “{job.kind}” failed. {state.last_error}")
+            _attempt(_claimable().filter(pk=job.pk), watcher)
+            if waiting := row.filter(status__in=UNFINISHED).first():
+                if waiting.status == Job.Status.QUEUED and waiting.attempts >= MAX_ATTEMPTS:
+                    raise JobFailed(f"The job “{job.kind}” cannot go on for now. {waiting.last_error}")
+                watcher(waiting.activity or job.kind, waiting.done, waiting.total)
+                time.sleep(0.3)
+    except BaseException as error:
+        _cancel(row, str(error) or INTERRUPTED)
+        raise
+
+
+@periodic
+def cancel_abandoned() -> None:
+    """Cancel the jobs of commands that were killed."""
+    abandoned = Job.objects.filter(queue=COMMAND_QUEUE, status__in=UNFINISHED)
+    _cancel(abandoned.filter(due_at__lt=timezone.now() - LEASE), INTERRUPTED)
+
+
+def _cancel(jobs: QuerySet[Job], cause: str) -> None:
+    jobs = jobs.filter(queue=COMMAND_QUEUE).exclude(status=Job.Status.DONE)
+    for job in list(jobs):
+        with transaction.atomic():
+            deleted, _ = jobs.filter(pk=job.pk).delete()
+            if deleted and (on_cancel := _job_type(job.kind).on_cancel):
+                on_cancel(job.study, cause, **job.arguments)
+
+
+@contextmanager
+def cleanup_job(study: Study | None, kind: str, **arguments: Any) -> Iterator[Callable[[], None]]:
+    """Have a job clear up after the block, even if this process is killed, unless the block calls it off.
+
+    The block is given a function that calls the job off. Call it in the transaction that makes the work
+    permanent: it raises JobFailed if a worker took this process for dead, and has begun to clear up.
+    """
+    job = Job.objects.create(
+        study=study,
+        kind=kind,
+        queue=_job_type(kind).queue,
+        arguments=arguments,
+        status=Job.Status.RUNNING,
+        due_at=timezone.now() + LEASE,
+    )
+    unstarted = Job.objects.filter(pk=job.pk, attempts=0)
+
+    def call_off() -> None:
+        if not unstarted.delete()[0]:
+            raise JobFailed("This was held up for so long that its work was cleared away. Run it again.")
+
+    try:
+        with _renewing(unstarted):
+            yield call_off
+    finally:
+        if unstarted.update(status=Job.Status.QUEUED, due_at=timezone.now()):
+            run(job.pk)
+        run_cleanups()
+
+
+def run_cleanups() -> None:
+    """Run the due jobs that belong to no study. They only clear up, and there may be no server to do it."""
+    tried: set[int] = set()
+    while job_id := due().filter(study=None).exclude(pk__in=tried).values_list("pk", flat=True).first():
+        tried.add(job_id)
+        run(job_id)
 
 
 def retry_failed(study: Study) -> None:

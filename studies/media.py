@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -13,13 +13,14 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from sidewise.errors import InputError
-from studies import disk, pairing
+from studies import disk, jobs, pairing
 from studies.jobs import Progress
 from studies.locking import study_lock
-from studies.models import Media, Study
-from studies.storage import store
+from studies.models import Job, Media, Study
+from studies.storage import delete_upload, store
 
 JOB = "prepare media"
+REMOVE_JOB = "remove files"
 VARIANTS = ("source", "full", "light")
 RELEASE_EVERY_SECONDS = 10
 
@@ -57,6 +58,15 @@ def prepare_pending(study: Study, progress: Progress) -> None:
     release_ready(study)
 
 
+def prepare_now(study: Study, progress: Progress = jobs.no_progress) -> None:
+    """For commands: convert all that is waiting, also where an earlier job failed. Raises JobFailed."""
+    ours = study.jobs.filter(kind=JOB)
+    if ours.filter(status=Job.Status.FAILED).delete()[0]:
+        jobs.enqueue(study, JOB)
+    while job := ours.filter(status__in=jobs.UNFINISHED).order_by("pk").first():
+        jobs.run_here(job, progress)
+
+
 def _prepare(media: Media) -> None:
     source = media.storage_name("source")
     folder, name = source.split("/")
@@ -71,6 +81,8 @@ def _prepare(media: Media) -> None:
     else:
         still_pending.update(status=Media.Status.READY, **facts)
         store("media").delete(source)
+        if not Media.objects.filter(pk=media.pk).exists():  # its import was undone meanwhile
+            remove_files(None, jobs.no_progress, [media.key])
 
 
 def _convert(media: Media, source: Path) -> dict[str, object]:
@@ -125,14 +137,37 @@ def broken_candidate_ids(study: Study) -> set[int]:
     return {candidate for candidate, media_ids in held if not broken.isdisjoint(media_ids)}
 
 
-def delete_files(study: Study) -> None:
-    for media in study.media.iterator():
-        delete_stored(media)
+def remove_later(media_keys: Iterable[str] = (), upload_keys: Iterable[str] = ()) -> None:
+    """Queue the removal of files. Call it in the transaction that deletes their rows."""
+    media, uploads = list(media_keys), list(filter(None, upload_keys))
+    if media or uploads:
+        jobs.enqueue(None, REMOVE_JOB, media_keys=media, upload_keys=uploads)
 
 
-def delete_stored(media: Media) -> None:
-    for variant in VARIANTS:
-        store("media").delete(media.storage_name(variant))
+def remove_now() -> list[str]:
+    """Run the removals that are queued. Returns a note for the user if one failed."""
+    jobs.run_cleanups()
+    failed = Job.objects.filter(kind=REMOVE_JOB, status=Job.Status.QUEUED).exclude(last_error="").last()
+    if failed is None:
+        return []
+    return [f"Some files could not be removed yet. That will be tried again. {failed.last_error}"]
+
+
+def removed_unless_kept(
+    media_keys: Sequence[str] = (), upload_keys: Sequence[str] = ()
+) -> AbstractContextManager[Callable[[], None]]:
+    """For a block that writes files before their rows. See `jobs.cleanup_job`."""
+    return jobs.cleanup_job(None, REMOVE_JOB, media_keys=media_keys, upload_keys=upload_keys)
+
+
+def remove_files(
+    study: None, progress: Progress, media_keys: Sequence[str], upload_keys: Sequence[str] = ()
+) -> None:
+    for key in upload_keys:
+        delete_upload(key)
+    for key in media_keys:
+        for variant in VARIANTS:
+            store("media").delete(Media(key=key).storage_name(variant))
 
 
 def stored_files(media: Media) -> Iterator[tuple[str, IO[bytes]]]:
@@ -144,3 +179,7 @@ def stored_files(media: Media) -> Iterator[tuple[str, IO[bytes]]]:
 def go_on_without_broken(study: Study) -> None:
     study.media.filter(status=Media.Status.BROKEN).update(status=Media.Status.DROPPED)
     release_ready(study)
+
+
+jobs.register(JOB, prepare_pending, queue="media")
+jobs.register(REMOVE_JOB, remove_files, queue="media")

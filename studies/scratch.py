@@ -10,7 +10,7 @@ from django.conf import settings
 
 from studies.whole_files import remove_abandoned
 
-PREFIXES = ("import-", "converting-", "fetched-")
+PREFIXES = ("import-", "converting-", "fetched-", "unpacking-")
 ABANDONED_AFTER_SECONDS = 2 * 24 * 3600
 
 

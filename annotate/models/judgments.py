@@ -158,7 +158,6 @@ class Judgment(models.Model):
             )
         ]
         indexes = [
-            models.Index(fields=["study", "scenario"], name="judgments_by_scenario"),
             # Or deleting a candidate would read every judgment there is. Imported ones need no entry.
             models.Index(
                 fields=["candidate_a"], condition=Q(candidate_a__isnull=False), name="judgments_of_a"

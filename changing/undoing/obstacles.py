@@ -8,6 +8,7 @@ from annotate.models import Import
 from changing.pairs import SEEN, seen_candidates
 from importing.batches import rows_held
 from importing.journal import Journal
+from importing.leftovers import is_storing
 from sidewise.errors import InputError
 from sidewise.wording import list_of, printable
 from studies import jobs
@@ -75,8 +76,9 @@ def obstacle(record: Import) -> str:
         return f"First undo what builds on this import: {list_of(building[::-1])}."
     if taken := _in_a_replaced_ones_place(study, journal):
         return f"Candidate {taken} has since been moved to the place of one that this would bring back."
-    importing = study.imports.filter(status=Import.Status.IMPORTING).values_list("pk", flat=True)
-    if study.jobs.filter(status__in=jobs.UNFINISHED, arguments__import_id__in=list(importing)).exists():
+    confirmed = study.imports.filter(status=Import.Status.IMPORTING).values_list("pk", flat=True)
+    waiting = study.jobs.filter(status__in=jobs.UNFINISHED, arguments__import_id__in=list(confirmed))
+    if waiting.exists() or is_storing(study):
         return "Another import is being stored. Try again when it has finished."
     return ""
 

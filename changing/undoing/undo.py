@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from annotate.models import Import
-from changing.files import remove_files
 from changing.pairs import pair_again
 from changing.rows import in_chunks
 from changing.undoing.facts import without_change
-from changing.undoing.obstacles import find_import, in_order, journal_of, title_of
+from changing.undoing.obstacles import find_import, title_of
 from changing.undoing.plan import UndoPlan
-from importing import batches, verdicts
+from importing import batches, leftovers, verdicts
 from importing.journal import Journal
 from publishing.models import PublishedReason
 from step_labels.task import mark_again
 from studies import audit, lifecycle, media
 from studies.locking import study_lock
-from studies.models import Media, Study
+from studies.models import Study
 
 # An import never changes these on a candidate that it overwrites, though a researcher may have since.
 _PLACE = {
@@ -38,29 +37,25 @@ def undo(record: Import, actor: str) -> tuple[UndoPlan, str]:
         study.refresh_from_db()
         plan = UndoPlan(find_import(study, record.pk))
         news = f"Undid {title_of(record)}, taking back {plan.summary}"
-        contents = _take_back_candidates(plan)
+        _take_back_candidates(plan)
         _take_back_scenarios(plan)
         _take_back_labels(plan)
         study.batches.filter(pk__in=plan.journal.batches).update(complete=False)
         _take_back_settings(plan)
         _leave_to_later_imports(plan)
         study.imports.filter(pk=record.pk).update(status=Import.Status.UNDONE, journal=None)
-        unused = _forget_contents(study, contents)
+        leftovers.delete_unused(study)
         pair_again(study)
         media.release_ready(study)
         audit.record(study, actor, news)
     # If the process dies here, the hidden judgments are swept up like those of an abandoned import.
     _forget_judgments(study, plan.journal)
-    plan.notes += remove_files(unused)
+    plan.notes += media.remove_now()
     return plan, f"{news}."
 
 
-def _take_back_candidates(plan: UndoPlan) -> set[int]:
-    """Returns the contents that may now be unused."""
+def _take_back_candidates(plan: UndoPlan) -> None:
     study, journal = plan.study, plan.journal
-    contents = set(journal.contents)
-    for some in in_chunks(study.candidates.all(), journal.changed_candidates):
-        contents.update(some.values_list("content", flat=True))
     for some in in_chunks(study.candidates.all(), journal.candidates):
         some.delete()
     for some in in_chunks(study.candidates.all(), journal.superseded):
@@ -72,7 +67,6 @@ def _take_back_candidates(plan: UndoPlan) -> set[int]:
             facts = without_change(now, before, after)
             study.candidates.filter(pk=candidate).update(facts=facts, outcome=facts.get("outcome"))
     study.systems.filter(candidates=None, name__in=plan.systems).delete()
-    return contents
 
 
 def _take_back_scenarios(plan: UndoPlan) -> None:
@@ -122,24 +116,6 @@ def _leave_to_later_imports(plan: UndoPlan) -> None:
         if journal.set_simulated and study.simulated and later.batches:
             later.set_simulated = True
         study.imports.filter(pk=record.pk).update(journal=later.to_dict())
-
-
-def _forget_contents(study: Study, contents: set[int]) -> list[Media]:
-    """Returns the media that went with them, whose files are still stored."""
-    contents -= set(study.candidates.values_list("content", flat=True))
-    contents -= {row["content_id"] for each in in_order(study) for row in journal_of(each).overwritten}
-    media_ids: set[int] = set()
-    for some in in_chunks(study.contents.all(), contents):
-        media_ids.update(each for listed in some.values_list("media_ids", flat=True) for each in listed)
-        some.only("pk").delete()
-    if media_ids:
-        for listed in study.contents.values_list("media_ids", flat=True).iterator():
-            media_ids.difference_update(listed)
-    unused: list[Media] = []
-    for files in in_chunks(study.media.all(), media_ids):
-        unused += files.only("key")
-        files.delete()
-    return unused
 
 
 def _forget_judgments(study: Study, journal: Journal) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -17,7 +18,7 @@ from sidewise.errors import InputError
 from sidewise.wording import count_of, printable
 from studies import audit, jobs, lifecycle
 from studies.addresses import site_address
-from studies.models import Job, Study
+from studies.models import Study
 
 
 @click.command()
@@ -42,7 +43,7 @@ def judge(name: str, model: str, resume: bool, as_json: bool, **options: Any) ->
     """Have a model judge the pairs of STUDY by its rubric, in both orders. A rerun does only what is left."""
     study = lifecycle.get_study(name)
     asked = {key: options.pop(key) for key in ("endpoint", "screenshots", "context", "effort")}
-    options |= {"actor": audit.COMMAND_LINE, "queue": judging.COMMAND_QUEUE}
+    options |= {"actor": audit.COMMAND_LINE, "queue": jobs.COMMAND_QUEUE}
     if resume:
         if not (earlier := setups.latest_judge(study, model)):
             raise InputError(f"{model} has not judged “{study.name}”, so there is nothing to resume.")
@@ -52,14 +53,9 @@ def judge(name: str, model: str, resume: bool, as_json: bool, **options: Any) ->
         setup = setups.Setup.of(study, model, **asked)
         _warn_of_a_fresh_start(setup)
         started = judging.start(setup, **options)
-    try:
-        jobs.run_now(study, judging.JOB, TerminalProgress())
-    except KeyboardInterrupt:
-        judging.abandon(started)
-        raise
+    with suppress(jobs.JobFailed):  # the judge keeps the cause, and it is printed with the rest
+        jobs.run_here(judging.jobs_of(started).get(), TerminalProgress())
     started.refresh_from_db()
-    if crashed := judging.jobs_of(started).filter(status=Job.Status.FAILED).first():
-        started.stopped_because = crashed.last_error
     print_standing(started, as_json)
 
 
@@ -98,10 +94,8 @@ def _page_of(judge: Judge) -> str:
 def judge_outcome(name: str, as_json: bool) -> None:
     """Make the benchmark's own outcome a judge of STUDY: the higher one wins. It calls no model."""
     study = lifecycle.get_study(name)
-    started = outcomes.start(study, audit.COMMAND_LINE)
-    jobs.run_now(study, outcomes.JOB, TerminalProgress())
-    if crashed := judging.jobs_of(started).filter(status=Job.Status.FAILED).first():
-        raise click.ClickException(crashed.last_error)
+    started = outcomes.start(study, audit.COMMAND_LINE, jobs.COMMAND_QUEUE)
+    jobs.run_here(judging.jobs_of(started).get(), TerminalProgress())
     print_standing(started, as_json)
 
 

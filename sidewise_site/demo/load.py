@@ -18,7 +18,7 @@ from sidewise_site.demo.guest import admit_guest, demo_studies
 from sidewise_site.demo.plans import write_plans
 from sidewise_site.demo.trajectories import FILMED, write_trajectories
 from sidewise_site.demo.truth import Place, Truth
-from studies import jobs, lifecycle, media
+from studies import lifecycle, media
 from studies.models import Study
 
 NOTICE = "**This study is simulated.** Its situations, agents and earlier judgments are all made up.\n\n"
@@ -64,7 +64,7 @@ def _import(study: Study, write: Callable[[Path, Random], T], random: Random) ->
         table = Path(folder, "simulated.json")
         truths = write(table, random)
         study, _ = run_import(interrupted or study, ImportFiles([table], ReadOptions()))
-    jobs.run_now(study, media.JOB)
+    media.prepare_now(study)
     return study, truths
 
 

@@ -13,7 +13,7 @@ class Job(models.Model):
         DONE = "done"
         FAILED = "failed"
 
-    study = models.ForeignKey(Study, models.CASCADE, related_name="jobs")
+    study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="jobs")  # None: it clears up
     kind = models.CharField(max_length=40)
     queue = models.CharField(max_length=20)
     arguments = models.JSONField(default=dict)

@@ -21,6 +21,11 @@ def between(low: int, high: int) -> list[MinValueValidator | MaxValueValidator]:
     return [MinValueValidator(low), MaxValueValidator(high)]
 
 
+class CompleteStudies(models.Manager["Study"]):
+    def get_queryset(self) -> models.QuerySet[Study]:
+        return super().get_queryset().filter(complete=True)
+
+
 class Study(models.Model):
     class Kind(models.TextChoices):
         PLANS = "plans"
@@ -44,6 +49,7 @@ class Study(models.Model):
     )  # stands for the name, for annotators
     kind = models.CharField(max_length=20, choices=Kind, blank=True)  # set by the first candidates
     status = models.CharField(max_length=10, choices=Status, default=Status.DRAFT)
+    complete = models.BooleanField(default=True, db_default=True)  # False hides it, while it is unpacked
     simulated = models.BooleanField(default=False)
     instructions = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -84,6 +90,8 @@ class Study(models.Model):
     masked_names = models.JSONField(default=list)
     everyday_names = models.JSONField(default=list)  # masked only where a text speaks of who wrote it
     unmasked_names = models.JSONField(default=list)  # ordinary words, and what the researcher struck off
+
+    objects = CompleteStudies()
 
     @property
     def rubric(self) -> Rubric:

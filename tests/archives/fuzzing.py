@@ -19,9 +19,9 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 
 from annotate.models import Payment
-from archives import study_archive as archive
 from archives.backup import back_up
 from archives.restore import restore
+from archives.unpacking import unpack
 from publishing import exports
 from publishing.models import Version
 from recruiting.channels import join_path, open_link
@@ -126,7 +126,7 @@ def feed(folder, given, browse=False):
     (kind, data), path = given, folder / "given.zip"
     path.write_bytes(data)
     try:
-        study = restore(path) if kind == "restore" else archive.unpack(path)
+        study = restore(path) if kind == "restore" else unpack(path)
     except InputError as error:
         _check_refusal(error)
         raise

@@ -13,6 +13,7 @@ from django.contrib.auth.models import User
 
 from archives import backup, restore, zipped_tables
 from archives import study_archive as archive
+from archives.unpacking import unpack
 from publishing.models import Version
 from publishing.site import Site
 from recruiting.channels import join_path
@@ -180,7 +181,7 @@ def test_html_in_an_archive_never_reaches_a_page(zips):
     members |= {name: tainted(members[name], TEXTS) for name in members if name.endswith(".jsonl")}
     members[VERSIONS] = tainted(members[VERSIONS], {"findings", "title", "authors", "description"})
     (path := zips.folder / "hostile.zip").write_bytes(fuzzing.zipped(members))
-    study = archive.unpack(path)
+    study = unpack(path)
     lifecycle.set_status(study, Study.Status.OPEN)
     site = Site(Version.objects.get(), "")  # the static site has no security policy to fall back on
     pages = [site.read(name) for name in site.names if name.endswith(".html")]

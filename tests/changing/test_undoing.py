@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotate import checks
 from annotate.models import Import
-from archives import study_archive as archive
+from archives.unpacking import unpack
 from importing import uploads
 from importing.contents import ContentStore
 from model_judges import records
@@ -188,7 +188,7 @@ def test_an_unpacked_study_keeps_its_withdrawals_and_has_no_import_to_undo(tmp_p
     bring(plan_rows(2))
     run("withdraw", "trial", "--scenario", "scenario-0", "--system", SYSTEMS[0])
     invoke("pack", "trial", tmp_path / "study.zip")
-    copy = archive.unpack(tmp_path / "study.zip", "copy")
+    copy = unpack(tmp_path / "study.zip", "copy")
     assert "from an archive" in refusal("undo", "copy", "--yes")
     run("undo", "trial", "--yes")
     assert (copy.candidates.count(), copy.pairs.filter(current=True).count()) == (6, 1)

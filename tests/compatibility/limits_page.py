@@ -36,7 +36,10 @@ def sections():
             f"{limits.MAX_JSON_DEPTH} levels of JSON, {limits.MAX_SUBAGENT_DEPTH} levels of subagents",
             "One file of runs": size(limits.MAX_RUN_FILE_BYTES),
             "Steps in a run": f"{limits.MAX_STEPS:,}",
-            "The name of a scenario, system, category or attempt": f"{limits.MAX_NAME_CHARACTERS} characters",
+            "The name of a scenario, system, category, attempt or annotator": (
+                f"{limits.MAX_NAME_CHARACTERS} characters. "
+                "A judgments file may give a whole prompt as its scenario."
+            ),
             "A screenshot": f"{screenshot.MAX_PIXELS:,} pixels, and {screenshot.MAX_SIDE:,} on a side",
             "A video": f"{video.MAX_PIXELS:,} pixels, and {video.MAX_SECONDS // 3600} hours",
             "A step's output or reasoning, as shown": f"{limits.MAX_SHOWN_OUTPUT:,} characters; the middle "

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from archives import study_archive
+from archives.unpacking import unpack
 from recruiting.pay import payroll
 from tests.compatibility import RELEASES
 from tests.support.installation import Installation
@@ -48,7 +48,7 @@ def test_from_a_study_archive(tmp_path):
                     row |= zoned if "annotator" in name else {"reward_cents": 300, "minutes": 30}
                 content = "\n".join(map(json.dumps, rows))
             new.writestr(name, content)
-    accounts = payroll(study_archive.unpack(tmp_path / "s.zip").channels.get(name="Pilot")).accounts
+    accounts = payroll(unpack(tmp_path / "s.zip").channels.get(name="Pilot")).accounts
     payments = [payment for each in accounts for payment in each.payments]
     assert [(each.kind, each.status, each.cents, each.replaces_reward) for each in payments] == PAYMENTS
     assert [each.suggested_cents for each in accounts] == [250, 0, 0, 0, 0]

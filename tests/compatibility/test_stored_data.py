@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from archives import study_archive as archive
+from archives.unpacking import unpack
 from publishing.site import Site
 from publishing.versions import versions_of
 from studies.blinding import displays
@@ -112,7 +112,7 @@ def test_what_was_seen_under_the_first_release_is_shown_as_it_was(slug, transact
     query = "SELECT digest, d.body FROM studies_display d JOIN studies_content c ON c.id = content_id"
     with closing(sqlite3.connect(tmp_path / "sidewise.sqlite3")) as database:
         earlier = {digest: json.loads(body) for digest, body in database.execute(query)}
-    study = archive.unpack(RELEASES / f"0.1.0/{slug}.sidewise.zip")
+    study = unpack(RELEASES / f"0.1.0/{slug}.sidewise.zip")
     seen = [side for pair in study.pairs.filter(served=True) for side in (pair.first, pair.second)]
     assert seen and (slug == "plans" or all(run.calls for run in seen if run.actions))
     for candidate in seen:
@@ -128,7 +128,7 @@ def test_its_study_archives_unpack_and_commands_answer_with_the_same_keys(
     release, expected, transactional_db, tmp_path, monkeypatch
 ):
     for slug, kept in expected["studies"].items():
-        study = archive.unpack(release / f"{slug}.sidewise.zip")
+        study = unpack(release / f"{slug}.sidewise.zip")
         found = specimen.contents(study)
         assert_same_rows(found["export"], kept["export"])
         assert (found["counts"], found["media"]) == (kept["counts"], kept["media"])

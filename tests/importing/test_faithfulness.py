@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from archives import study_archive as archive
+from archives.unpacking import unpack
 from changing.undoing.undo import undo
 from importing import contents
 from importing.run import ImportFiles, run_import
@@ -283,6 +284,6 @@ def test_a_run_too_long_for_one_row_is_whole_also_in_an_archive(transactional_db
     assert ContentPart.objects.count() > 1
     with (tmp_path / "study.zip").open("wb") as file:
         archive.pack(study, file)
-    for each in (study, archive.unpack(tmp_path / "study.zip", "Copy")):
+    for each in (study, unpack(tmp_path / "study.zip", "Copy")):
         (text,) = inputs.texts_of(each, each.scenarios.get(), each.candidates.all())
         assert re.findall(r"echo step-\d", text) == commands

@@ -47,7 +47,7 @@ def bring(tmp_path_factory):
         study = Study.objects.first() or Study(name="Trial")
         study, report = run_import(study, ImportFiles([folder], ReadOptions(**options)), dry_run=dry_run)
         if not dry_run:
-            jobs.run_now(study, media.JOB)
+            media.prepare_now(study)
         return report
 
     return bring_files
@@ -265,7 +265,7 @@ def test_an_upload_is_previewed_then_imported_then_removed(settings, tmp_path):
     record = uploads.receive(study, [SimpleUploadedFile("runs.zip", archive)], ReadOptions())
 
     def status_after_job():
-        jobs.run_now(study, uploads.JOB)
+        jobs.run_here(study.jobs.filter(kind=uploads.JOB).last())
         record.refresh_from_db()
         return record.status
 

@@ -112,7 +112,7 @@ def test_a_killed_worker_loses_no_answer_and_its_last_call_stays_charged(study, 
         worker.kill()
     assert reached and counts(records.standing(judge)) == (2, 0, 10)
     study.jobs.update(due_at=timezone.now())  # its lease runs out
-    jobs.run_now(study, judging.JOB)
+    jobs.run_here(judging.jobs_of(judge).get())
     judge.refresh_from_db()
     assert counts(records.standing(judge)) == (12, 0, 0) and len(models.requests) == 25
     assert judge.input_tokens + judge.output_tokens == 24 * TOKENS and judge.unconfirmed_tokens > TOKENS

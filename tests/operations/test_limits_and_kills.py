@@ -19,6 +19,7 @@ from kombu import Connection
 from waitress.adjustments import Adjustments
 
 from archives import backup, study_archive
+from archives.unpacking import unpack
 from sidewise_site import body_limits, environment
 from sidewise_site.api import tokens
 from studies import disk, lifecycle
@@ -28,19 +29,6 @@ from tests.support.installation import Installation
 from tests.support.studies import open_study, plan_rows, signed_in
 
 MB = 2**20
-# Runs a command, and dies without clearing up when it calls a function.
-KILLED_AT = """
-import importlib, os, sys
-from sidewise_site import cli, startup
-startup.load_django()
-module, name = sys.argv.pop(1).split(":")
-setattr(importlib.import_module(module), name, lambda *_: os._exit(9))
-cli.main()
-"""
-
-
-def killed_at(site, function, *arguments):
-    assert site.start("-c", KILLED_AT, function, *arguments, command=sys.executable).wait() == 9
 
 
 def set_free_space(monkeypatch, free):
@@ -113,7 +101,7 @@ def test_a_killed_restore_is_noticed_and_can_be_run_again(tmp_path):
     saved = RELEASES / "0.1.0/backup.zip"
     with Installation(tmp_path) as site:
         for before_and_after_its_commit in ("archives.restore:_load_media", "archives.restore:_upgrade"):
-            killed_at(site, before_and_after_its_commit, "restore", saved)
+            site.stop_at(before_and_after_its_commit, "restore", saved)
         assert "A restore has not finished" in site.run("doctor", status=1).stdout
         site.run("restore", saved)
         assert (tmp_path / "home/secret_key").read_bytes() == zipfile.ZipFile(saved).read("secret_key")
@@ -151,7 +139,7 @@ def test_a_backup_and_an_archive_leave_out_the_rows_of_a_killed_import(tmp_path)
     assert backup.back_up(tmp_path / "all.zip")["rows"]["annotate_judgment"] == 2
     with writing(tmp_path / "study.zip") as file:
         study_archive.pack(study, file)
-    assert study_archive.unpack(tmp_path / "study.zip", "Copy").judgments.count() == 2
+    assert unpack(tmp_path / "study.zip", "Copy").judgments.count() == 2
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 
 import sidewise
 from archives import study_archive as archive
+from archives.unpacking import unpack
 from publishing.models import Version
 from publishing.site import Site
 from studies.models import Study
@@ -45,7 +46,7 @@ def test_a_large_publication_keeps_every_gap_and_shows_the_top(study, tmp_path):
 
     with (tmp_path / "study.zip").open("wb") as file:
         archive.pack(study, file)
-    copy = Version.objects.get(publication__study=archive.unpack(tmp_path / "study.zip", "Copy"))
+    copy = Version.objects.get(publication__study=unpack(tmp_path / "study.zip", "Copy"))
     site = Site(copy, "")
     site.names = ["results.json"]
     site.write_zip(zipped := io.BytesIO())

@@ -6,6 +6,7 @@ import json
 import re
 import shlex
 import zipfile
+from importlib import import_module
 from xml.etree import ElementTree
 
 import pytest
@@ -18,13 +19,14 @@ import sidewise
 from annotate import exclusions
 from annotate.models import Annotator
 from archives import study_archive as archive
+from archives.unpacking import unpack
 from publishing import exports, versions
 from publishing.models import Version
 from ratings import results
 from recruiting.channels import join_path
 from sidewise.errors import InputError
 from sidewise_site.cli import main
-from studies import lifecycle, media, upgrading
+from studies import lifecycle, media
 from studies.models import Study
 from tests.support.studies import SYSTEMS, open_study, plan_rows, run_jobs, run_rows, signed_in
 from tests.support.visitor import Visitor
@@ -120,7 +122,7 @@ def test_the_events_of_the_first_release_get_their_kinds():
     study = open_study(plan_rows(1))
     for text in ("Excluded anon-1: said\nthis", "Erased anon-2", "Erased the instructions"):
         study.events.create(actor="owner", text=text)
-    upgrading.update_events(study.events.all())
+    import_module("studies.migrations.0004_update_earlier_rows").update_events(study.events.all())
     assert list(study.events.filter(actor="owner").order_by("pk").values_list("kind", "pseudonym")) == [
         *(("exclusion", "anon-1"), ("erasure", "anon-2"), ("other", ""))
     ]
@@ -226,8 +228,8 @@ def test_an_unpacked_study_has_the_same_judgments_media_and_boards_and_can_go_on
     assert b"PID-" not in contents and study.channels.get().token.encode() not in contents
 
     with pytest.raises(InputError, match="already a study called"):
-        archive.unpack(path)
-    copy = archive.unpack(path, "Copy")
+        unpack(path)
+    copy = unpack(path, "Copy")
 
     def held(each):
         boards = [board.to_dict() for board in results.fresh(each, results.BOARDS).leaderboards.all()]
@@ -266,5 +268,5 @@ def test_a_damaged_archive_is_refused_and_nothing_is_stored(tmp_path, member, ch
         for name in source.namelist():
             target.writestr(name, change(source.read(name).decode()) if name == member else source.read(name))
     with pytest.raises(InputError, match=cause):
-        archive.unpack(damaged, "Copy")
+        unpack(damaged, "Copy")
     assert Study.objects.count() == 1

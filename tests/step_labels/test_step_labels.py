@@ -7,6 +7,7 @@ import pytest
 from annotate import checks, exclusions
 from annotate.models import Annotator, Purpose
 from archives import study_archive as archive
+from archives.unpacking import unpack
 from importing.run import ImportFiles, run_import
 from publishing import exports, versions
 from publishing.models import Version
@@ -155,7 +156,7 @@ def test_results_are_shown_published_and_packed(tmp_path):
 
     with (tmp_path / "study.zip").open("wb") as file:
         archive.pack(study, file)
-    assert list(label_rows(archive.unpack(tmp_path / "study.zip", "Copy"))) == list(label_rows(study))
+    assert list(label_rows(unpack(tmp_path / "study.zip", "Copy"))) == list(label_rows(study))
 
 
 def test_misactbench_goes_out_and_comes_back_with_its_screens(tmp_path):

@@ -25,6 +25,17 @@ from botocore.exceptions import BotoCoreError, ClientError
 from tests.support import forking
 
 COMMAND = Path(sys.executable).with_name("sidewise")
+# Runs a command, which gets a signal at the moment that it would call a function.
+_STOPPED_AT = """
+import importlib, signal, sys
+from sidewise_site import cli, startup
+startup.load_django()
+module, name = sys.argv.pop(1).split(":")
+number = int(sys.argv.pop(1))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+setattr(importlib.import_module(module), name, lambda *_: signal.raise_signal(number))
+cli.main()
+"""
 
 
 def program(name):
@@ -206,6 +217,11 @@ class Installation:
             )
         self.processes.append(process)
         return process
+
+    def stop_at(self, function, *arguments, by=signal.SIGKILL):
+        """Run a command until it calls `module:function`, and there kill it or press Ctrl-C."""
+        process = self.start("-c", _STOPPED_AT, function, int(by), *arguments, command=sys.executable)
+        assert process.wait() == (1 if by == signal.SIGINT else -by), self.log.read_text()
 
     def kill(self, process):
         with suppress(ProcessLookupError):  # its children may outlive it

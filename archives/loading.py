@@ -1,14 +1,16 @@
-"""Turn a value from a backup or an archive into one that its column can hold, on either database."""
+"""Load a table from a backup or an archive, checking that each value is one that its column can hold."""
 
 from __future__ import annotations
 
 import base64
 import math
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from django.db import models
+from django.db import DataError, IntegrityError, connection, models
 
+from archives.zipped_tables import Row, ZippedTables, brief
 from sidewise.formats.decoding import storable
 from sidewise.formats.limits import MAX_JSON_DEPTH
 
@@ -16,7 +18,38 @@ from sidewise.formats.limits import MAX_JSON_DEPTH
 _YEARS = range(2, 9999)
 
 
-def column_value(field: models.Field, value: Any) -> Any:
+def load_table(
+    archive: ZippedTables, member: str, model: type[models.Model], prepare: Callable[[Row], Row]
+) -> int:
+    """Insert a member's rows as they are, and count them. `prepare` gives a row by its fields' names."""
+    quote = connection.ops.quote_name
+    table = quote(model._meta.db_table)
+    fields = {field.attname: field for field in model._meta.concrete_fields}
+    columns = ", ".join(quote(str(field.column)) for field in fields.values())
+    # In SQL, because the ORM would stamp each row with the present time.
+    insert = f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    count = 0
+    with connection.cursor() as cursor:
+
+        def values(row: Row) -> list[Any]:
+            row = prepare(row)
+            if odd := row.keys() ^ fields.keys():
+                raise ValueError(f"the column {min(odd)} is missing or unknown")
+            return [
+                field.get_db_prep_save(_column_value(field, row[name]), cursor.db)
+                for name, field in fields.items()
+            ]
+
+        for batch in archive.batches(member, values):
+            try:
+                cursor.executemany(insert, batch)
+            except (DataError, IntegrityError) as error:
+                raise archive.error(f"its rows cannot be stored ({brief(error)})", member) from error
+            count += len(batch)
+    return count
+
+
+def _column_value(field: models.Field, value: Any) -> Any:
     """Raises a ValueError that names the column. Django's own `to_python` would take almost anything."""
     if value is None and field.null:
         return None
