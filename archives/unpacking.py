@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.conf import settings
-from django.db import DataError, IntegrityError, OperationalError, connection, models, transaction
+from django.db import DataError, IntegrityError, OperationalError, models, transaction
 from pydantic import BaseModel, ValidationError
 
 from annotate.models import Payment
@@ -89,7 +89,17 @@ def _load(archive: ZippedTables, tables: list[Model]) -> None:
             withheld = list(filter(layout.is_withheld, fields.values()))
             allowed = {column: field.attname for column, field in fields.items() if field not in withheld}
             load_table(archive, layout.member_of(model), model, partial(_by_field, allowed, withheld))
-        connection.check_constraints()
+        _check_references(archive, tables)
+
+
+def _check_references(archive: ZippedTables, tables: list[Model]) -> None:
+    for model in tables:
+        rows = model._base_manager
+        for column, parent in layout.parents_of(model).items():
+            dangling = rows.exclude(**{column: None}).exclude(**{f"{column}__in": parent._base_manager.all()})
+            if row := dangling.order_by("pk").values_list("pk").first():
+                cause = f"{column} names a row that the archive does not hold"
+                raise archive.error(cause, layout.member_of(model), rows.filter(pk__lte=row[0]).count())
 
 
 def _by_field(allowed: dict[str, str], withheld: list[models.Field], row: Row) -> Row:
@@ -173,7 +183,8 @@ def _copy_rows(archive: ZippedTables, scratch: str) -> None:
     """Copy the study's rows under new ids, parents first."""
     tables = layout.study_tables()
     referred_to = [parent for model in tables for parent in layout.parents_of(model).values()]
-    new_ids: dict[Model, dict[int, int]] = {Media: {}} | {model: {} for model in referred_to}
+    new_ids: dict[Model, dict[int, int]] = {model: {} for model in referred_to}
+    new_ids[Media] = {}
     # Content names its media in a list, which the order of the tables knows nothing of.
     for model in sorted(tables, key=lambda model: model not in (Study, Media)):
         parents = layout.parents_of(model)

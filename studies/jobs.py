@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 import click
 from django.conf import settings
 from django.db import Error, connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import autodiscover_modules
 
@@ -137,8 +137,8 @@ def _attempt(wanted: QuerySet[Job], watcher: Progress) -> None:
         ours.update(status=Job.Status.QUEUED, due_at=timezone.now())  # so nobody waits for the lease
         raise
     except Exception as error:
-        logger.exception("Job %s (%s) failed", job.pk, job.kind, extra={"fields": fields})
-        cause = f"{type(error).__name__}: {error}"
+        cause, is_bug = f"{type(error).__name__}: {error}", not isinstance(error, OSError)
+        logger.error("Job %s (%s) failed: %s", job.pk, job.kind, cause, exc_info=is_bug, extra={"fields": fields})
         # A job without a study is on no page from which someone could retry it.
         if attempt >= MAX_ATTEMPTS and job.study and getattr(error, "errno", None) not in OUTAGES:
             _finish(ours, Job.Status.FAILED, cause)
@@ -214,17 +214,16 @@ def cleanup_job(study: Study | None, kind: str, **arguments: Any) -> Iterator[Ca
         with _renewing(unstarted):
             yield call_off
     finally:
-        if unstarted.update(status=Job.Status.QUEUED, due_at=timezone.now()):
-            run(job.pk)
-        run_cleanups()
+        unstarted.update(status=Job.Status.QUEUED, due_at=timezone.now())
+        run_cleanups(kind)
 
 
-def run_cleanups() -> None:
-    """Run the due jobs that belong to no study. They only clear up, and there may be no server to do it."""
+def run_cleanups(kind: str) -> None:
+    """Run the due jobs of this kind, and those without a study, since there may be no server to do it."""
     tried: set[int] = set()
-    while job_id := due().filter(study=None).exclude(pk__in=tried).values_list("pk", flat=True).first():
-        tried.add(job_id)
-        run(job_id)
+    while job := due().filter(Q(kind=kind) | Q(study=None)).exclude(pk__in=tried).only("pk").first():
+        tried.add(job.pk)
+        run(job.pk)
 
 
 def retry_failed(study: Study) -> None:

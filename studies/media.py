@@ -146,7 +146,7 @@ def remove_later(media_keys: Iterable[str] = (), upload_keys: Iterable[str] = ()
 
 def remove_now() -> list[str]:
     """Run the removals that are queued. Returns a note for the user if one failed."""
-    jobs.run_cleanups()
+    jobs.run_cleanups(REMOVE_JOB)
     failed = Job.objects.filter(kind=REMOVE_JOB, status=Job.Status.QUEUED).exclude(last_error="").last()
     if failed is None:
         return []

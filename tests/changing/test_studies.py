@@ -111,7 +111,7 @@ def test_files_that_could_not_be_removed_are_reported(tmp_path, monkeypatch):
         raise OSError("the store is out of reach")
 
     monkeypatch.setattr(Folder, "delete", fail)
-    assert "still in the store" in run("delete", "trial", "--yes")["notes"][0]
+    assert "could not be removed yet" in run("delete", "trial", "--yes")["notes"][0]
 
 
 def test_the_page_deletes_only_what_its_owner_was_shown():

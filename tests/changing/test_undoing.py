@@ -7,6 +7,7 @@ from annotate import checks
 from annotate.models import Import
 from archives.unpacking import unpack
 from importing import uploads
+from importing import limits
 from importing.contents import ContentStore
 from model_judges import records
 from publishing import exports
@@ -241,14 +242,16 @@ def test_runs_can_come_again_for_step_labels():
 def test_an_import_is_worked_out_again_after_a_change_that_overtakes_it(meanwhile, monkeypatch):
     bring(plan_rows(1))
     edit = ("edit", "candidate", "trial", trial().candidates.first().pk, "--plan", "Edited.")
-    store = ContentStore.store
+    # An undo can come only before the import begins to store.
+    owner, name = (ContentStore, "store") if meanwhile == "edit" else (limits, "check_import")
+    step = getattr(owner, name)
 
-    def store_and_be_overtaken(*arguments):
-        monkeypatch.setattr(ContentStore, "store", store)
-        store(*arguments)
+    def be_overtaken(*arguments):
+        monkeypatch.setattr(owner, name, step)
+        step(*arguments)
         run(*(edit if meanwhile == "edit" else ("undo", "trial", "--yes")))
 
-    monkeypatch.setattr(ContentStore, "store", store_and_be_overtaken)
+    monkeypatch.setattr(owner, name, be_overtaken)
     import_rows(trial(), plan_rows(2))
     assert texts() == sorted(row["plan"] for row in plan_rows(2))
 

@@ -14,7 +14,7 @@ from importing.run import ImportFiles, run_import
 from sidewise.errors import InputError
 from sidewise.formats.records import ReadOptions
 from studies import blinding, jobs, lifecycle, media, pairing
-from studies.models import Study
+from studies.models import Job, Study
 from tests.formats.samples import (
     MODEL_FOLDER,
     atif,
@@ -121,8 +121,7 @@ def test_one_bad_file_stores_nothing(bring, exists):
 def test_a_failure_at_the_last_moment_shows_nothing(bring, monkeypatch, settings, exists):
     if exists:
         bring(osworld_run(osworld_row(1)))
-    unseen = [apps.get_model("studies", name) for name in ("Content", "Display", "Media")] if exists else []
-    before = everything(*unseen)
+    before, files = everything(Job), set(settings.MEDIA_ROOT.rglob("*.*"))
     apply = Changes.apply
 
     def apply_and_fail(changes):
@@ -132,8 +131,8 @@ def test_a_failure_at_the_last_moment_shows_nothing(bring, monkeypatch, settings
     monkeypatch.setattr(Changes, "apply", apply_and_fail)
     with pytest.raises(OSError):
         bring({**two_runs(), "votes.csv": JUDGMENTS})
-    assert everything(*unseen) == before
-    assert exists or not list(settings.MEDIA_ROOT.rglob("*.*"))
+    assert everything(Job) == before
+    assert set(settings.MEDIA_ROOT.rglob("*.*")) == files
     monkeypatch.undo()
     assert bring(two_runs()).new_candidates == 2
     assert not Study.objects.get().pairs.filter(ready=False).exists()
