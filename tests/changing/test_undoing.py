@@ -6,8 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from annotate import checks
 from annotate.models import Import
 from archives.unpacking import unpack
-from importing import uploads
-from importing import limits
+from importing import limits, uploads
 from importing.contents import ContentStore
 from model_judges import records
 from publishing import exports

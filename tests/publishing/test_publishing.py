@@ -257,7 +257,11 @@ def test_an_unpacked_study_has_the_same_judgments_media_and_boards_and_can_go_on
             lambda text: text.replace('"version": 2', '"version": 1e999'),
             "not a study archive",
         ),
-        ("studies.pair.jsonl", lambda text: re.sub(r'"first_id": \d+', '"first_id": 0', text, count=1), "row 1"),
+        (
+            "studies.pair.jsonl",
+            lambda text: re.sub(r'"first_id": \d+', '"first_id": 0', text, count=1),
+            "row 1",
+        ),
         ("studies.system.jsonl", lambda text: "", r"candidate\.jsonl, row 1"),
         ("studies.system.jsonl", lambda text: text * 2, "cannot be stored"),
     ],
