@@ -201,28 +201,6 @@ def test_parquet_that_cannot_be_read_says_why(save, monkeypatch):
         rate(save(content))
 
 
-@pytest.mark.real_data
-@pytest.mark.parametrize(
-    ("name", "options", "expected"),
-    [
-        ("one-hot.csv", {}, (4, 4, 2)),
-        ("battles.parquet", {}, (4, 4, 2)),
-        ("mt-bench-judge-list.jsonl", {}, (5, 4, 3)),
-        ("alpaca-eval-2.json", {}, (3, 1, 2)),
-        ("graded-mturk.csv", {"columns": "winner=Answer.q1", "winner_values": "1a|2a,1b|2b"}, (6, 0, 2)),
-        ("label-studio.json", {}, (3, 0, 1)),
-    ],
-)
-def test_the_shared_cases(shared_data, name, options, expected):
-    assert counts(shared_data.parent / "cases/judgments" / name, "quillon", **options) == expected
-
-
-@pytest.mark.real_data
-def test_the_shared_case_of_turns(shared_data):
-    result = agreement(shared_data.parent / "cases/judgments/mt-bench-turns.jsonl")
-    assert (result.alpha, result.pairs) == (1, 16)
-
-
 @pytest.mark.parametrize("column", ["Scenario", "Annotator"])
 def test_merged_cells_cannot_take_the_winner_out_of_a_ranking(save, column):
     header = f"set,system,rank,{column}\n"

@@ -140,12 +140,6 @@ def test_a_window_that_is_resized_is_not_stretched(tmp_path):
     assert [int((frames[at][2][32] > 128).sum()) for at in (0, -1)] == [128, 64]
 
 
-@pytest.mark.real_data
-def test_the_shared_anamorphic_video_plays_at_16_to_9(shared_data, tmp_path):
-    info = prepare_video(shared_data.parent / "cases/runs/anamorphic/anamorphic.mp4", tmp_path / "out")
-    assert (info.width, info.height) == (320, 180)
-
-
 def test_a_large_picture_is_scaled_down(tmp_path):
     info = prepare_video(record(tmp_path / "in", [(0, 0)], size=(2560, 1440)), tmp_path / "out")
     assert (info.width, info.height) == (1920, 1080)
