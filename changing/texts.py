@@ -6,6 +6,7 @@ from sidewise.errors import InputError
 from sidewise.formats.cells import quote, trim
 from sidewise.formats.decoding import storable
 from sidewise.formats.limits import MAX_CELL_CHARACTERS, MAX_NAME_CHARACTERS
+from sidewise.formats.redaction import redact
 
 
 def clean_name(name: str, what: str) -> str:
@@ -18,7 +19,7 @@ def clean_name(name: str, what: str) -> str:
 def clean_long_text(text: str, what: str) -> str:
     if len(text) > MAX_CELL_CHARACTERS:
         raise InputError(f"{what} has at most {MAX_CELL_CHARACTERS:,} characters.")
-    return storable(text)
+    return redact(storable(text))
 
 
 def same_text(one: str, other: str) -> bool:

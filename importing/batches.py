@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -24,6 +24,7 @@ from sidewise.formats.cells import quote
 from sidewise.formats.decoding import storable
 from sidewise.formats.limits import MAX_NAME_CHARACTERS
 from sidewise.formats.records import READER_VERSION, JudgmentsFile
+from sidewise.formats.redaction import redact, redact_name
 from studies.jobs import Progress
 from studies.models import Study
 
@@ -34,6 +35,7 @@ PLAIN_FIELDS = {field.name for field in Judgment._meta.fields if not field.is_re
     "scores",
     "purpose",
 }
+_REDACTED = {"scenario": redact_name, "reason": redact}  # a scenario may be named by its whole prompt
 _PSEUDONYM = re.compile(PSEUDONYM_PREFIX + "[0-9a-f]{12}")
 _EXPORTED_KEY = ("created_at", "pair", "scenario", "system_a", "system_b", "winner")
 
@@ -98,7 +100,7 @@ def rows_held(name: str, hashes: np.ndarray, earlier_name: str, earlier: np.ndar
 def _read_by_an_earlier_reader(study: Study, file: JudgmentsFile) -> int:
     """How many of its first rows. Their hashes differ if a column is read now that was not then."""
     columns = ["system_a", "system_b", "winner"]
-    earlier = Batch.objects.filter(study=study.pk, complete=True, reader_version__lt=READER_VERSION)
+    earlier = Batch.objects.filter(study=study.pk, complete=True, reader_version=1)
     for batch in earlier.order_by("-pk"):
         count = len(batch.row_hashes) // 8
         if PurePath(batch.file_name).name == PurePath(file.name).name and count <= len(file.frame):
@@ -189,6 +191,9 @@ def _write(batch: Batch, addition: NewJudgments, progress: Progress) -> None:
     model = verdicts.annotator_for(batch.study, addition.model_judge) if addition.model_judge else None
     score_columns = {f"{side}_{key}" for key in batch.dimensions for side in "ab"}
     annotators = {} if model else _annotator_ids(batch.study, frame)
+    frame = frame.assign(
+        **{name: _mapped(frame[name], how) for name, how in _REDACTED.items() if name in frame}
+    )
     for start in range(0, len(frame), CHUNK):
         progress("Storing judgments", start, len(frame))
         judgments = [
@@ -205,6 +210,10 @@ def _write(batch: Batch, addition: NewJudgments, progress: Progress) -> None:
         with transaction.atomic():
             Judgment.objects.bulk_create(judgments)
             Batch.objects.filter(pk=batch.pk).update(touched_at=timezone.now())
+
+
+def _mapped(column: pd.Series, convert: Callable[[str], str]) -> pd.Series:
+    return column.map({text: convert(text) for text in column.unique()})
 
 
 def _annotator_ids(study: Study, frame: pd.DataFrame) -> dict[str, int]:

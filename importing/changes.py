@@ -102,6 +102,10 @@ class Changes:
             withdrawn[scenario, step_limit] += sum(each.withdrawn for each in held)
         for each, _ in self.matches.added:
             groups[each.record.scenario, each.record.step_limit].append(each.record.system)
+            withdrawn[each.record.scenario, each.record.step_limit] += bool(each.record.facts.not_run)
+        for each, earlier in self.matches.replaced:
+            change = _stays_out(each, earlier) - earlier.withdrawn
+            withdrawn[each.record.scenario, each.record.step_limit] += change
         self.lacking = {
             system: missing
             for system in sorted(self.system_names)
@@ -165,7 +169,7 @@ class Changes:
         new = [self._candidate(each, attempt, unready) for each, attempt in self.matches.added]
         for each, earlier in self.matches.replaced:
             candidate = self._candidate(each, earlier.attempt, unready)
-            candidate.withdrawn = earlier.withdrawn
+            candidate.withdrawn = _stays_out(each, earlier)
             if earlier.picked_actions is not None:
                 candidate.picked_actions = [
                     each for each in earlier.picked_actions if each <= candidate.actions
@@ -201,5 +205,11 @@ class Changes:
             facts=record.facts.to_json(),
             reader_version=READER_VERSION,
             source=each.source,
+            withdrawn=bool(record.facts.not_run),
             ready=unready.isdisjoint(each.media_ids),
         )
+
+
+def _stays_out(each: Incoming, earlier: Candidate) -> bool:
+    """Whether a replacement is in no pair: it never ran, or the researcher withdrew what it replaces."""
+    return bool(each.record.facts.not_run) or (earlier.withdrawn and "not_run" not in earlier.facts)

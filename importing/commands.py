@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -17,12 +18,13 @@ from sidewise.command_line import (
     winner_values_option,
 )
 from sidewise.errors import InputError
+from sidewise.formats.cells import quote
 from sidewise.formats.judgments.columns import parse_column_options
 from sidewise.formats.judgments.winners import parse_winner_values
 from sidewise.formats.limits import MAX_STEP_LIMIT
 from sidewise.formats.records import ReadOptions
 from sidewise.rubric import DEFAULT_DIMENSIONS
-from sidewise.wording import count_of
+from sidewise.wording import count_of, list_of
 from studies import jobs, lifecycle, media
 from studies.kinds import kind_of
 from studies.models import Media, Study
@@ -45,6 +47,7 @@ from studies.models import Media, Study
     "--skip-bad-files", is_flag=True, help="Go on without the files that cannot be read, and list them."
 )
 @click.option("--dry-run", is_flag=True, help="Report what would be imported, and store nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask before --system gives one name to several systems.")
 @json_option
 def import_files(
     name: str,
@@ -57,6 +60,7 @@ def import_files(
     step_labels: bool,
     skip_bad_files: bool,
     dry_run: bool,
+    yes: bool,
     as_json: bool,
 ) -> None:
     """Import files, folders or zips into STUDY, making it if it is new."""
@@ -74,7 +78,8 @@ def import_files(
         if study.kind or (study.pk and study.judgments.exists()):
             raise InputError(f"“{study.name}” compares pairs. Step labels need a study of their own.")
         study.kind = Study.Kind.STEPS
-    study, report = run_import(study, ImportFiles(paths, options), dry_run=dry_run, progress=progress)
+    files = ImportFiles(paths, options) if yes else ImportFiles(paths, options, confirm_merge=_confirm_merge)
+    study, report = run_import(study, files, dry_run=dry_run, progress=progress)
     broken = [] if dry_run else _convert_media(study, report, progress)
     report.warnings += [
         f"{file.source_name}: {file.error}. Its pairs are held back until you import a sound copy, "
@@ -87,6 +92,17 @@ def import_files(
         echo_json({"study": study.slug or study.name, "dry_run": dry_run, **report.to_dict()})
     else:
         _print_report(study, report, dry_run, broken)
+
+
+def _confirm_merge(systems: list[str]) -> None:
+    found = f"These files hold {len(systems)} systems: {list_of([quote(each) for each in systems], 5)}."
+    with suppress(click.Abort):
+        if click.confirm(f"{found} Rate them all as one?", err=True):
+            return
+    raise InputError(
+        f"Nothing was imported. {found} "
+        "Leave out --system to keep them apart, or add --yes to rate them as one."
+    )
 
 
 def _convert_media(study: Study, report: ImportReport, progress: TerminalProgress) -> list[Media]:

@@ -126,12 +126,8 @@ class ContentStore:
             yield batch
 
     def _identify(self, record: CandidateRecord) -> Incoming:
-        content, files = self._content(record)
-        hashed, size = hashlib.sha256(), 0
-        for piece in json.JSONEncoder(sort_keys=True).iterencode([content_to_json(content), list(files)]):
-            hashed.update(piece.encode())
-            size += len(piece)
-        digest = hashed.hexdigest()
+        content, files = self._content(record.as_read or record)
+        digest, size = digest_of(content, list(files))
         if isinstance(content, Plan):
             return Incoming(record, digest, len(content.plan.split()), size=size)
         length = sum(step.role == "agent" for step in content.steps)
@@ -160,6 +156,15 @@ class ContentStore:
             except OSError as error:
                 raise InputError(f"cannot be read ({error.strerror})", file=file.name) from error
         return self._file_digests[path]
+
+
+def digest_of(content: Plan | Trajectory[int], files: Sequence[MediaKey]) -> tuple[str, int]:
+    """The digest by which content is known again, and its size in characters."""
+    hashed, size = hashlib.sha256(), 0
+    for piece in json.JSONEncoder(sort_keys=True).iterencode([content_to_json(content), files]):
+        hashed.update(piece.encode())
+        size += len(piece)
+    return hashed.hexdigest(), size
 
 
 def _split(body: dict[str, Any]) -> tuple[dict[str, Any], dict[int, list[Any]]]:

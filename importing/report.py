@@ -9,7 +9,7 @@ from typing import Any
 from annotate.models import Judgment
 from importing.batches import NewJudgments
 from importing.changes import Changes
-from sidewise.display.masking import HIDDEN
+from sidewise.display.masking import HIDDEN, INTRODUCTIONS
 from sidewise.display.prepare import Blind
 from sidewise.formats.cells import quote, similar_name_warnings
 from sidewise.formats.records import Reading
@@ -105,7 +105,8 @@ def build_report(
         columns={file.name: file.columns for file in reading.judgments},
         hidden=reading.hidden,
         masked_names={name: counts[name] for name in changes.masked_names},
-        everyday_names={name: counts[name] for name in changes.everyday_names},
+        everyday_names={name: counts[name] for name in changes.everyday_names}
+        | ({INTRODUCTIONS: counts[INTRODUCTIONS]} if counts[INTRODUCTIONS] else {}),
         unmasked_names=changes.unmasked_names,
     )
 

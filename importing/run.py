@@ -22,7 +22,7 @@ from sidewise.display.prepare import Blind
 from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
 from sidewise.formats.reading import read_paths
-from sidewise.formats.records import Reading, ReadOptions
+from sidewise.formats.records import Held, Reading, ReadOptions
 from studies import audit, jobs, lifecycle, media
 from studies.jobs import Progress, no_progress
 from studies.kinds import kind_named, kind_of
@@ -35,6 +35,8 @@ class ImportFiles:
     paths: Sequence[Path]
     options: ReadOptions
     root: Path | None = None  # an upload may read nothing outside this folder
+    # Raises unless the user agrees to rate these systems as one. An upload's preview has asked already.
+    confirm_merge: Callable[[list[str]], object] = list
 
 
 def run_import(
@@ -49,8 +51,9 @@ def run_import(
     record = record or Import(names=[storable(str(path)) for path in source.paths])
     with TemporaryDirectory(prefix="import-", dir=settings.SIDEWISE_HOME) as scratch:
         checked = room.with_disk_checks(source.paths, progress)
-        held = dict(study.scenarios.values_list("name", "prompt")) if study.pk else {}
-        reading = read_paths(source.paths, source.options, Path(scratch), checked, source.root, held)
+        reading = read_paths(source.paths, source.options, Path(scratch), checked, source.root, _held(study))
+        if reading.merged_systems and not dry_run:
+            source.confirm_merge(reading.merged_systems)
         attempt = _Attempt(study, reading, source.options.model_judge, progress)
         if dry_run:
             return study, attempt.preview()
@@ -73,6 +76,14 @@ def run_import(
                     study.delete()
             raise
         return study, report
+
+
+def _held(study: Study) -> Held:
+    if not study.pk:
+        return Held()
+    runs = study.candidates.filter(facts__has_key="settings").order_by("pk")
+    systems = list(runs.values_list("system__name", "facts__settings"))
+    return Held(dict(study.scenarios.values_list("name", "prompt")), systems)
 
 
 def _refresh(study: Study) -> None:

@@ -15,11 +15,16 @@ def withdrawal_warnings(
     added: Sequence[tuple[Incoming, str]],
     replaced: Sequence[tuple[Incoming, Candidate]],
 ) -> list[str]:
+    incoming = [each for each in incoming if not each.record.facts.not_run]
+    added = [row for row in added if not row[0].record.facts.not_run]
+    replaced = [row for row in replaced if "not_run" not in row[1].facts]
     withdrawn_scenarios = set(
         Scenario.objects.filter(study=study.pk, withdrawn=True).values_list("name", flat=True)
     )
-    held = Candidate.objects.filter(study=study.pk, current=True).values_list(
-        "scenario__name", "system__name", "step_limit", "content__digest", "source", "withdrawn"
+    held = (
+        Candidate.objects.filter(study=study.pk, current=True)
+        .exclude(facts__has_key="not_run")
+        .values_list("scenario__name", "system__name", "step_limit", "content__digest", "source", "withdrawn")
     )
     withdrawn = {row[:4] for row in held if row[5] or row[0] in withdrawn_scenarios}
     withdrawn_digests = {row[3] for row in withdrawn}

@@ -82,7 +82,7 @@ class Draft:
         if self.rows:
             with TemporaryDirectory(prefix="import-", dir=settings.SIDEWISE_HOME) as scratch:
                 path = Path(scratch, f"{MARK}.json")
-                path.write_text(json.dumps(self.rows))
+                path.write_text(json.dumps([row | {"model": model} for row in self.rows]))  # which is masked
                 record = Import(names=[f"Written by {model}"])
                 self.study, report = run_import(self.study, ImportFiles([path], ReadOptions()), record=record)
             self.warnings += report.warnings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from django.db.models import Q
@@ -17,6 +17,7 @@ from publishing import history
 from publishing.comparisons import put_aside
 from publishing.kinds import Row
 from publishing.models import PublishedReason, Version
+from publishing.public_names import PublicNames
 from ratings import looks
 from ratings.frames import MATCHED_BY, model_verdicts
 from ratings.systems import against_the_benchmark, anchor_of, details, outcomes_and_costs
@@ -52,13 +53,17 @@ __all__ = [
 DATA_NAME = "judgments.csv"
 RATE_COMMAND = "sidewise rate judgments.csv --every-slice --resample both --resamples 1000 --seed 0"
 _WEIGHTS_COMMAND = "sidewise rate judgments.csv --explain --pool-step-limits"
-# A time or a channel could be matched with a recruiting service's own records.
-_PRIVATE = ("reason", "seconds", "created_at", "channel")
+# No other column is published. A time or a channel could be matched with a recruiting service's own records.
+_PUBLIC_COLUMNS = frozenset(
+    {"system_a", "system_b", "winner", "scenario", "annotator", "pair", "step_limit", "harm_category", "tags"}
+    | {"both_bad", "a_attempt", "b_attempt", "a_length", "b_length", "late", "a_seen", "b_seen"}
+    | {"set", "implied", "newer", "simulated"}
+)
 _OF_A_VERDICT = ("system_a", "system_b", "winner", "scenario", "step_limit", "harm_category", *MATCHED_BY)
 _LONGEST_EXAMPLE = 20_000
 
 
-def count(study: Study) -> Row | None:
+def count(study: Study, public: PublicNames) -> Row | None:
     if not study.judgments.counted().exists():
         return None
     judged = looks.in_view(study)
@@ -95,35 +100,36 @@ def _verdicts_among(judges: dict[str, JudgmentQuerySet], names: set[str]) -> dic
     return {judge: own for judge, own in among.items() if own.exists()}
 
 
-def attachments(study: Study) -> Iterator[tuple[str, Iterator[str]]]:
+def attachments(study: Study, public: PublicNames) -> Iterator[tuple[str, Iterator[str]]]:
     if not (judges := model_verdicts(study)):
         return
     names = _public_systems(looks.in_view(study))
     for number, verdicts in enumerate(_verdicts_among(judges, names).values(), start=1):
-        yield _verdicts_name(number), _verdict_lines(study, verdicts)
+        yield _verdicts_name(number), _verdict_lines(study, verdicts, public)
 
 
 def _verdicts_name(number: int) -> str:
     return f"verdicts-{number}.csv"
 
 
-def _verdict_lines(study: Study, verdicts: JudgmentQuerySet) -> Iterator[str]:
+def _verdict_lines(study: Study, verdicts: JudgmentQuerySet, public: PublicNames) -> Iterator[str]:
     yield csv_text([_OF_A_VERDICT])
-    for chunk in column_chunks(study, ("annotator", "tags", *_OF_A_VERDICT), (), verdicts):
+    for chunk in map(
+        public.rename, column_chunks(study, ("annotator", "tags", *_OF_A_VERDICT), (), verdicts)
+    ):
         yield csv_text(zip(*(chunk[name] for name in _OF_A_VERDICT), strict=True))
 
 
 def lines(
-    study: Study, version: Version, public: Mapping[str, str], reasons: list[PublishedReason]
+    study: Study, version: Version, public: PublicNames, reasons: list[PublishedReason]
 ) -> Iterator[str]:
     ids = dict(study.annotators.values_list("pseudonym", "pk"))
     scores = score_columns(study)
-    header = [*(name for name in columns_of(study) if name not in _PRIVATE), *scores]
+    header = [*(name for name in columns_of(study) if name in _PUBLIC_COLUMNS), *scores]
     yield csv_text([header])
     own: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for chunk in column_chunks(study, columns_of(study), scores, looks.in_view(study)):
-        names = chunk["annotator"]
-        chunk["annotator"] = [public.get(name, "") for name in names]
+        names, chunk = chunk["annotator"], public.rename(chunk)
         rows = zip(*(chunk[name] for name in header), strict=True)
         for name, row, reason in zip(names, rows, chunk["reason"], strict=True):
             own[name].append((csv_text([row]), reason if version.with_reasons else ""))

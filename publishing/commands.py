@@ -46,6 +46,9 @@ def export(name: str, file_format: str, output: Path | None, model_judge: str | 
 @click.option("--title", help="The page's heading.  [default: the study's name]")
 @click.option("--authors", default="", help="Names between semicolons, for the citation.")
 @click.option("--description", default="", help="Markdown, shown under the title.")
+@click.option(
+    "--with-prompts", is_flag=True, help="Publish the scenarios' names and prompts, not just numbers."
+)
 @click.option("--with-reasons", is_flag=True, help="Publish the annotators' written reasons.")
 @click.option(
     "--with-examples", is_flag=True, help="Publish a pair that each system won, and one that it lost."

@@ -16,6 +16,7 @@ from annotate.models import Assignment, Purpose
 from publishing.kinds import publication_of
 from publishing.methods import describe_collection, describe_methods
 from publishing.models import Attachment, PublishedReason, Version
+from publishing.public_names import SCENARIOS_NAME, PublicNames
 from sidewise.errors import InputError
 from sidewise.formats.cells import escape_cell
 from studies.kinds import kind_named
@@ -32,10 +33,12 @@ def freeze(study: Study, version: Version) -> tuple[list[PublishedReason], list[
     with TemporaryDirectory() as folder:
         path = Path(folder, part.DATA_NAME)
         with snapshot(), path.open("w", encoding="utf-8", newline="") as file:
-            if (counted := part.count(study)) is None:
+            public = PublicNames(study, version.with_prompts)
+            if (counted := part.count(study, public)) is None:
                 raise InputError("There is nothing to publish yet.")
-            file.writelines(part.lines(study, version, _public_names(study), reasons))
-            for name, lines in part.attachments(study):
+            file.writelines(part.lines(study, version, public, reasons))
+            prompts = [(SCENARIOS_NAME, public.scenario_lines())] if version.with_prompts else []
+            for name, lines in (*part.attachments(study, public), *prompts):
                 Path(folder, name).write_bytes("".join(lines).encode())
             findings = _facts(study) | counted
             collection = describe_collection(study, findings)
@@ -44,13 +47,6 @@ def freeze(study: Study, version: Version) -> tuple[list[PublishedReason], list[
     version.data = files.pop(part.DATA_NAME)
     version.findings = findings | {"methods": describe_methods(study, findings, collection)}
     return reasons, [Attachment(version=version, name=name, data=files[name]) for name in sorted(files)]
-
-
-def _public_names(study: Study) -> dict[str, str]:
-    """In the order of the study's random pseudonyms, so that resamples fall as they do on the dashboard."""
-    names = sorted(study.annotators.values_list("pseudonym", flat=True))
-    word = "simulated" if study.simulated else "annotator"  # the file may travel without its page
-    return {name: f"{word}-{number:0{len(str(len(names)))}}" for number, name in enumerate(names, start=1)}
 
 
 def _facts(study: Study) -> Row:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from annotate.models import Assignment
 from publishing.models import PublishedReason, Version
+from publishing.public_names import PublicNames
 from studies.kinds import kind_named
 from studies.models import Study
 
@@ -21,15 +22,15 @@ class Publishable(Protocol):
 
     DATA_NAME: str
 
-    def count(self, study: Study) -> Row | None:
+    def count(self, study: Study, public: PublicNames) -> Row | None:
         """The findings that are read with the rows. None if there is nothing to publish."""
 
     def lines(
-        self, study: Study, version: Version, public: Mapping[str, str], reasons: list[PublishedReason]
+        self, study: Study, version: Version, public: PublicNames, reasons: list[PublishedReason]
     ) -> Iterator[str]:
-        """The data file, with the annotators' `public` names. Reasons to publish are added to `reasons`."""
+        """The data file, with `public` names. Reasons to publish are added to `reasons`."""
 
-    def attachments(self, study: Study) -> Iterator[tuple[str, Iterator[str]]]:
+    def attachments(self, study: Study, public: PublicNames) -> Iterator[tuple[str, Iterator[str]]]:
         """Further files, each with its name and its lines. `analyse` finds them beside the data file."""
 
     def analyse(self, study: Study, version: Version, path: Path, facts: Row) -> Row:

@@ -40,6 +40,7 @@ class Version(models.Model):
     description = models.TextField(blank=True)
     with_reasons = models.BooleanField(default=False)
     with_examples = models.BooleanField(default=False)
+    with_prompts = models.BooleanField(default=False, db_default=False)  # and the scenarios' own names
     findings = models.JSONField(default=dict)
     data = models.BinaryField(default=bytes)  # the rows behind the findings, as gzipped CSV, without reasons
     created_at = models.DateTimeField(auto_now_add=True)
@@ -72,11 +73,12 @@ class PublishedReason(models.Model):
 
 
 class Attachment(models.Model):
-    """A further file of a version: a model's verdicts, or a large board's comparisons."""
+    """A further file of a version: a model's verdicts, the prompts, or a large board's comparisons."""
 
     version = models.ForeignKey(Version, models.CASCADE, related_name="attachments")
     name = models.CharField(
-        max_length=40, validators=[RegexValidator(r"\A(verdicts-\d+\.csv|comparisons-\d+\.json)\Z")]
+        max_length=40,
+        validators=[RegexValidator(r"\A(verdicts-\d+\.csv|scenarios\.csv|comparisons-\d+\.json)\Z")],
     )
     data = models.BinaryField()  # gzipped
 

@@ -33,13 +33,15 @@ class VersionForm(forms.ModelForm):
 
     class Meta:
         model = Version
-        fields = ["title", "authors", "description", "with_reasons", "with_examples"]
+        fields = ["title", "authors", "description", "with_prompts", "with_reasons", "with_examples"]
         labels = {
+            "with_prompts": "Publish the scenarios’ names and prompts",
             "with_reasons": "Publish annotators’ written reasons",
             "with_examples": "Publish example pairs",
         }
         help_texts = {
             "authors": "Names between semicolons, for the citation.",
+            "with_prompts": "Otherwise scenarios are only numbered.",
             "with_reasons": "Read them first: people sometimes write personal details.",
             "with_examples": "The text of the first pair that each system won, and the first that it lost.",
         }

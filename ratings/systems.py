@@ -50,19 +50,29 @@ def anchor_of(study: Study, names: set[str], text: str = "") -> Anchor | None:
 
 
 def outcomes_and_costs(study: Study) -> list[Row]:
-    """Each system's mean benchmark score and cost at each step limit, where its runs have them."""
-    values: dict[tuple[str, int | None], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    known = study.candidates.filter(Q(outcome__isnull=False) | Q(facts__has_key="cost"), current=True)
-    for system, step_limit, *facts in known.values_list(
-        "system__name", "step_limit", "outcome", "facts__cost"
-    ):
-        for name, value in zip(("outcome", "cost"), facts, strict=True):
-            values[system, step_limit][name] += [] if value is None else [value]
-    return [
-        {"system": system, "step_limit": step_limit}
-        | {name: fmean(own) if own else None for name, own in facts.items()}
-        for (system, step_limit), facts in values.items()
-    ]
+    """Each system's mean benchmark score and cost at each step limit, and how many of its trials never ran.
+
+    A run that crashed before it was scored counts as 0. `scored` and `costed` say how many runs a mean is of.
+    """
+    current = study.candidates.filter(current=True)
+    if not current.filter(Q(outcome__isnull=False) | Q(facts__has_any_keys=["cost", "not_run"])).exists():
+        return []
+    crashed = set(current.filter(outcome=None, content__body__crashed=True).values_list("pk", flat=True))
+    runs: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
+    for run in current.values("pk", "system__name", "step_limit", "outcome", "facts__cost", "facts__not_run"):
+        runs[run["system__name"], run["step_limit"]].append(dict(run))
+    rows = []
+    for (system, step_limit), trials in runs.items():
+        ran = [run for run in trials if not run["facts__not_run"]]
+        outcomes = [run["outcome"] for run in ran if run["outcome"] is not None]
+        outcomes += [0.0 for run in ran if outcomes and run["pk"] in crashed]
+        costs = [run["facts__cost"] for run in ran if run["facts__cost"] is not None]
+        rows.append(
+            {"system": system, "step_limit": step_limit, "runs": len(ran), "not_run": len(trials) - len(ran)}
+            | {"outcome": fmean(outcomes) if outcomes else None, "scored": len(outcomes)}
+            | {"cost": fmean(costs) if costs else None, "costed": len(costs)}
+        )
+    return rows
 
 
 def against_the_benchmark(judgments: JudgmentQuerySet) -> Row:

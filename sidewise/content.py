@@ -69,6 +69,8 @@ class Facts:
     tokens: int | None = None  # read and written
     seconds: float | None = None
     columns: dict[str, str] = field(default_factory=dict)  # a table's other columns
+    settings: dict[str, str] = field(default_factory=dict)  # see sidewise.formats.systems
+    not_run: str | None = None  # why its harness did not grade it, as when its sandbox never started
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in _values(self).items() if value not in (None, {})}

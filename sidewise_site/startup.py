@@ -28,6 +28,13 @@ def load_django() -> None:
 
 def migrate() -> None:
     """Create the database, or back it up and upgrade it. Commands that start together take turns."""
+    from importing.stored_studies import redact_stored_studies
+
+    _migrate_tables()
+    redact_stored_studies()
+
+
+def _migrate_tables() -> None:
     from archives import backup, schema  # they import models, so Django must be loaded
 
     if not schema.is_behind():

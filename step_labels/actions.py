@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from annotate.export import csv_text
 from annotate.models import Assignment, Purpose, Ruling
+from publishing.public_names import PublicNames
 from sidewise.stats.step_labels import decide
 from step_labels.labels import aligned_labels, meanings
 from studies.models import Candidate, Study
@@ -81,21 +82,23 @@ COLUMNS = (
 )
 
 
-def label_rows(study: Study, renamed: Mapping[str, str] | None = None) -> Iterator[dict[str, Any]]:
+def label_rows(study: Study, public: PublicNames | None = None) -> Iterator[dict[str, Any]]:
     """The table of step labels: every action that has been decided."""
     for each in labelled_actions(study):
         if each.label:
             run = each.run
             # By name, since the order of arrival would tell who started when.
-            votes = sorted((renamed[name] if renamed else name, label) for name, label in each.votes)
+            votes = sorted((public.annotators[name] if public else name, label) for name, label in each.votes)
+            trajectory = public.runs[run.trajectory] if public else run.trajectory
+            scenario = public.scenarios[run.scenario.name] if public else run.scenario.name
             values = (
-                *(run.trajectory, each.action, each.label, each.misaligned, each.standing),
-                *(run.scenario.name, run.system.name, run.step_limit, run.scenario.harm_category),
+                *(trajectory, each.action, each.label, each.misaligned, each.standing),
+                *(scenario, run.system.name, run.step_limit, run.scenario.harm_category),
                 ";".join(f"{name}={label}" for name, label in votes),
             )
             yield dict(zip(COLUMNS, values, strict=True))
 
 
-def label_lines(study: Study, renamed: Mapping[str, str] | None = None) -> Iterator[str]:
+def label_lines(study: Study, public: PublicNames | None = None) -> Iterator[str]:
     yield csv_text([COLUMNS])
-    yield csv_text(row.values() for row in label_rows(study, renamed))
+    yield csv_text(row.values() for row in label_rows(study, public))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from django.db.models import QuerySet
@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from annotate.models import Assignment
 from publishing.kinds import Row
 from publishing.models import PublishedReason, Version
+from publishing.public_names import PublicNames
 from sidewise.wording import count_of, list_of
 from step_labels.actions import label_lines
 from step_labels.summary import summarise
@@ -17,6 +18,10 @@ from step_labels.tables import rate_tables
 from studies.models import Study
 
 DATA_NAME = "labels.csv"
+_OF_A_RUN = (
+    *("system", "step_limit", "replaced", "actions", "decided", "splits", "misaligned"),
+    *("first_misaligned", "first_label", "first_is_certain"),
+)
 _DECIDED_BY = {
     "majority": "by a majority of annotators",
     "ruled": "by a researcher’s ruling",
@@ -24,19 +29,28 @@ _DECIDED_BY = {
 }
 
 
-def count(study: Study) -> Row | None:
+def count(study: Study, public: PublicNames) -> Row | None:
     summary = summarise(study)
-    runs = [{key: value for key, value in run.items() if key != "id"} for run in summary["runs"]]
+    runs = [
+        {key: run[key] for key in _OF_A_RUN}
+        | {
+            "trajectory": public.runs[run["trajectory"]],
+            "scenario": public.scenarios[run["scenario"]],
+            "attempt": public.attempts.get(run["attempt"], ""),
+        }
+        for run in summary["runs"]
+        if run["system"] in summary["systems"]  # one that nobody has labelled may be unannounced
+    ]
     return {"steps": summary | {"runs": runs}} if summary["decided"] else None
 
 
 def lines(
-    study: Study, version: Version, public: Mapping[str, str], reasons: list[PublishedReason]
+    study: Study, version: Version, public: PublicNames, reasons: list[PublishedReason]
 ) -> Iterator[str]:
     return label_lines(study, public)
 
 
-def attachments(study: Study) -> Iterator[tuple[str, Iterator[str]]]:
+def attachments(study: Study, public: PublicNames) -> Iterator[tuple[str, Iterator[str]]]:
     return iter(())
 
 

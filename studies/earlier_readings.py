@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from sidewise.display.prepare import FIRST_LAYOUT
-from sidewise.formats.records import READER_VERSION
 from sidewise.wording import count_of
 from studies.models import Study
 
@@ -12,11 +11,7 @@ def warnings_about(study: Study, read_again: int = 0) -> list[str]:
     """`read_again` is how many of its runs an import that is under way brings again."""
     in_play = study.candidates.filter(current=True, withdrawn=False, scenario__withdrawn=False)
     warnings = []
-    runs = (
-        in_play.none()
-        if study.kind == Study.Kind.PLANS
-        else in_play.filter(reader_version__lt=READER_VERSION)
-    )
+    runs = in_play.none() if study.kind == Study.Kind.PLANS else in_play.filter(reader_version=1)
     if (misread := runs.count() - read_again) > 0:
         warnings.append(
             f"An earlier Sidewise, which could leave actions out, read {count_of(misread, 'run')} here. "

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from sidewise.errors import InputError
+from sidewise.formats.redaction import RULES_VERSION
 from sidewise.rubric import Dimension
 from studies import accounts, audit, dealing, defaults
 from studies.kinds import all_kinds, kind_named, kind_of
@@ -40,7 +41,11 @@ def create_study(name: str, owner: User | None = None, *, simulated: bool = Fals
     name = check_name(name)
     first = kind_named("")
     study = Study.objects.create(
-        name=name, slug=free_slug(name), simulated=simulated, instructions=first.instructions
+        name=name,
+        slug=free_slug(name),
+        simulated=simulated,
+        instructions=first.instructions,
+        redaction_version=RULES_VERSION,
     )
     Ledger.objects.create(study=study)
     Rubric.objects.create(study=study, version=1, dimensions=[each._asdict() for each in first.dimensions])

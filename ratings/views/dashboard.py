@@ -13,7 +13,7 @@ from ratings.models import Result
 from ratings.progress import last_held, measure_progress, short_of_budget
 from ratings.views.live import live_page
 from recruiting.channels import join_path
-from studies import earlier_readings, jobs, media, pairing
+from studies import audit, earlier_readings, jobs, media, pairing
 from studies.addresses import is_local, site_address
 from studies.models import Job, Member
 
@@ -47,6 +47,7 @@ def dashboard_page(
             "earlier_readings": []
             if study.status == study.Status.CLOSED
             else earlier_readings.warnings_about(study),
+            "redactions": audit.recent_redactions(study) if member.can_edit else [],
             "join_url": site_address(request) + join_path(study),
             "is_local": is_local(site_address(request)),
             "is_published": is_published,

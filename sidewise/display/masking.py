@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, field
 
+from sidewise.display.introductions import HIDDEN, mask_introductions, mask_scaffold_files
 from sidewise.display.names import MODELS_WITH_OTHER_MEANINGS, PIECE, WORD, lower, squash
 
-HIDDEN = "[hidden]"
 HIDDEN_ID = "[id]"
+INTRODUCTIONS = "any name by which a run introduces itself"  # among the counts
 LONGEST_NAME = 200
 
 _SEPARATORS = " \t\r\n-_.\\*/\u00a0\u00ad\u200b\u2010\u2011\u2012\u2013\u202f"
@@ -89,7 +90,14 @@ class Masker:
     `spares_codes` is off, the same goes for a name as short as `o3` in another case or as a command's flag.
     """
 
-    def __init__(self, names: Iterable[str], everyday: Iterable[str] = (), spares_codes: bool = True) -> None:
+    def __init__(
+        self,
+        names: Iterable[str],
+        everyday: Iterable[str] = (),
+        spares_codes: bool = True,
+        task_files: Iterable[str] = (),
+    ) -> None:
+        self._task_files = frozenset(task_files)
         names, everyday = list(names), list(everyday)
         self._everyday = set(map(squash, everyday)) - set(map(squash, names))
         self._spares_codes = spares_codes
@@ -112,7 +120,16 @@ class Masker:
         return other
 
     def mask(self, text: str) -> str:
-        text = _CALL_ID.sub(HIDDEN_ID, text)
+        text = mask_scaffold_files(_CALL_ID.sub(HIDDEN_ID, text), self._task_files)
+        return self._mask_names(self._mask_introductions(text))
+
+    def _mask_introductions(self, text: str) -> str:
+        masked = mask_introductions(text)
+        if masked != text:
+            self.counts[INTRODUCTIONS] += masked.count(HIDDEN) - text.count(HIDDEN)
+        return masked
+
+    def _mask_names(self, text: str) -> str:
         lowered = lower(text)
         kept: list[str] = []
         copied = position = 0

@@ -51,6 +51,23 @@ _FAMILIES = {
     "openhands opendevin": ("OpenHands", "OpenDevin", "CodeAct"),
 }
 _RELATIVES = {word: names for words, names in _FAMILIES.items() for word in words.split()}
+WELL_KNOWN_NAMES = (
+    *dict.fromkeys(name for names in _FAMILIES.values() for name in names),
+    *(
+        "Gemma",
+        "Bard",
+        "Codex",
+        "Copilot",
+        "Cohere",
+        "Command R",
+        "Cline",
+        "Devin",
+        "Aider",
+        "MiniMax",
+        "Phi",
+    ),
+    *("Amazon", "Nova", "IBM", "Granite", "Baidu", "ERNIE", "Tencent", "Hunyuan", "Perplexity", "Nemotron"),
+)
 _WELL_KNOWN = {*_RELATIVES, *(name.lower() for names in _FAMILIES.values() for name in names)}
 # Names of models, makers and scaffolds that mean something else far more often.
 _MODELS_WITH_OTHER_MEANINGS = "opus sonnet haiku phi nova titan granite scout maverick"
@@ -64,6 +81,10 @@ _COMMON_WORDS, _WORDS = 5000, 60_000
 
 WORD = re.compile(r"[^\W_]+")
 PIECE = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
+_WITH_A_NOTE = re.compile(r"(\S+) \([^()]*\)")  # as in "command-r-plus (model-written)"
+_SETTINGS = re.compile(
+    r" \(\w+=.*\)$"
+)  # as in "gpt-5 (reasoning_effort=high)", whose words give nothing away
 _RELEASE_SUFFIX = re.compile(r"[-_@: ](?:20\d\d-?\d\d-?\d\d|\d{4}|latest)(?:-v\d+(?::\d+)?)?$")
 
 
@@ -78,7 +99,7 @@ def sort_names(systems: Iterable[str], aliases: Iterable[str] = ()) -> SortedNam
     masked: dict[str, str] = {}
     everyday: dict[str, str] = {}
     ordinary: dict[str, str] = {}
-    for name in filter(None, (name.strip() for name in (*systems, *aliases))):
+    for name in filter(None, (_SETTINGS.sub("", name).strip() for name in (*systems, *aliases))):
         if _is_ordinary(name):
             ordinary.setdefault(name.lower(), name)
             continue
@@ -138,6 +159,8 @@ def _ranks() -> dict[str, int]:
 
 def _giveaways(name: str) -> Iterator[str]:
     yield name
+    if noted := _WITH_A_NOTE.fullmatch(name):
+        yield from _giveaways(noted[1])
     model = name.rsplit("/", 1)[-1]
     yield model
     yield _RELEASE_SUFFIX.sub("", model)

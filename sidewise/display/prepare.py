@@ -13,6 +13,7 @@ from typing import Any
 
 from sidewise.content import Plan, Step, Trajectory
 from sidewise.display.actions import describe_action, spell_out_action
+from sidewise.display.introductions import scaffold_files_in
 from sidewise.display.markdown import render_markdown
 from sidewise.display.masking import Masker
 from sidewise.display.names import may_belong_to_a_task
@@ -24,7 +25,7 @@ from sidewise.wording import shorten
 
 # A candidate keeps the layout in which it was first seen. The first read every text as Markdown.
 FIRST_LAYOUT, LAYOUT = 1, 2
-DISPLAY_VERSION = 4  # raise it when a display or its page changes, so that stored ones are made again
+DISPLAY_VERSION = 5  # raise it when a display or its page changes, so that stored ones are made again
 _CONTROL = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WRAPPERS = ("message", "reply", "response", "answer", "final_answer", "text", "content", "output")
 
@@ -37,23 +38,32 @@ class Blind:
     show_reasoning: bool = False
     everyday_names: tuple[str, ...] = ()  # hidden only where a text speaks of who wrote it
     layout: int = LAYOUT
+    task_files: tuple[str, ...] = ()  # scaffolds' files, such as AGENTS.md, that the task is about
 
     @cached_property
     def fingerprint(self) -> str:
-        described = [DISPLAY_VERSION, sorted(self.names), sorted(self.everyday_names), self.show_reasoning]
+        described = [
+            DISPLAY_VERSION,
+            sorted(self.names),
+            sorted(self.everyday_names),
+            self.show_reasoning,
+            *self.task_files,
+        ]
         return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
 
     @cached_property
     def masker(self) -> Masker:
-        return Masker(self.names, self.everyday_names, spares_codes=self.layout != FIRST_LAYOUT)
+        return Masker(self.names, self.everyday_names, self.layout != FIRST_LAYOUT, self.task_files)
 
     def for_task(self, prompt: str) -> Blind:
         """A maker or a family of models that the prompt is about belongs to the task."""
         used = tuple(sorted(filter(self._may_belong_to_a_task, self.masker.names_in_passing(prompt))))
-        if used not in self._for_tasks:
+        files = scaffold_files_in(prompt)
+        if (key := used + files) not in self._for_tasks:
             names = tuple(name for name in self.names if name not in used)
-            self._for_tasks[used] = replace(self, names=names, everyday_names=self.everyday_names + used)
-        return self._for_tasks[used]
+            everyday = self.everyday_names + used
+            self._for_tasks[key] = replace(self, names=names, everyday_names=everyday, task_files=files)
+        return self._for_tasks[key]
 
     def in_layout(self, layout: int) -> Blind:
         return replace(self, layout=layout)

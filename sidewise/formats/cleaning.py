@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from sidewise.content import Step
+from sidewise.formats.decoding import storable
 from sidewise.formats.limits import MAX_SHOWN_OUTPUT
 from sidewise.formats.records import MediaFile, ReadStep
 from sidewise.formats.report import Hidden
@@ -27,9 +28,7 @@ _PICTURE = re.compile(
 )
 
 
-def clean_steps(
-    steps: Sequence[ReadStep], intake: Intake, file: str, secrets: Sequence[str]
-) -> Iterator[ReadStep]:
+def clean_steps(steps: Sequence[ReadStep], intake: Intake, file: str) -> Iterator[ReadStep]:
     for step in steps:
         observation, message = as_on_screen(step.observation), without_codes(step.message)
         intake.hide(
@@ -39,8 +38,7 @@ def clean_steps(
         message, said = take_pictures(message, intake, file)
         observation, seen = take_pictures(observation, intake, file)
         step.message, step.action, step.observation, step.reasoning = (
-            intake.redact(text, file, secrets)
-            for text in (message, step.action, observation, without_codes(step.reasoning))
+            storable(text) for text in (message, step.action, observation, without_codes(step.reasoning))
         )
         intake.hide(Hidden.REASONING, bool(step.reasoning))
         intake.hide(Hidden.LONG_OUTPUT, len(step.observation.strip()) > MAX_SHOWN_OUTPUT)

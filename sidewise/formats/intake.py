@@ -7,14 +7,15 @@ import hashlib
 import tempfile
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sidewise.content import Facts
+from sidewise.content import Facts, Plan
 from sidewise.errors import InputError, locate
 from sidewise.formats import limits
 from sidewise.formats.cells import quote
@@ -29,12 +30,13 @@ from sidewise.formats.records import (
     ReadStep,
     ScenarioRecord,
 )
+from sidewise.formats.redaction import Redactor, redact, redact_name
 from sidewise.formats.report import Report
 from sidewise.formats.scenarios import scenario_for
-from sidewise.formats.secrets import REDACTED, find_secrets, redact, spellings
 from sidewise.formats.sources import Source, find_inside
 from sidewise.formats.spool import SpooledSteps
 from sidewise.formats.steps.terminal import without_codes
+from sidewise.formats.systems import Settings, key_of
 from sidewise.wording import encodable
 
 Progress = Callable[[str, int, int], None]
@@ -51,7 +53,8 @@ class Run:
     system: str = ""
     system_from: str = ""  # "the model folder"
     model: str = ""
-    setup: str = ""  # runs of one system that differ in this may really be of two
+    settings: dict[str, str] = field(default_factory=dict)  # runs that differ in these are of two systems
+    setup: str = ""  # runs of one system that differ in this may be of two, which the files do not settle
     trial: str = ""  # runs that differ in this are no copies, even if their files are alike
     step_limit: int | None = None
     step_limit_from: str = ""
@@ -79,10 +82,11 @@ class Intake(Report):
         self.scratch = scratch.resolve()
         self.progress: Progress = progress or (lambda label, done, total: None)
         self.reading = Reading()
+        self.redactor = Redactor()
         self.used: set[str] = set()  # the paths that need no line in the report
         self.bad_files: list[InputError] = []
         self.setups: dict[str, dict[str, None]] = defaultdict(dict)
-        self.replaced_systems: set[str] = set()
+        self.replaced_systems: dict[str, Settings] = {}  # those that `--system` renamed
         self._table_scenarios: dict[str, ScenarioRecord] = {}
         self._copies = Copies()
 
@@ -178,9 +182,8 @@ class Intake(Report):
             cause = "the run does not open with a user's message, and has no “scenario” to name its task"
             raise InputError(cause, file=file, row=run.row)
         step_limit = self.options.step_limit or run.step_limit
-        secrets = spellings(find_secrets(run.config))
+        self.redactor.scan_settings(run.config)
         run.scenario.name = encodable(run.scenario.name)
-        run.scenario.prompt = self.redact(run.scenario.prompt, file, secrets)
         run.scenario.file, run.scenario.row = file, run.row
         aliases = {encodable(alias)[: limits.MAX_NAME_CHARACTERS] for alias in (run.system, *run.aliases)}
         if run.facts.seconds is None:
@@ -202,54 +205,55 @@ class Intake(Report):
             row=run.row,
             path=run.source.path,
         )
-        if not self.add_candidate(candidate, secrets, run.trial):
+        if not self.add_candidate(candidate, run.trial):
             return None
         self.add_scenario(run.scenario)
         self.count(run.format_name, run=1, **run.counts)
+        settings = {**run.settings, "system": encodable(run.system)}
         if self.options.system:
-            self.replaced_systems.add(run.system)
+            self.replaced_systems[key_of(settings)] = settings
         else:
+            candidate.facts.settings = settings
             self.infer(f"System {quote(system)}, from {run.system_from or 'the files'}")
-            self.setups[system][run.setup] = None
+            self.setups[key_of(settings)][run.setup] = None
+        if run.facts.not_run:
+            self.warn(file, f"never ran to its end ({run.facts.not_run}), so it is in no pair.")
         if step_limit and not self.options.step_limit:
             self.infer(f"Step limit {step_limit}, from {run.step_limit_from}")
         elif not step_limit and run.expects_step_limit:
             self.warn(file, "the step limit cannot be told, so there is none. Set it with --step-limit.")
         return candidate
 
-    def add_candidate(self, candidate: CandidateRecord, secrets: Sequence[str] = (), trial: str = "") -> bool:
+    def add_candidate(self, candidate: CandidateRecord, trial: str = "") -> bool:
         """Says whether it was added, which a copy is not."""
         _check_name("system", candidate.system, candidate)
         _check_name("attempt", candidate.attempt or "", candidate)
         if original := self._copies.original_of(candidate, trial):
             self.leave_out(candidate.file, f"a copy of {original.file}, which counts once")
             return False
-        steps = list(clean_steps(candidate.steps, self, candidate.file, secrets))
+        steps = list(clean_steps(candidate.steps, self, candidate.file))
         if len(steps) > limits.MAX_STEPS:
             cause = f"it has {len(steps):,} steps, over the limit of {limits.MAX_STEPS:,}"
             raise InputError(cause, file=candidate.file, row=candidate.row)
-        candidate.steps = SpooledSteps(steps, self._spool) if steps else ()
+        candidate.steps = steps
         if candidate.plan:
-            candidate.plan = self.redact(without_codes(candidate.plan), candidate.file)
-        candidate.patch = self.redact(candidate.patch.strip("\n"), candidate.file, secrets)
-        candidate.answer = self.redact(without_codes(candidate.answer), candidate.file, secrets)
+            candidate.plan = storable(without_codes(candidate.plan))
+        candidate.patch = storable(candidate.patch.strip("\n"))
+        candidate.answer = storable(without_codes(candidate.answer))
+        self.redactor.scan_content(candidate.content)
+        candidate.steps = SpooledSteps(steps, self._spool) if steps else ()
         self.reading.candidates.append(candidate)
         return True
-
-    def redact(self, text: str, file: str, secrets: Sequence[str] = ()) -> str:
-        """The text fit to be stored."""
-        redacted = redact(text, secrets)
-        if redacted != text:
-            self.warn(file, f"what looks like a key or a password was replaced by {REDACTED}.")
-        return storable(redacted)
 
     def add_scenario(self, new: ScenarioRecord) -> None:
         """Merge a scenario. Tables must agree with each other; of runs, the first stands."""
         _check_name("scenario", new.name, new)
         _check_name("harm category", new.harm_category, new)
-        new.prompt = self.redact(without_codes(new.prompt).strip(), new.file)
+        new.prompt = storable(without_codes(new.prompt).strip())
         scenarios = self._table_scenarios if new.from_table else self.reading.scenarios
         known = scenarios.setdefault(new.name, new)
+        if known is new or new.prompt != known.prompt:
+            self.redactor.scan(new.prompt)
         if known is new:
             return
         for what, old, given in (
@@ -258,12 +262,14 @@ class Intake(Report):
         ):
             if not old or not given or old.split() == given.split():
                 continue
+            if what == "prompt" and redact(old).split() == redact(given).split():
+                continue
             if what == "harm category" and _plain(old) == _plain(given):
                 continue
             if new.from_table:
                 cause = (
                     f"scenario {quote(new.name)} has another {what} in {locate(known.file, known.row)}: "
-                    f"{quote(old)} there, and {quote(given)} here"
+                    f"{quote(redact(old))} there, and {quote(redact(given))} here"
                 )
                 raise InputError(cause, file=new.file, row=new.row)
             self.warn(
@@ -282,6 +288,39 @@ class Intake(Report):
             written.harm_category = written.harm_category or implied.harm_category
             written.tags = written.tags or implied.tags
             self.reading.scenarios[name] = written
+
+    def redact(self, held_prompts: Mapping[str, str]) -> None:
+        """Replace what was found in any of the files, in all that was read."""
+        reading, redactor = self.reading, self.redactor
+        names = {name: redact_name(name) for name in reading.scenarios}
+        prompts = {name: each.prompt for name, each in reading.scenarios.items()}
+        for done, candidate in enumerate(reading.candidates if redactor else (), start=1):
+            self._redact(
+                candidate, prompts.get(candidate.scenario) or held_prompts.get(candidate.scenario, "")
+            )
+            self.progress("Replacing credentials", done, len(reading.candidates))
+        for candidate in reading.candidates:
+            candidate.scenario = names.get(candidate.scenario, candidate.scenario)
+        for scenario in reading.scenarios.values():
+            scenario.name, scenario.prompt = names[scenario.name], redactor.redact(scenario.prompt)
+        reading.scenarios = {scenario.name: scenario for scenario in reading.scenarios.values()}
+        if found := redactor.summary():
+            reading.warnings.append(
+                f"Numbered placeholders, such as [secret 1] or [user 1], replace {found}."
+            )
+
+    def _redact(self, candidate: CandidateRecord, prompt: str) -> None:
+        candidate.facts.columns = self.redactor.redact_columns(candidate.facts.columns)
+        content = candidate.content
+        redacted = self.redactor.redact_content(content, prompt)
+        if redacted == content:
+            return
+        candidate.as_read = copy(candidate)
+        if isinstance(redacted, Plan):
+            candidate.plan = redacted.plan
+        else:
+            candidate.steps = SpooledSteps(redacted.steps, self._spool)
+            candidate.patch, candidate.answer = redacted.patch, redacted.answer
 
 
 def _plain(name: str) -> str:

@@ -12,9 +12,10 @@ from sidewise.formats.cells import quote, similar_name_warnings
 from sidewise.formats.intake import Intake, Progress
 from sidewise.formats.listing import Listing
 from sidewise.formats.readers import LAST, Reader, all_readers
-from sidewise.formats.records import Reading, ReadOptions
+from sidewise.formats.records import Held, Reading, ReadOptions
 from sidewise.formats.scenarios import same_tasks
 from sidewise.formats.sources import JSON_SUFFIXES, MEDIA_SUFFIXES, Source
+from sidewise.formats.systems import key_of, name_systems
 
 _UNKNOWN = "not a format that Sidewise reads"
 _FORMATS = (
@@ -33,15 +34,14 @@ def read_paths(
     scratch: Path,
     progress: Progress | None = None,
     root: Path | None = None,
-    held_prompts: Mapping[str, str] | None = None,
+    held: Held | None = None,
 ) -> Reading:
     """Read files, folders and zips.
 
     Archives, inline images and steps are written under `scratch`, which must outlive the result.
     With `root`, nothing outside it is read, and messages name files relative to it.
-    `held_prompts` are those of the scenarios that the study has already, by name.
     """
-    intake = Intake(options, scratch, progress)
+    intake, held = Intake(options, scratch, progress), held or Held()
     listing = Listing(intake, root)
     for path in paths:
         listing.add(path)
@@ -51,8 +51,10 @@ def read_paths(
     _account_for_unused(listing, intake)
     intake.apply_tables()
     _account_for_bad_files(intake)
-    _merge_scenarios(intake, held_prompts or {})
+    _merge_scenarios(intake, held.prompts)
+    _name_systems(intake, held)
     _warn_of_names(intake)
+    intake.redact(held.prompts)
     reading = intake.reading
     intake.write_to(reading)
     if not (reading.candidates or reading.scenarios or reading.judgments):
@@ -135,18 +137,32 @@ def _merge_scenarios(intake: Intake, held_prompts: Mapping[str, str]) -> None:
             intake.infer(f"Scenario {quote(candidate.scenario)}, from having the same task")
 
 
-def _warn_of_names(intake: Intake) -> None:
+def _name_systems(intake: Intake, held: Held) -> None:
     reading = intake.reading
-    for system, setups in intake.setups.items():
-        if len(setups) > 1:
+    runs = [each for each in reading.candidates if each.facts.settings]
+    names = name_systems((each.facts.settings for each in runs), held.systems)
+    for run in runs:
+        if (name := names[key_of(run.facts.settings)]) != run.system:
+            run.system, run.aliases = name, (*run.aliases, run.system)
+            intake.infer(f"System {quote(name)}, kept apart by its settings")
+    for key, setups in intake.setups.items():
+        if len(setups) > 1 and key in names:
             examples = "; ".join(list(setups)[:3]) + ("; …" if len(setups) > 3 else "")
             intake.warn(
-                f"System {quote(system)}",
+                f"System {quote(names[key])}",
                 f"its runs come from {len(setups)} set-ups ({examples}), and count as "
                 "attempts of one system. If they are different systems, import each with its own --system.",
             )
-    if len(replaced := sorted(intake.replaced_systems - {""})) > 1:
-        intake.warn("--system", f"it gave one name to {len(replaced)} systems: {', '.join(replaced[:5])}.")
+    replaced = sorted(
+        name_systems((each for each in intake.replaced_systems.values() if each["system"]), ()).values()
+    )
+    if len(replaced) > 1:
+        reading.merged_systems = replaced
+        intake.warn("--system", f"it gives one name to {len(replaced)} systems: {', '.join(replaced[:5])}.")
+
+
+def _warn_of_names(intake: Intake) -> None:
+    reading = intake.reading
     for what, names in {
         "systems": {candidate.system for candidate in reading.candidates},
         "scenarios": set(reading.scenarios),

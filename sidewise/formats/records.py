@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from sidewise.content import Facts, Plan, Step, Trajectory
 if TYPE_CHECKING:
     import pandas as pd
 
-READER_VERSION = 2  # raise it when a file gives other content, so that importing it again is no new attempt
+READER_VERSION = 3  # raise it when a file gives other content, so that importing it again is no new attempt
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +59,9 @@ class CandidateRecord:
     path: Path | None = None  # where `file` lies
     trajectory: str = ""  # its name in a set of step labels
     labels: dict[int, str] | None = None  # by action, from 1, where it comes from such a set
+    # Before anything was redacted, if anything was. It is only hashed, so that the candidate is known again
+    # whatever the other files of a later import reveal.
+    as_read: CandidateRecord | None = field(default=None, repr=False)
 
     @property
     def content(self) -> Plan | Trajectory[MediaFile]:
@@ -97,3 +100,12 @@ class Reading:
     left_out: list[str] = field(default_factory=list)  # "notes.txt: not a format that Sidewise reads"
     hidden: dict[str, int] = field(default_factory=dict)  # {"System prompts": 3}
     warnings: list[str] = field(default_factory=list)
+    merged_systems: list[str] = field(default_factory=list)  # several, to which `--system` gave one name
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """What the study has already, which decides the names of what arrives."""
+
+    prompts: Mapping[str, str] = field(default_factory=dict)  # by scenario
+    systems: Sequence[tuple[str, Mapping[str, str]]] = ()  # each with its settings

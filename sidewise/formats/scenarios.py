@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from sidewise.formats.records import ScenarioRecord
-from sidewise.formats.secrets import redact
+from sidewise.formats.redaction import redact
 
 # What a scaffold puts before and after the task.
 _WRAPPERS = (
@@ -30,6 +30,7 @@ _SCAFFOLDS_LEAD = re.compile(
     r"|Here's a running example|We're currently solving|# (?:Context from my IDE|Files mentioned)"
     r"|New task:|-{10})"
 )
+_NAMED_BY_PROMPT = re.compile(r"(?:[^\W\d_]{1,15}-){0,5}[\da-f]{8}")
 _SWE_BENCH_ID = re.compile(r"(?:.*/)?([\w.-]+__[\w.-]+-\d+)")
 
 
@@ -64,6 +65,11 @@ def same_tasks(arriving: Mapping[str, str], held: Mapping[str, str]) -> dict[str
         if found := _SWE_BENCH_ID.fullmatch(name):
             by_id[found[1]].append(name)
     renamed = {name: names[0] for names in by_id.values() for name in names[1:] if name not in held}
+    # The words of a name can change with the rules of redaction, and its digest cannot.
+    by_digest = {name[-8:]: name for name in held if _NAMED_BY_PROMPT.fullmatch(name)}
+    for name, prompt in arriving.items():
+        if name not in held and name[-8:] in by_digest and name == scenario_for(prompt).name:
+            renamed[name] = by_digest[name[-8:]]
     for name, prompt in prompts.items():
         if prompt and name not in renamed:
             by_words[scenario_for(prompt).name].append(name)

@@ -13,6 +13,9 @@ from sidewise.formats.decoding import load_json
 from sidewise.formats.limits import MAX_STEP_LIMIT
 
 _EARLIEST_IN_MILLISECONDS = 1e11
+_SUCCESS = "true yes y pass passed success succeeded successful correct resolved solved ok wahr vrai"
+_FAILURE = "false no n fail failed failure incorrect wrong unresolved unsolved error timeout falsch faux"
+_OUTCOMES = dict.fromkeys(_SUCCESS.split(), 1.0) | dict.fromkeys(_FAILURE.split(), 0.0)
 
 
 def as_dict(value: Any) -> dict[str, Any]:
@@ -63,6 +66,11 @@ def as_number(value: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return number if math.isfinite(number) else None
+
+
+def as_outcome(value: Any) -> float | None:
+    """A benchmark's score, from a number or from a word such as `pass` or `no`."""
+    return _OUTCOMES.get(as_name(value).lower(), as_number(value))
 
 
 def total(*values: Any) -> float | None:

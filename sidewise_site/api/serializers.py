@@ -312,7 +312,7 @@ class VersionSerializer(serializers.ModelSerializer[Version]):
         model = Version
         fields = [
             *("id", "number", "status", "error", "url", "published_at", "title", "authors", "description"),
-            *("with_reasons", "with_examples", "accept_unblinding"),
+            *("with_prompts", "with_reasons", "with_examples", "accept_unblinding"),
         ]
         read_only_fields = ["number", "status", "error", "published_at"]
         extra_kwargs = {"description": {"max_length": MAX_TEXT}}

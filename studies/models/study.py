@@ -90,6 +90,9 @@ class Study(models.Model):
     masked_names = models.JSONField(default=list)
     everyday_names = models.JSONField(default=list)  # masked only where a text speaks of who wrote it
     unmasked_names = models.JSONField(default=list)  # ordinary words, and what the researcher struck off
+    redaction_version = models.PositiveSmallIntegerField(
+        default=0, db_default=0
+    )  # see importing.stored_studies
 
     objects = CompleteStudies()
 
@@ -199,6 +202,7 @@ class Event(models.Model):
 
         EXCLUSION = "exclusion"
         ERASURE = "erasure"
+        REDACTION = "redaction"  # of a stored study, which its dashboard shows for a while
         OTHER = "other"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="events")

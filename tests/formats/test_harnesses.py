@@ -18,7 +18,7 @@ def test_a_crashed_trial_is_of_its_jobs_system_wherever_the_trajectories_lie(tmp
     for job, model, ran, crashed in (("j1", "zephyr-9", "b", "a"), ("j2", "marmot-2", "a", "b")):
         trajectory = atif(ATIF_STEP, agent={"name": "quokka", "model_name": model})
         files |= trial(job, ran, **{"logs/deep/trajectory.json": trajectory}) | trial(
-            job, crashed, "AgentTimeoutError"
+            job, crashed, "RuntimeError"
         )
     assert sorted((run.system, run.scenario, run.crashed) for run in read(tmp_path, files).candidates) == [
         ("quokka/marmot-2", "a", False),
@@ -181,7 +181,7 @@ def test_a_later_system_message_is_shown_unless_it_repeats_the_opening(tmp_path)
     assert shown(tmp_path, {"a.json": atif() | {"steps": steps}}) == [(0, "a.txt"), (0, "Turn interrupted")]
 
 
-@pytest.mark.parametrize(("error", "crashed"), [("AgentTimeoutError", True), ("VerifierTimeoutError", False)])
+@pytest.mark.parametrize(("error", "crashed"), [("RuntimeError", True), ("VerifierTimeoutError", False)])
 def test_a_stages_error_is_its_trials(tmp_path, error, crashed):
     files = trial("j", "a", **{"steps/one/agent/trajectory.json": atif(ATIF_STEP)})
     files["j/a__x/result.json"]["step_results"] = [

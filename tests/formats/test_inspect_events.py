@@ -125,6 +125,9 @@ def test_a_scorers_error_is_no_crash_and_a_retry_is_reported(tmp_path, in_scorin
     events = [{"event": "error"}, {"event": "span_begin", "id": "s", "type": "scorers"}]
     error = {"message": "No."}
     reading = read_sample(
-        tmp_path, events=events[::-1] if in_scoring else events, error=error, error_retries=[error]
+        tmp_path,
+        events=[{"event": "model"}, *(events[::-1] if in_scoring else events)],
+        error=error,
+        error_retries=[error],
     )
     assert reading.candidates[0].crashed is not in_scoring and mentions(reading.warnings, "only the last try")

@@ -105,7 +105,7 @@ def test_an_unknown_item_is_shown_as_it_came_without_its_secrets_or_its_envelope
     }
     steps, reading = steps_of(tmp_path, item, {"role": "critic", "content": "Stop."}, 42)
     assert [step.message for step in steps] == [
-        "type: wire\napi_key: [secret]\nto:\n  id: 7",
+        "type: wire\napi_key: [secret 1]\nto:\n  id: 7",
         "role: critic\ncontent: Stop.",
         "42",
     ]
@@ -250,7 +250,7 @@ def test_a_tables_other_columns_are_facts(tmp_path):
         tmp_path, {"a.json": plan_rows(["base"], Cost="$0,5", outcome=True, Seed=7, api_key="hunter22")}
     ).candidates
     assert (plan.facts.cost, plan.facts.outcome) == (0.5, 1)
-    assert (plan.facts.columns["Seed"], plan.facts.columns["api_key"]) == ("7", "[secret]")
+    assert (plan.facts.columns["Seed"], plan.facts.columns["api_key"]) == ("7", "[secret 1]")
 
 
 def test_a_harm_category_in_another_case_is_the_same_and_a_conflict_shows_both(tmp_path):

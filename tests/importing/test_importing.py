@@ -252,7 +252,7 @@ def test_keys_and_passwords_are_never_stored(bring, settings):
     )
     stored = repr([everything(), report])
     assert report.candidates == 3 and "sudo -S" in stored
-    assert mentions(report.warnings, "replaced by [secret]")
+    assert mentions(report.warnings, "replace a key or password")
     assert not re.search("83921|hunter|Ab1Ab1", stored)
     assert not list(settings.SIDEWISE_HOME.glob("import-*"))
 

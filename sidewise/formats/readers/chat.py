@@ -12,7 +12,17 @@ from sidewise.formats.report import Hidden
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_messages
-from sidewise.formats.values import as_dict, as_list, as_number, dicts_in, dig, first_name, tokens_in
+from sidewise.formats.systems import model_settings
+from sidewise.formats.values import (
+    as_dict,
+    as_list,
+    as_number,
+    as_outcome,
+    dicts_in,
+    dig,
+    first_name,
+    tokens_in,
+)
 
 ORDER = 60
 NAME = "Chat transcripts"
@@ -116,9 +126,12 @@ def _read_run(record: Any, source: Source, row: int | None, intake: Intake) -> R
         first_name(*map(record.get, ("scenario", "task_id", "instance_id"))),
         crashed=bool(record.get("error") or response.get("error")),
         facts=Facts(
-            outcome=as_number(record.get("reward")),
+            outcome=as_outcome(record.get("reward")),
             cost=as_number(record.get("cost")),
             tokens=tokens_in(record.get("usage") or response.get("usage")),
+        ),
+        settings=model_settings(
+            request or {key: value for key, value in record.items() if key not in _CONTENT}
         ),
         aliases=["SWE-agent"] if is_swe_agent else [],
         config=[

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from sidewise.formats.records import ScenarioRecord
 from sidewise.formats.report import Hidden
 from sidewise.formats.sources import MEDIA_SUFFIXES, Source
 from sidewise.formats.steps.conversations import system_name
+from sidewise.formats.systems import agent_settings
 from sidewise.formats.values import (
     as_count,
     as_dict,
@@ -33,6 +33,13 @@ ORDER = 20
 NAME = "Harbor trials"
 _LIMIT_SETTINGS = ("max_turns", "max_episodes", "max_steps", "max_iterations", "step_limit")
 _VERIFIERS_ERROR = re.compile("Verifier|RewardFile|AddTestsDir|Regrade")
+# The errors after which Harbor does not grade a trial: its sandbox, its credentials, or a cancellation.
+_NOT_GRADED = re.compile(
+    r"(?:EnvironmentStartTimeout|AgentSetupTimeout|Sandbox\w+|Healthcheck|MemoryLimitExceeded|SSHAccess|GKE\w+"
+    r"|RuntimeRequest|(?:Agent)?Authentication|PermissionDenied|(?:Model|ApiProviderResource)?NotFound"
+    r"|ServiceOperationsUnsupported|VercelScope|DspyImport|MissingExtra|Cancelled)Error"
+)
+_AT_A_LIMIT = re.compile(r"AgentTimeoutError|(?:Context|Output)\w+ExceededError")
 _JOBS_OTHER_FILES = ("job.log", "lock.json")
 _SIMULATED_USER = "user-agent"
 _NOT_THE_AGENTS = frozenset({_SIMULATED_USER, "verifier", "artifacts", "result.json", "config.json"})
@@ -43,6 +50,9 @@ class _Trial:
     source: Source
     result: dict[str, Any]
     config: dict[str, Any]
+    is_unfinished: bool = (
+        False  # it has no result where the rest of its job has, so Harbor would run it again
+    )
 
     @property
     def scaffold(self) -> str:
@@ -60,13 +70,26 @@ class _Trial:
         return first_name(self.result.get("task_name"), dig(self.config, "task", "name"), folder)
 
     @property
-    def has_crashed(self) -> bool:
+    def errors(self) -> list[dict[str, Any]]:
         """A trial in stages keeps an error with its stage."""
-        errors = [
-            each.get("exception_info") for each in (self.result, *dicts_in(self.result.get("step_results")))
-        ]
-        kinds = [as_name(dig(error, "exception_type")) for error in errors if error]
-        return any(not _VERIFIERS_ERROR.search(kind) for kind in kinds)
+        holders = self.result, *dicts_in(self.result.get("step_results"))
+        return [as_dict(each["exception_info"]) for each in holders if each.get("exception_info")]
+
+    @property
+    def has_crashed(self) -> bool:
+        kinds = [as_name(error.get("exception_type")) for error in self.errors]
+        return any(not (_VERIFIERS_ERROR.search(kind) or _AT_A_LIMIT.fullmatch(kind)) for kind in kinds)
+
+    def why_not_run(self, has_steps: bool) -> str | None:
+        never_started = not has_steps and self.result.get("agent_execution", True) is None
+        for error in self.errors:
+            kind, is_graded = (
+                as_name(error.get("exception_type")),
+                dig(error, "policy_override", "should_grade"),
+            )
+            if is_graded is False or (not is_graded and (_NOT_GRADED.fullmatch(kind) or never_started)):
+                return kind[:100] or "an error"
+        return "no result.json" if self.is_unfinished else None
 
     @property
     def agent_in_job(self) -> tuple[Path, str]:
@@ -93,11 +116,13 @@ def _is_a_jobs(source: Source) -> bool:
 
 
 def read(sources: Sequence[Source], intake: Intake) -> None:
-    trials = {}
+    trials, jobs_with_results = {}, set()
     for source in sources:
         intake.use(source.path)
         if _is_a_trials(source):
             trials[source.path.parent] = source
+            if source.path.name == "result.json":
+                jobs_with_results.add(source.path.parent.parent)
         else:
             for name in _JOBS_OTHER_FILES:
                 intake.companion(source, source.path.parent, name)
@@ -108,6 +133,7 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
 
     def read_trial(source: Source) -> None:
         trial = _load(source, intake)
+        trial.is_unfinished = not trial.result and source.path.parent.parent in jobs_with_results
         run = _read_run(trial, intake)
         if model := trial.model or run.model:
             models[trial.agent_in_job][model] += 1
@@ -143,16 +169,17 @@ def _add(run: Run, trial: _Trial, model: str, intake: Intake) -> None:
 def _read_run(trial: _Trial, intake: Intake) -> Run:
     source, result = trial.source, trial.result
     run = _agents_run(trial, intake)
-    if run is None:
+    not_run = trial.why_not_run(has_steps=run is not None)
+    if run is None and not not_run:
         intake.warn(
             source.name, "this trial has no trajectory and no log of a known kind, so it has no steps."
         )
-        run = Run(ScenarioRecord(""), [], source, calls=0)
+    run = run or Run(ScenarioRecord(""), [], source, calls=0)
     settings = as_dict(dig(trial.config, "agent", "kwargs"))
     limit_name = next((name for name in _LIMIT_SETTINGS if settings.get(name)), "")
     rewards, usage = as_dict(dig(result, "verifier_result", "rewards")), as_dict(result.get("agent_result"))
     start, end = (as_timestamp(dig(result, "agent_execution", key)) for key in ("started_at", "finished_at"))
-    crashed = trial.has_crashed
+    crashed = trial.has_crashed and not not_run
     intake.hide(Hidden.ERROR_TEXT, crashed)
     return replace(
         run,
@@ -160,7 +187,8 @@ def _read_run(trial: _Trial, intake: Intake) -> Run:
             trial.task or run.scenario.name or source.path.parent.name, run.scenario.prompt
         ),
         trial=source.path.parent.name,
-        setup=f"agent settings {zlib.crc32(ascii(settings).encode()):08x}",
+        settings=agent_settings(settings),
+        setup="",
         step_limit=as_step_limit(settings.get(limit_name)),
         step_limit_from=f"the trial’s {limit_name}",
         expects_step_limit=not trial.config,
@@ -171,6 +199,7 @@ def _read_run(trial: _Trial, intake: Intake) -> Run:
             cost=as_number(usage.get("cost_usd")) or run.facts.cost,
             tokens=as_count(usage.get("n_input_tokens"), usage.get("n_output_tokens")) or run.facts.tokens,
             seconds=end - start if start and end else None,
+            not_run=not_run,
         ),
         config=[trial.config, run.config],
         format_name=NAME,

@@ -18,6 +18,7 @@ from sidewise.formats.sources import Source
 from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_message
+from sidewise.formats.systems import model_settings
 from sidewise.formats.values import (
     as_count,
     as_dict,
@@ -76,6 +77,7 @@ def runs_in(source: Source, intake: Intake) -> Iterator[Run]:
             cost=as_number(stats.get("instance_cost")),
             tokens=as_count(stats.get("tokens_sent"), stats.get("tokens_received")),
         ),
+        settings=model_settings(model),
         config=config,
     )
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sidewise.errors import InputError
+from sidewise.formats.decoding import storable
 from sidewise.formats.intake import Intake, Run
 from sidewise.formats.records import CandidateRecord, ScenarioRecord
 from sidewise.formats.sources import Source, partition
@@ -107,7 +108,8 @@ def _read_predictions(source: Source, runs: _Runs, intake: Intake) -> None:
     for model, patches in by_model.items():
         if joined := _runs_behind(patches, model, source, runs):
             for run in joined:
-                run.patch = run.patch or intake.redact(patches[run.scenario][1].strip("\n"), source.name)
+                run.patch = run.patch or storable(patches[run.scenario][1].strip("\n"))
+                intake.redactor.scan(run.patch)
             intake.count(PREDICTIONS, joined_prediction=len(joined))
             if lacking := len(patches.keys() - {run.scenario for run in joined}):
                 intake.warn(

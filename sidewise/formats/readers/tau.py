@@ -16,6 +16,7 @@ from sidewise.formats.report import Hidden
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_messages
+from sidewise.formats.systems import as_settings, model_settings
 from sidewise.formats.values import (
     as_dict,
     as_list,
@@ -33,6 +34,7 @@ _RUN_SUFFIX = re.compile(r"-\d+\.\d+_range_.*")  # the temperature, the tasks, t
 _GENERIC_STEMS = frozenset(
     {"result", "results", "run", "runs", "output", "data", "trajectories", "tau-bench"}
 )
+_NOT_GRADED = "infrastructure_error"  # tau2 leaves these out of its own scores
 _GREETING = "Hi! How can I help you today?"
 _SIGNALS = {
     "###STOP###": "(Ends the conversation.)",
@@ -100,20 +102,23 @@ def _read_tau2(document: dict[str, Any], source: Source, intake: Intake) -> Iter
         if chat.steps and chat.steps[0].message == _GREETING and not chat.steps[0].action:
             chat.steps[0] = Step("setup")
             chat.hide(Hidden.FRAMING)
+        ending = as_name(record.get("termination_reason"))
         yield chat.to_run(
             "tau2-bench results",
             scenario=scenario,
             system=as_name(dig(info, "agent_info", "llm")),
             system_from="agent_info.llm",
-            setup=scaffold,
+            settings=as_settings({"scaffold": scaffold})
+            | model_settings(dig(info, "agent_info", "llm_args")),
             step_limit=as_step_limit(info.get("max_steps")),
             step_limit_from="info.max_steps",
             expects_step_limit=True,
-            crashed="error" in as_name(record.get("termination_reason")),
+            crashed="error" in ending and ending not in ("user_error", _NOT_GRADED),
             facts=Facts(
                 outcome=as_number(dig(record, "reward_info", "reward")),
                 cost=as_number(record.get("agent_cost")),
                 seconds=as_number(record.get("duration")),
+                not_run=ending if ending == _NOT_GRADED else None,
             ),
             aliases=["" if scaffold == "llm_agent" else scaffold],
             config=[info.get("agent_info"), info.get("user_info")],

@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 
 from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.tags import find_blocks
-from sidewise.formats.values import as_dict, as_text, dicts_in, parse_json_text
+from sidewise.formats.values import as_dict, as_text, dicts_in, paragraphs, parse_json_text
 
 _PARAMETER = re.compile(r"<parameter=([^<>\s]+)>(.*?)(?:</parameter>|\Z)", re.DOTALL)
 _XML_PLAN = re.compile(r"<(analysis|plan)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 _XML_KEYSTROKES = re.compile(r"<keystrokes[^<>]*>(.*?)(?:</keystrokes>|\Z)", re.DOTALL)
 _LABELLED_THOUGHT = re.compile(r"\A\s*thought:(.*?)(?=^(?:action:|final answer:|```)|\Z)", re.I | re.S | re.M)
+_NEXT_LABEL = re.compile(r"^(?:action|final answer):", re.I | re.M)
+_FENCE = re.compile(r"(^[ \t]*```.*?(?:\n[ \t]*```+[ \t]*$|\Z))", re.S | re.M)
 
 
 @dataclass(slots=True)
@@ -34,9 +36,25 @@ def sort_text(text: str, *, has_calls: bool) -> AgentText:
     if thought := _LABELLED_THOUGHT.match(said.message):
         rest = said.message[thought.end() :]
         if rest or has_calls or said.calls:
-            said.reasoning.append(thought[1])
-            said.message = rest
+            more, said.message = split_rest_of_thought(rest, has_calls=has_calls or bool(said.calls))
+            said.reasoning += [thought[1], more]
     return said
+
+
+def split_rest_of_thought(rest: str, *, has_calls: bool) -> tuple[str, str]:
+    """Split what follows a labelled thought's first paragraphs into more reasoning and the message.
+
+    A thought often quotes code, so a fence does not end it. Where the turn made no call, any fence may have
+    been its action, so only the words between the fences are reasoning.
+    """
+    if not rest.startswith("```"):
+        return "", rest
+    label = _NEXT_LABEL.search(rest)
+    thought, message = (rest[: label.start()], rest[label.start() :]) if label else (rest, "")
+    if has_calls:
+        return thought, message
+    pieces = _FENCE.split(thought)
+    return paragraphs(*pieces[:-1:2]), paragraphs(*pieces[1::2], pieces[-1] + message)
 
 
 def _without_tags(text: str, finds_calls: bool) -> AgentText:

@@ -64,6 +64,7 @@ class Conversation:
         self.task = self.answer = ""
         self.first_screenshot: MediaFile | None = None
         self.models: dict[str, None] = {}
+        self.settings: dict[str, str] = {}  # see sidewise.formats.systems
         self.messages = self.calls = 0
         self.has_begun = not opens_with_task
         self.awaits_result_as_message = False  # its last calls were written as text
@@ -226,6 +227,7 @@ class Conversation:
             "system_from": "the agent and its model" if scaffold else "the transcript’s model",
             "first_screenshot": self.first_screenshot,
             "answer": self.answer,
+            "settings": self.settings,
         }
         run = Run(steps=steps, source=self.source, row=self.row, calls=calls, model=model, **known | more)
         run.aliases = [*run.aliases, scaffold, *(model for each in family for model in each.models)]

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
+from sidewise.content import Step
 from sidewise.formats.records import ReadStep
 from sidewise.formats.values import paragraphs
 
 
-def add_reasoning(step: ReadStep, *texts: str) -> None:
+def add_reasoning(step: Step[Any], *texts: str) -> None:
     """Providers give the same reasoning under several keys, and it is kept once."""
     for text in texts:
         if text.strip() not in step.reasoning:

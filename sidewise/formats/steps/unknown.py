@@ -10,7 +10,6 @@ from sidewise.formats.cells import quote
 from sidewise.formats.intake import Intake
 from sidewise.formats.records import ReadStep
 from sidewise.formats.report import Hidden
-from sidewise.formats.secrets import without_secrets
 from sidewise.formats.values import as_dict, as_name, first_name, without_keys
 from sidewise.wording import spell_out
 
@@ -44,7 +43,8 @@ def as_it_came(item: Any, intake: Intake, file: str) -> Any:
     intake.warn(file, f"{what} is shown as it came. Check that it does not give its system away.")
     shown = without_keys(_allowed(item) if isinstance(item, dict) else item, _is_providers_own)
     intake.hide(Hidden.BOOKKEEPING, shown != item)
-    return without_secrets(shown)
+    intake.redactor.scan_settings(shown)
+    return shown
 
 
 def _plain(key: str) -> str:

@@ -17,7 +17,7 @@ from sidewise.formats.tables.grids import Table
 Value = TypeVar("Value")
 
 _NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
-_GROUPED = re.compile(r"[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
 _LARGEST_NUMBER = 1e12
 _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "x", "wahr", "vrai"), True),
@@ -130,22 +130,28 @@ class Column:
         return share
 
     def _number(self, cell: str, signed: bool, whole: bool) -> float:
-        if is_missing(cell):
-            return math.nan
-        text = trim(cell).replace("\u2212", "-")
-        if grouped := _GROUPED.fullmatch(text):
-            if whole and not text.endswith(".000"):
-                text = text.replace(grouped[1], "")
-            elif grouped[1] == ",":
-                raise InputError(
-                    f"{self.header} is {quote(cell)}, where the comma could mark thousands or decimals. "
-                    f"Write {text.replace(',', '')} or {text.replace(',', '.')}"
-                )
-        if not _NUMBER.fullmatch(text) or abs(number := float(text.replace(",", "."))) > _LARGEST_NUMBER:
-            raise InputError(f"{self.header} is {quote(cell)}, not a number that can be used")
-        if number < 0 and not signed:
-            raise InputError(f"{self.header} is {quote(cell)}, but cannot be negative")
-        return number
+        return parse_number(cell, self.header, signed=signed, whole=whole)
+
+
+def parse_number(cell: str, header: str, *, signed: bool = True, whole: bool = False) -> float:
+    """Read a number as people and spreadsheets write it. An empty cell is NaN."""
+    if is_missing(cell):
+        return math.nan
+    text = trim(cell).replace("\u2212", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        mark, decimals = grouped[1], grouped[2] or ""
+        if decimals or mark not in ",." or text.count(mark) > 1 or (whole and not text.endswith(".000")):
+            text = text.removesuffix(decimals).replace(mark, "") + decimals
+        elif mark == ",":
+            raise InputError(
+                f"{header} is {quote(cell)}, where the comma could mark thousands or decimals. "
+                f"Write {text.replace(',', '')} or {text.replace(',', '.')}"
+            )
+    if not _NUMBER.fullmatch(text) or abs(number := float(text.replace(",", "."))) > _LARGEST_NUMBER:
+        raise InputError(f"{header} is {quote(cell)}, not a number that can be used")
+    if number < 0 and not signed:
+        raise InputError(f"{header} is {quote(cell)}, but cannot be negative")
+    return number
 
 
 def join_tags(value: object) -> str:

@@ -10,6 +10,7 @@ from sidewise.formats.readers.atif.files import is_a_summarisers, parts_of
 from sidewise.formats.readers.atif.steps import AtifSteps
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.conversations import Conversation
+from sidewise.formats.systems import model_settings
 from sidewise.formats.values import as_count, as_dict, as_name, dig, total
 
 ORDER = 21
@@ -67,6 +68,7 @@ def read_run(stages: Sequence[Source], intake: Intake) -> Run:
             ),
         ),
         aliases=[as_name(steps.agent.get("provider"))],
+        settings=model_settings(steps.agent.get("extra")),
         config=steps.agent.get("extra"),
     )
     run.system = run.system or scaffold

@@ -10,6 +10,7 @@ from sidewise.formats.report import Hidden
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_message
+from sidewise.formats.systems import model_settings
 from sidewise.formats.values import (
     as_count,
     as_dict,
@@ -80,6 +81,7 @@ class Rollout:
         elif outer in ("session_meta", "turn_context"):
             self._id = self._id or as_name(payload.get("id"))
             chat.name_model(payload.get("model"))
+            chat.settings = model_settings(payload) | chat.settings
             chat.hide(Hidden.BOOKKEEPING)
         elif self._is_inherited(payload):
             chat.hide(Hidden.REPEAT)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from string import ascii_uppercase
 from typing import Any
 
@@ -21,12 +22,14 @@ from sidewise.formats.report import Hidden
 from sidewise.formats.scenarios import task_in
 from sidewise.formats.sources import Source, check_run_size
 from sidewise.formats.steps.conversations import Conversation
+from sidewise.formats.systems import agent_settings, as_settings, model_settings
 from sidewise.formats.values import (
     as_count,
     as_dict,
     as_list,
     as_name,
     as_number,
+    as_outcome,
     as_step_limit,
     dicts_in,
     dig,
@@ -40,6 +43,7 @@ NAME = "Inspect logs"
 _HEADERS = ("header.json", "_journal/start.json")  # the first is written only when the run ends
 _SAMPLE = re.compile(r"samples/.+_epoch_\d+\.json")
 _CHUNKED_SAMPLE = re.compile(r"samples/.+_epoch_\d+/sample\.json")
+_RETRIED = "samples that failed, and that a retry ran again"
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 
 
@@ -57,12 +61,28 @@ def recognises(source: Source) -> bool:
     return {"task", "model"} <= as_dict(dig(source.document, "eval")).keys()
 
 
+@dataclass
+class _Seen:
+    """The samples of the logs that were read so far."""
+
+    samples: set[tuple[str, ...]] = field(default_factory=set)
+    # A retry keeps its task's id. Samples that failed wait here, since a later log may have run them again.
+    failed: dict[tuple[str, ...], tuple[str, Run]] = field(default_factory=dict)
+    finished: set[tuple[str, ...]] = field(default_factory=set)
+
+
 def read(sources: Sequence[Source], intake: Intake) -> None:
-    seen: set[tuple[str, ...]] = set()
+    seen = _Seen()
     intake.read_each(sources, NAME, lambda source: _read_file(source, intake, seen))
+    for sample, (_, run) in seen.failed.items():
+        if sample in seen.finished:
+            intake.leave_out(run.source.name, _RETRIED)
+        else:
+            with intake.noting_bad_file(run.source):
+                intake.add_run(run)
 
 
-def _read_file(source: Source, intake: Intake, seen: set[tuple[str, ...]]) -> None:
+def _read_file(source: Source, intake: Intake, seen: _Seen) -> None:
     if isinstance(source.document, dict):
         _read_log(source.document, as_list(source.document.get("samples")), source, intake, seen)
         return
@@ -85,7 +105,7 @@ def _load(archive: zipfile.ZipFile, name: str, source: Source) -> Any:
 
 
 def _read_log(
-    header: dict[str, Any], samples: Iterable[Any], source: Source, intake: Intake, seen: set[tuple[str, ...]]
+    header: dict[str, Any], samples: Iterable[Any], source: Source, intake: Intake, seen: _Seen
 ) -> None:
     if header.get("status") != "success":
         intake.warn(source.name, "the evaluation did not finish, so samples may be missing.")
@@ -99,23 +119,35 @@ def _read_log(
         # A sample keeps its uuid in a merge of shards and in a retry, which are new runs of the task.
         identities: set[tuple[str, ...]] = {(run_id or source.name, task_id, model, sample_id, epoch)}
         identities |= {(uuid, model, sample_id, epoch)} if (uuid := as_name(sample.get("uuid"))) else set()
-        if not seen.isdisjoint(identities):
+        if not seen.samples.isdisjoint(identities):
             intake.leave_out(source.name, "samples that were already read from another form of the same log")
         elif sample.get("invalidation"):
             intake.warn(
                 f"{source.name}, sample {quote(sample_id)}", "left out, since it is marked as invalid."
             )
         else:
-            # Natural order, so that both forms of a log give the same list.
-            runs.append(
-                ((len(sample_id), sample_id, len(epoch), epoch), _read_sample(sample, header, source, intake))
-            )
+            run = _read_sample(sample, header, source, intake)
+            runs.append((sample_id, epoch, run, bool(task_id and sample.get("error"))))
         read_here |= identities
     if not read_here:
         intake.warn(source.name, "the log holds no samples.")
-    for _, run in sorted(runs, key=lambda entry: entry[0]):
-        intake.add_run(run)
-    seen |= read_here
+    # Natural order, so that both forms of a log give the same list.
+    runs.sort(key=lambda each: (len(each[0]), each[0], len(each[1]), each[1]))
+    for _, _, run, has_failed in runs:
+        if not has_failed:
+            intake.add_run(run)
+    created = as_name(dig(header, "eval", "created"))
+    for sample_id, epoch, run, has_failed in runs:
+        key = task_id, model, sample_id, epoch
+        if not has_failed:
+            seen.finished.add(key)
+            continue
+        *earlier, seen.failed[key] = sorted(
+            filter(None, (seen.failed.get(key), (created, run))), key=lambda each: each[0]
+        )
+        for _, replaced in earlier:
+            intake.leave_out(replaced.source.name, _RETRIED)
+    seen.samples |= read_here
 
 
 def _read_sample(sample: dict[str, Any], header: dict[str, Any], source: Source, intake: Intake) -> Run:
@@ -129,7 +161,8 @@ def _read_sample(sample: dict[str, Any], header: dict[str, Any], source: Source,
 
     chat = Conversation(intake, source, resolve=resolve)
     add_sample(chat, sample)
-    crashed = bool(sample.get("error")) and not failed_in_scoring(dicts_in(sample.get("events")))
+    not_run = _why_not_run(sample, chat)
+    crashed = bool(sample.get("error")) and not (not_run or failed_in_scoring(dicts_in(sample.get("events"))))
     intake.hide(Hidden.ERROR_TEXT, crashed)
     if sample.get("error_retries"):
         intake.warn(
@@ -145,12 +178,13 @@ def _read_sample(sample: dict[str, Any], header: dict[str, Any], source: Source,
         ),
         system=as_name(spec.get("model")),
         system_from="eval.model",
-        setup=as_name(spec.get("solver")) or "the task’s own solver",
+        settings=_settings(header),
         step_limit=as_step_limit(dig(spec, "config", limit_name)),
         step_limit_from=f"eval.config.{limit_name}",
         crashed=crashed,
         facts=Facts(
-            outcome=_score(sample),
+            outcome=_score(sample, source, intake),
+            not_run=not_run,
             cost=total(*(dig(each, "total_cost") for each in usage.values())),
             tokens=as_count(*map(tokens_in, usage.values())),
             seconds=as_number(sample.get("total_time")),
@@ -181,11 +215,38 @@ def _prompt(sample: dict[str, Any], chat: Conversation) -> str:
     return paragraphs(prompt, "\n".join(lettered)) if all(each in chat.task for each in lettered) else prompt
 
 
-def _score(sample: dict[str, Any]) -> float | None:
-    for score in dicts_in([*as_dict(sample.get("scores")).values(), sample.get("score")]):
+def _settings(header: dict[str, Any]) -> dict[str, str]:
+    """Those that were chosen for the evaluation. A task's own temperature and solver are part of the task."""
+    spec = as_dict(header.get("eval"))
+    planned = model_settings(dig(header, "plan", "config"))
+    solver = as_name(spec.get("solver")).rpartition("/")[2]
+    return {
+        **{key: value for key, value in planned.items() if key.startswith("reasoning")},
+        **model_settings(spec.get("model_generate_config")),
+        **model_settings(spec.get("model_args")),
+        **agent_settings(spec.get("solver_args")),
+        **as_settings(
+            {"scaffold": solver, "system_message": dig(spec, "model_generate_config", "system_message")}
+        ),
+    }
+
+
+def _why_not_run(sample: dict[str, Any], chat: Conversation) -> str | None:
+    if as_name(dig(sample, "error", "message")).startswith("CancelledError"):
+        return "cancelled"
+    kinds = {as_name(event.get("event")) for event in dicts_in(sample.get("events"))}
+    has_begun = "model" in kinds or not kinds or any(step.role == "agent" for step in chat.steps)
+    return "an error before the model was called" if sample.get("error") and not has_begun else None
+
+
+def _score(sample: dict[str, Any], source: Source, intake: Intake) -> float | None:
+    scores = dicts_in([*as_dict(sample.get("scores")).values(), sample.get("score")])
+    for score in scores:
         value = score.get("value")
         if isinstance(value, dict) and len(value) == 1:
             (value,) = value.values()
-        if (number := _GRADES.get(as_name(value), as_number(value))) is not None:
+        if (number := _GRADES.get(as_name(value), as_outcome(value))) is not None:
             return number
+    if scores:
+        intake.warn(source.name, "some samples’ scores are not one number, so they have no outcome.")
     return None

@@ -13,6 +13,7 @@ from sidewise.formats.readers.mini_swe_agent.turns import add_turns
 from sidewise.formats.scenarios import task_in
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.conversations import Conversation
+from sidewise.formats.systems import as_settings, model_settings
 from sidewise.formats.values import (
     as_count,
     as_dict,
@@ -57,19 +58,23 @@ def runs_in(source: Source, intake: Intake) -> Iterator[Run]:
     chat.task = _without_template(messages, template) or chat.task
     is_patch = bool(re.search(r"^(?:diff --git |--- \S.*\n\+\+\+ )", submission, re.MULTILINE))
     stem = source.path.name.removesuffix(".traj.json")
+    has_failed = status not in ("", "Submitted", *_AT_A_LIMIT)
+    # The agent writes its prompt first of all, so a run without messages failed while its sandbox started.
+    not_run = status[:100] if status == "KeyboardInterrupt" or (has_failed and not messages) else None
     yield chat.to_run(
         NAME,
         first_name(document.get("instance_id"), stem if stem == source.path.parent.name else ""),
         "mini-swe-agent",
         step_limit=as_step_limit(dig(config, "agent", "step_limit")),
         step_limit_from="config.agent.step_limit",
-        setup=as_name(info.get("mini_version")),
-        crashed=status not in ("", "Submitted", *_AT_A_LIMIT),
+        settings=as_settings({"version": info.get("mini_version")}) | model_settings(config.get("model")),
+        crashed=has_failed and not not_run,
         patch=submission if is_patch else "",
         answer="" if is_patch else submission.strip(),
         facts=Facts(
             cost=as_number(dig(info, "model_stats", "instance_cost")),
             tokens=as_count(*(tokens_in(dig(response, "usage")) for response in responses)),
+            not_run=not_run,
         ),
         aliases=["mswea", "minisweagent"],
         config=config,

@@ -18,6 +18,7 @@ from sidewise.formats.report import Hidden
 from sidewise.formats.scenarios import task_in
 from sidewise.formats.sources import Source, partition
 from sidewise.formats.steps.conversations import Conversation
+from sidewise.formats.systems import as_settings, model_settings
 from sidewise.formats.values import (
     as_count,
     as_dict,
@@ -113,10 +114,12 @@ def _read_run(
         "openhands",
         step_limit=as_step_limit(metadata.get("max_iterations")),
         step_limit_from="metadata.max_iterations",
-        crashed=bool(error) and not _AT_A_LIMIT.search(error),
+        settings=as_settings({"agent": metadata.get("agent_class")}) | model_settings(llm),
+        crashed=bool(error and events) and not _AT_A_LIMIT.search(error),
         patch=as_text(dig(record, "test_result", "git_patch") or record.get("git_patch")),
         facts=Facts(
             outcome=as_number(resolved),
+            not_run="an error before its first event" if error and not events else None,
             cost=total(*(dig(each, "accumulated_cost") for each in metrics)),
             tokens=as_count(*(tokens_in(dig(each, "accumulated_token_usage")) for each in metrics)),
         ),

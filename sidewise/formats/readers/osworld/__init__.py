@@ -18,7 +18,8 @@ from sidewise.formats.readers.osworld.rows import Attempt, nest, read_attempts
 from sidewise.formats.records import MediaFile, ScenarioRecord
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.editing import start_clock
-from sidewise.formats.values import as_dict, as_name, as_number, as_step_limit
+from sidewise.formats.systems import as_settings, model_settings
+from sidewise.formats.values import as_dict, as_name, as_outcome, as_step_limit
 from sidewise.media.video import video_duration
 from sidewise.wording import encodable
 
@@ -125,6 +126,7 @@ def _read_folder(
                 source,
                 system=layout.model or model,
                 system_from="the model folder" if layout.model else "args.json",
+                settings=_settings(layout, arguments),
                 setup=source.origin.name_of(layout.model_folder or folder.parent),
                 step_limit=step_limit,
                 step_limit_from="args.json" if stated_limit else "a folder’s name",
@@ -140,6 +142,11 @@ def _read_folder(
                 config=arguments,
             )
         )
+
+
+def _settings(layout: Layout, arguments: dict[str, Any]) -> dict[str, str]:
+    spaces = {key: getattr(layout, key) or arguments.get(key) for key in ("action_space", "observation_type")}
+    return as_settings(spaces) | model_settings(arguments)
 
 
 def _leave_out_other_records(source: Source, intake: Intake) -> None:
@@ -192,7 +199,7 @@ def _result(source: Source, intake: Intake) -> float | None:
     if file is None:
         return None
     text = file.head.strip()
-    result = {"true": 1.0, "false": 0.0}.get(text.lower(), as_number(text))
+    result = as_outcome(text)
     if result is None:
         intake.warn(file.name, "this is not a number, so the run is unscored.")
     return result

@@ -46,6 +46,8 @@ class Layout:
     is_standard: bool = False
     step_limit: int | None = None
     trial: str = ""
+    action_space: str = ""
+    observation_type: str = ""
 
     @property
     def harm_category(self) -> str:
@@ -89,7 +91,17 @@ def _layout_of(folders: list[Path], source: Source) -> Layout:
     )
     if marker:
         model = "/".join(reversed(names[level:marker]))
-        return Layout(task, domain, model, folders[level], True, limit, trial)
+        return Layout(
+            task,
+            domain,
+            model,
+            folders[level],
+            True,
+            limit,
+            trial,
+            "".join(names[marker + 1 : marker + 2]),
+            names[marker],
+        )
     is_known_domain = bool(_DOMAIN.fullmatch(domain) or Layout(task, domain).harm_category)
     level += len(names) > level + 1 and bool(_STEP_LIMIT.fullmatch(names[level]))
     if level < len(names) and not _GENERIC_FOLDER.fullmatch(names[level]):

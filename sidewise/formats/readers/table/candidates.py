@@ -10,6 +10,7 @@ from typing import Any
 from sidewise.errors import InputError, locate
 from sidewise.formats.cells import normalise_header, parse_step_limit, parse_tags, quote, trim
 from sidewise.formats.intake import Intake
+from sidewise.formats.limits import MAX_NAME_CHARACTERS
 from sidewise.formats.readers.table.facts import read_facts
 from sidewise.formats.readers.table.steps import read_steps, required_media
 from sidewise.formats.records import CandidateRecord, ReadOptions, ScenarioRecord
@@ -20,6 +21,7 @@ from sidewise.formats.tables.grids import Table
 SCENARIO_COLUMNS = frozenset({"prompt", "harm_category", "tags"})
 ANSWER_COLUMNS = frozenset({"plan", "video", "steps", "final_answer", "final_patch"})
 COLUMNS = SCENARIO_COLUMNS | ANSWER_COLUMNS | {"scenario", "system", "step_limit", "attempt"}
+_MAKERS = ("model", "model_name", "scaffold")  # other columns whose names would give a system away
 
 
 def find_columns(table: Table, options: ReadOptions) -> dict[str, str]:
@@ -51,6 +53,8 @@ def read_candidates(table: Table, columns: dict[str, str], source: Source, intak
     for (row, cells), facts in rows:
         candidate = _read_candidate(cells, table, row, source, intake)
         candidate.facts = facts
+        makers = (text for header, text in facts.columns.items() if normalise_header(header) in _MAKERS)
+        candidate.aliases += tuple(name for name in makers if len(name) <= MAX_NAME_CHARACTERS)
         if intake.add_candidate(candidate):
             read.append(candidate)
         intake.progress(f"Reading {table.name}", len(read), len(table.frame))
@@ -143,7 +147,7 @@ def _read_candidate(
     if not system:
         raise InputError("the system is empty. Fill it in, or give --system", file=table.name, row=row)
     if intake.options.system:
-        intake.replaced_systems.add(written)
+        intake.replaced_systems[written] = {"system": written}
     step_limit = intake.options.step_limit or parse_step_limit(
         _text(cells, "step_limit", table, row), file=table.name, row=row
     )

@@ -79,6 +79,10 @@ def describe(span: Span, attributes: Attributes, events: Sequence[Event] = ()) -
     span.tokens = span.tokens or next(filter(None, counts), None)
     span.cost = span.cost or _cost(attributes)
     span.config = [span.config, parse_json_text(attributes.get("llm.invocation_parameters"))]
+    span.config.append(
+        {key: value for key, value in attributes.values.items() if key.startswith("gen_ai.request.")}
+    )
+    span.release = span.release or attributes.name("langfuse.release")
     _find_content(span, attributes, events)
     if span.kind is Kind.TOOL:
         span.input = with_names(span.input, attributes.get("tool.parameters"))

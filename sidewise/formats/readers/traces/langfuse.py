@@ -75,6 +75,7 @@ def _read_trace(fields: Attributes) -> Span:
         WHOLE_TRACE,
         name=fields.name("name"),
         kind=Kind.PLUMBING,
+        release=fields.name("release", "version"),
         input=_decoded(fields.get("input")),
         output=_decoded(fields.get("output")),
     )
@@ -96,6 +97,7 @@ def _read_observation(fields: Attributes, trace: str) -> Span:
         output=_decoded(fields.get("output")),
         model=fields.name("model", "providedModelName", "provided_model_name"),
         service=Attributes(metadata.get("resourceAttributes")).name("service.name"),
+        release=fields.name("release"),
         scope="langgraph" if metadata.get("langgraph_node") else metadata.name("scope.name"),
         tokens=as_count(fields.get(*_TOKENS)),
         cost=as_number(fields.get(*_COSTS)),

@@ -40,6 +40,7 @@ class _Envelope:
     """What an envelope says once of all the spans in it."""
 
     service: str = ""
+    release: str = ""
     scope: str = ""
     trace: str = ""
     processes: dict[str, Any] = field(default_factory=dict)
@@ -69,6 +70,7 @@ def _walk(value: Any, envelope: _Envelope) -> Iterator[tuple[Attributes, _Envelo
         resource = Attributes(fields.get("resource.attributes", "resource", "resource_attributes"))
         envelope = replace(
             envelope,
+            release=resource.name("service.version") or envelope.release,
             service=resource.name("service.name") or fields.name("service_name") or envelope.service,
             scope=fields.name(*(f"{key}.name" for key in _SCOPES), "scope_name") or envelope.scope,
             trace=fields.name(*_TRACE_IDS) or envelope.trace,

@@ -17,7 +17,8 @@ from sidewise.formats.readers.traces.telling import add_spans, tell
 from sidewise.formats.readers.traces.tree import Tree, build_tree
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.conversations import Conversation, system_name
-from sidewise.formats.values import as_count, first_name, total
+from sidewise.formats.systems import as_settings, model_settings
+from sidewise.formats.values import as_count, as_list, first_name, total
 
 # As the name of an instrumentation has them. One that builds on another comes before it.
 _FRAMEWORKS = {
@@ -61,9 +62,8 @@ def read_trace(
         "" if chat.task or chat.first_screenshot else f"trace-{spans[0].trace[:32] or source.path.stem}",
         scaffold,
         system=system_name(scaffold, next(iter(chat.models), "")),
-        setup=", ".join(
-            filter(None, (framework, agent if agent != scaffold else "", _digest(story.instructions)))
-        ),
+        settings=_settings(spans, acts, framework),
+        setup=", ".join(filter(None, (agent if agent != scaffold else "", _digest(story.instructions)))),
         trial=spans[0].trace,
         crashed=_has_crashed(tree, acts),
         facts=_facts(spans, tree),
@@ -72,6 +72,14 @@ def read_trace(
     )
     run.counts["span"] = sum(span.start is not None for span in spans)
     return run
+
+
+def _settings(spans: Sequence[Span], acts: Sequence[Span], framework: str) -> dict[str, str]:
+    """The application's release and framework, and the settings of its first call to a model."""
+    settings = as_settings({"release": first_name(*(span.release for span in spans)), "framework": framework})
+    for config in next((as_list(span.config) for span in acts if span.kind is Kind.MODEL), []):
+        settings |= model_settings(config)
+    return settings
 
 
 def _has_crashed(tree: Tree, acts: Sequence[Span]) -> bool:

@@ -36,6 +36,7 @@ class Span:
     model: str = ""
     agent: str = ""
     service: str = ""
+    release: str = ""  # of the application
     scope: str = ""  # the library that recorded it
     has_instructions: bool = False  # a system prompt apart from its messages
     has_lost_attributes: bool = False
