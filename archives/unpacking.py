@@ -23,6 +23,7 @@ from archives.loading import load_table
 from archives.schema import Model
 from archives.signatures import is_converted
 from archives.zipped_tables import Row, ZippedTables, brief, reading
+from importing.stored_studies import redact_stored_studies
 from publishing.models import Attachment, Publication, Version, new_address
 from sidewise.errors import InputError
 from studies import accounts, jobs, lifecycle, media
@@ -64,6 +65,8 @@ def unpack(path: Path, name: str | None = None) -> Study:
                 _load(archive, tables)
                 _upgrade(archive)
                 study = _check(archive)
+                redact_stored_studies()
+                study.refresh_from_db()
             return _copy(archive, study, scratch, name or study.name)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib.metadata import version as installed_version
 from typing import Any
 
 from django.db.models import Max, QuerySet
@@ -105,6 +106,8 @@ def publish(version: Version, actor: str, *, accept_unblinding: bool = False) ->
             raise InputError(
                 "An annotator has withdrawn or been erased since this draft was made. Make a new draft."
             )
+        if draft.exclude(findings__software=installed_version("sidewise")).exists():
+            raise InputError("An earlier Sidewise made this draft, under other rules. Make a new draft.")
         was_interim = draft.values_list("findings__interim", flat=True).first()
         study.refresh_from_db(fields=["status"])
         if was_interim is not None and bool(was_interim) != study.is_collecting:
