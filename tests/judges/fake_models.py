@@ -33,6 +33,7 @@ class FakeModels:
 
     def __init__(self):
         self.requests, self.keys, self.script, self.respond = [], [], [], by_quality
+        self.headers = []
         self.billed = self.open_calls = self.most_open_calls = 0
         self.hanging, self._closing, self._lock = Event(), Event(), Lock()
         fake = self
@@ -58,6 +59,7 @@ class FakeModels:
         body = json.loads(call.rfile.read(int(call.headers["Content-Length"])))
         with self._lock:
             self.requests.append(body)
+            self.headers.append(call.headers)
             self.keys.append(call.headers.get("Authorization") or call.headers.get("X-Api-Key"))
             scripted = self.script.pop(0) if self.script else None
             self.open_calls += 1

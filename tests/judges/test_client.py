@@ -195,3 +195,28 @@ def test_a_client_that_could_never_answer_is_refused(option):
 def test_an_image_may_be_named_by_text(tmp_path):
     (tmp_path / "screen").write_bytes(b"pixels")
     assert Image(str(tmp_path / "screen")).read() == b"pixels"
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_the_sdks_own_variables_reach_only_their_own_endpoint(models, monkeypatch, api):
+    private = "meant-for-the-maker"
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY", "ANTHROPIC_AUTH_TOKEN"):
+        monkeypatch.setenv(name, private)
+    custom = "\n".join(
+        f"{name}: {private}" for name in ("X-Gateway", "authorization", "x-api-key", "User-Agent")
+    )
+    url = models.url + ("/v1" if api == "openai" else "")
+    for name, value in {
+        f"{api.upper()}_CUSTOM_HEADERS": custom,
+        f"{api.upper()}_BASE_URL": url,
+        f"{api.upper()}_API_KEY": private,
+        "SIDEWISE_ENDPOINT_LAB_URL": url,
+        "SIDEWISE_ENDPOINT_LAB_API": api,
+        "SIDEWISE_ENDPOINT_LAB_KEY": KEY,
+    }.items():
+        monkeypatch.setenv(name, value)
+    for endpoint in ("lab", api):
+        Client("small", endpoint=endpoint).ask(Request("Be brief.", ("Hello?",)), str)
+    other, own = models.headers
+    assert private not in str(other) and other["Authorization"] == f"Bearer {KEY}"
+    assert own["X-Gateway"] == private

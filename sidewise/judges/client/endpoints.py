@@ -21,6 +21,7 @@ class Endpoint:
     key: str = field(default="", repr=False)
     api: str = "openai"
     models: tuple[str, ...] = ()  # the only ones allowed, if any are named
+    uses_sdk_variables: bool = False  # such as OPENAI_ORG_ID, which are meant for this endpoint alone
 
     @property
     def is_hosted(self) -> bool:
@@ -81,7 +82,8 @@ def _endpoint(name: str, url_variable: str, key_variable: str, api: str, hosted:
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{key_variable} holds a character that cannot be part of a key.")
     models = _setting(f"SIDEWISE_ENDPOINT_{name.upper()}_MODELS").split(",")
-    return Endpoint(name, url, key, api, tuple(filter(None, map(str.strip, models))))
+    allowed = tuple(filter(None, map(str.strip, models)))
+    return Endpoint(name, url, key, api, allowed, uses_sdk_variables=bool(hosted))
 
 
 def _setting(variable: str) -> str:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import base64
 import logging
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
+
+import httpx
 
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
@@ -88,9 +92,7 @@ class OpenAITransport(Transport):
         import openai
 
         self._sdk = openai
-        self._client: Any = openai.OpenAI(
-            base_url=endpoint.url, api_key=endpoint.key or NO_KEY, timeout=timeout, max_retries=0
-        )
+        self._client: Any = openai.OpenAI(**_client_options(openai, endpoint, timeout))
 
     def _create(self, model: str, request: Request, max_tokens: int, options: frozenset[str]) -> Any:
         # Older servers ignore the newer name, and would then write without limit.
@@ -139,9 +141,7 @@ class AnthropicTransport(Transport):
         import anthropic
 
         self._sdk = anthropic
-        self._client: Any = anthropic.Anthropic(
-            base_url=endpoint.url, api_key=endpoint.key or NO_KEY, timeout=timeout, max_retries=0
-        )
+        self._client: Any = anthropic.Anthropic(**_client_options(anthropic, endpoint, timeout))
 
     def _create(self, model: str, request: Request, max_tokens: int, options: frozenset[str]) -> Any:
         content = _content(
@@ -176,6 +176,47 @@ def transport_for(endpoint: Endpoint, timeout: float, effort: str | None) -> Tra
     transport = (AnthropicTransport if endpoint.api == "anthropic" else OpenAITransport)(endpoint, timeout)
     transport.effort = effort
     return transport
+
+
+def _client_options(sdk: Any, endpoint: Endpoint, timeout: float) -> dict[str, Any]:
+    options = {
+        "base_url": endpoint.url,
+        "api_key": endpoint.key or NO_KEY,
+        "timeout": timeout,
+        "max_retries": 0,
+    }
+    if endpoint.uses_sdk_variables:
+        return options
+    hooks = {"request": [partial(_replace_headers, endpoint)]}
+    return options | {"http_client": sdk.DefaultHttpxClient(event_hooks=hooks)}
+
+
+def _replace_headers(endpoint: Endpoint, request: Any) -> None:
+    """Send only headers of our own.
+
+    The SDKs add headers from the environment, such as a gateway's key, whatever address they are given.
+    Which variables they read changes with their versions, so none of their headers is trusted.
+    """
+    address, key = httpx.URL(endpoint.url), endpoint.key or NO_KEY
+    headers = {
+        "Host": request.url.netloc.decode(),
+        "User-Agent": "Sidewise",
+        "Accept": "application/json",
+        "Content-Type": "application/json",
+        "Content-Length": str(len(request.read())),
+    }
+    if endpoint.api == "anthropic":
+        headers["Anthropic-Version"] = "2023-06-01"
+    # A redirect may lead to another server, which gets no key.
+    if (request.url.scheme, request.url.netloc) == (address.scheme, address.netloc):
+        headers["Authorization"] = f"Bearer {key}"
+        if endpoint.api == "anthropic":  # servers that copy its API read one header or the other
+            headers["X-Api-Key"] = key
+        if address.userinfo:
+            login = f"{address.username}:{address.password}".encode()
+            headers["Authorization"] = f"Basic {base64.b64encode(login).decode()}"
+    request.headers.clear()
+    request.headers.update(headers)
 
 
 def _content(request: Request, image_block: Callable[[str], dict[str, Any]]) -> str | list[dict[str, Any]]:
