@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import yaml
@@ -104,11 +105,39 @@ def apply(study: Study, text: str, file: str, actor: str) -> None:
 
 
 def apply_preset(study: Study, name: str, actor: str) -> None:
-    """A warning that the researcher has written stays."""
+    """Take a ready-made rubric as a new version, with its content warning unless the researcher chose one.
+
+    The warning that went with a rubric of their own is never removed, since they may go back to that.
+    """
     setup = _Setup.model_validate(PRESETS[name][1])
-    if study.content_warning not in {each.get("content_warning") for _, each in PRESETS.values()}:
+    is_own_warning = study.content_warning not in {
+        each.get("content_warning") for _, each in PRESETS.values()
+    }
+    has_own_rubric = not all(map(_preset_of, study.rubrics.all()))
+    if is_own_warning or (has_own_rubric and not setup.content_warning):
         setup.content_warning = None
     _apply(study, setup, actor)
+
+
+def restore_rubric(study: Study, version: int, actor: str) -> None:
+    """Save an earlier version of the rubric as the newest."""
+    if (earlier := study.rubrics.filter(version=version).first()) is None:
+        raise InputError(f"The rubric has no version {version}. Its newest is {study.rubric.version}.")
+    if name := _preset_of(earlier):
+        apply_preset(study, name, actor)
+    else:
+        rubric = _Rubric.model_validate({"mode": earlier.mode, "dimensions": earlier.dimensions})
+        _apply(study, _Setup.model_validate({"rubric": rubric}), actor)
+
+
+def _preset_of(rubric: Rubric) -> str | None:
+    """The name of the ready-made rubric that this one is, if any."""
+
+    def wording(mode: str, dimensions: Sequence[dict[str, str]] = ()) -> object:
+        return mode, [each | {"key": ""} for each in dimensions]
+
+    own = wording(rubric.mode, rubric.dimensions)
+    return next((name for name, (_, setup) in PRESETS.items() if wording(**setup["rubric"]) == own), None)
 
 
 def _apply(study: Study, setup: _Setup, actor: str) -> None:

@@ -12,6 +12,7 @@ study_patterns = [
     path("systems/", systems.systems, name="systems"),
     path("scenarios/tags/", systems.tag_many, name="tag-scenarios"),
     path("rubric/preset/", studies.apply_preset, name="apply-preset"),
+    path("rubric/<int:version>/restore/", studies.restore_rubric, name="restore-rubric"),
     path("rename/", studies.rename, name="rename-study"),
     path("delete/", studies.delete, name="delete-study"),
 ]

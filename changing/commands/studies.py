@@ -1,4 +1,4 @@
-"""`sidewise rename` and `delete`."""
+"""`sidewise rename`, `delete` and `setup`."""
 
 from __future__ import annotations
 
@@ -56,13 +56,20 @@ def delete(name: str, yes: bool, accept_losses: bool, as_json: bool) -> None:
 @study_argument
 @click.option("--apply", "file", type=file_type, help="Apply this file first. What it leaves out stays.")
 @click.option("--rubric", type=click.Choice(list(PRESETS)), help="Take a ready-made rubric first.")
-def setup(name: str, file: Path | None, rubric: str | None) -> None:
+@click.option("--restore-rubric", type=int, metavar="VERSION", help="Go back to an earlier rubric first.")
+def setup(name: str, file: Path | None, rubric: str | None, restore_rubric: int | None) -> None:
     """Print the rubric, instructions, consent and settings of STUDY as YAML."""
     study = lifecycle.get_study(name)
     with study_lock(study.pk):
+        before = study.rubric.version
+        if restore_rubric is not None:
+            setup_file.restore_rubric(study, restore_rubric, audit.COMMAND_LINE)
         if rubric:
             setup_file.apply_preset(study, rubric, audit.COMMAND_LINE)
         if file:
             text = decode_text(read_bytes(file, str(file)), str(file))
             setup_file.apply(study, text, str(file), audit.COMMAND_LINE)
+    if study.rubric.version != before:
+        way_back = f"sidewise setup {study.slug} --restore-rubric {before}"
+        click.echo(f"The rubric is now version {study.rubric.version}. To go back: {way_back}", err=True)
     click.echo(setup_file.write(study), nl=False)

@@ -66,8 +66,21 @@ def apply_preset(request: HttpRequest, member: Member) -> HttpResponse:
         setup_file.apply_preset(member.study, name, member.name)
         warning = "a" if member.study.content_warning else "no"
         messages.success(
-            request, f"The rubric is now “{PRESETS[name][0]}”, with {warning} warning about content."
+            request,
+            f"The rubric is now “{PRESETS[name][0]}”, with {warning} warning about content. "
+            "To go back, see “Earlier versions” below.",
         )
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("rubric", member.study.slug)
+
+
+@require_POST
+@member_view()
+def restore_rubric(request: HttpRequest, member: Member, version: int) -> HttpResponse:
+    try:
+        setup_file.restore_rubric(member.study, version, member.name)
+        messages.success(request, f"The rubric is again as it was in version {version}.")
     except InputError as error:
         messages.error(request, str(error))
     return redirect("rubric", member.study.slug)

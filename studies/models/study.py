@@ -101,6 +101,10 @@ class Study(models.Model):
         return self.rubrics.latest("version")
 
     @property
+    def earlier_rubrics(self) -> list[Rubric]:
+        return list(self.rubrics.order_by("-version")[1:])
+
+    @property
     def consent(self) -> Consent:
         return self.consents.latest("version")
 

@@ -127,3 +127,20 @@ def test_the_page_deletes_only_what_its_owner_was_shown():
     for news in ("Deleted “trial”", "has been deleted"):
         assert news in text_of(owner.post(address, tab | {"name": "trial", "accept": "on"}, follow=True))
     assert not Study.objects.exists()
+
+
+def test_a_rubric_of_ones_own_comes_back_after_a_ready_made_one(tmp_path):
+    bring(plan_rows(1))
+    (path := tmp_path / "own.yaml").write_text(
+        "rubric: {mode: sides, dimensions: [{name: Wit, question: Is it funny, anchor_5: Very}]}"
+    )
+    own = invoke("setup", "trial", "--apply", path).stdout
+    editor = signed_in(trial())
+    for preset in ("coding", "winner"):
+        page = editor.post("/studies/trial/rubric/preset/", {"preset": preset}, follow=True)
+    assert "2 Wit Restore" in text_of(page)
+    assert "as it was in version 2" in text_of(editor.post("/studies/trial/rubric/2/restore/", follow=True))
+    assert invoke("setup", "trial").stdout == own
+    assert "--restore-rubric 5" in invoke("setup", "trial", "--rubric", "coding").stderr
+    assert invoke("setup", "trial", "--restore-rubric", 5).stdout == own
+    assert "no version 99" in refusal("setup", "trial", "--restore-rubric", 99)

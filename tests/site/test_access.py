@@ -36,7 +36,7 @@ ROUTES = {
     **each("assignment-media assignment-text assignment-search own-page", get=HOLDER),
     **each("preview-way-in evidence", get=VIEWER),
     **each("systems", get=VIEWER, post=EDITOR),
-    **each("tag-scenarios apply-preset", post=EDITOR),
+    **each("tag-scenarios apply-preset restore-rubric", post=EDITOR),
     **each("api-setup", get=VIEWER, put=EDITOR),
     **each("exclude-many", get=EDITOR, post=EDITOR),
     **each("note-paid revoke-invitation", post=OWNER),
@@ -112,7 +112,7 @@ def test_each_route_admits_exactly_those_in_the_table(tmp_path):
         "token": channels.open_link(study).token,
         "assignment_token": annotator.address.split("/")[-2],
         "edition": annotator.page.select_one("[data-texts]")["data-texts"].split("/")[-2],
-        **{"side": "a", "index": 0, "variant": "light", "name": "index.html", "number": 1},
+        **{"side": "a", "index": 0, "variant": "light", "name": "index.html", "number": 1, "version": 1},
         **{
             f"{name}_id": getattr(study, f"{name}s").first().pk
             for name in ("scenario", "candidate", "pair", "member", "import")
