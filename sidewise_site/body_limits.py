@@ -11,7 +11,7 @@ from importlib import import_module
 
 from django.conf import settings
 from django.contrib import auth
-from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.db import Error, close_old_connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, parse_cookie
@@ -23,13 +23,17 @@ from waitress.utilities import RequestEntityTooLarge
 
 from sidewise_site.api.conventions import error_body
 from sidewise_site.api.tokens import find_token, secret_in
-from sidewise_site.middleware import View
+from sidewise_site.middleware import View, without_site_path
 from studies import disk
 from studies.models import Member, Role
 
 SMALL_BODY_BYTES = 2 * 2**20
 FORM_OVERHEAD_BYTES = 2**20
 UPLOAD_ROUTES = {"imports": "slug", "api-imports": "study"}  # and the argument that names the study
+UNKNOWN_ADDRESS = (
+    "If you run this site behind a tunnel or a proxy, set SIDEWISE_URL to the address that people open, "
+    "such as https://study.example.org, and start it again. If you were sent here, tell the link’s sender."
+)
 
 
 def largest_body(path: str, cookies: str, authorization: str) -> int:
@@ -71,7 +75,9 @@ def limit_bodies(get_response: View) -> View:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """Django's own answer to a request that is over a limit does not say which."""
+    """Django's own answer does not say which limit a request is over, or that its address is unknown."""
+    if isinstance(exception, DisallowedHost):
+        return _refusal(request, 400, UNKNOWN_ADDRESS, "Sidewise is not set up for this address")
     if isinstance(exception, TooManyFilesSent):
         most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
         return _refusal(request, 400, f"A request may hold {most:,} files. Put them in a zip.")
@@ -91,10 +97,12 @@ def _too_large() -> str:
     )
 
 
-def _refusal(request: HttpRequest, status: int, cause: str) -> HttpResponse:
-    if request.path.startswith("/api/"):
+def _refusal(
+    request: HttpRequest, status: int, cause: str, title: str = "That request could not be read"
+) -> HttpResponse:
+    if request.path_info.startswith("/api/"):
         return JsonResponse(error_body(400, cause, {}), status=status)
-    return HttpResponse(render_to_string("400.html", {"cause": cause}), status=status)
+    return HttpResponse(render_to_string("400.html", {"title": title, "cause": cause}), status=status)
 
 
 class WatchedUpload(TemporaryFileUploadHandler):
@@ -124,7 +132,7 @@ class LimitedParser(HTTPRequestParser):
     def parse_header(self, header_plus: bytes) -> None:
         super().parse_header(header_plus)
         if self.content_length > SMALL_BODY_BYTES or self.chunked:
-            path = self.path.encode("latin-1").decode(errors="replace")
+            path = without_site_path(self.path.encode("latin-1").decode(errors="replace"))
             try:
                 close_old_connections()
                 largest = largest_body(

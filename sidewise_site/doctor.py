@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+import httpx
 import redis
 from django.conf import settings
 from django.core import checks
@@ -46,7 +47,7 @@ def examine() -> Iterator[Finding]:
             yield Finding(name, *check())
         except InputError as error:
             yield Finding(name, "problem", str(error))
-        except (OSError, Error, redis.RedisError) as error:
+        except (OSError, Error, redis.RedisError, httpx.HTTPError) as error:
             yield Finding(name, "problem", f"{' '.join(str(error).split()).rstrip('.')}. {advice}")
 
 
@@ -76,8 +77,18 @@ def _disk() -> Diagnosis:
 
 def _media() -> Diagnosis:
     name = store("media").save(f"doctor-{new_token()}", io.BytesIO(b"ok"))
-    store("media").open(name).close()
-    store("media").delete(name)
+    try:
+        store("media").open(name).close()
+        # boto3 finds the right region for its own requests, but a browser gets only the link.
+        answer = httpx.get(store("media").url(name)) if settings.SIDEWISE_S3_BUCKET else None
+    finally:
+        store("media").delete(name)
+    if answer is not None and answer.content != b"ok":
+        region = answer.headers.get("x-amz-bucket-region", "the bucket’s region")
+        return "problem", (
+            f"The bucket answers a signed link with status {answer.status_code}, so annotators would see no "
+            f"media. Set SIDEWISE_S3_REGION to {region}, and check this machine’s clock."
+        )
     if settings.SIDEWISE_URL.startswith("https:") and settings.SIDEWISE_S3_ENDPOINT.startswith("http:"):
         return "problem", "Browsers load no http media on an https page. Change SIDEWISE_S3_ENDPOINT."
     return "ok", f"Files can be kept in {settings.SIDEWISE_S3_BUCKET or settings.MEDIA_ROOT}."
@@ -134,9 +145,10 @@ def _address() -> Diagnosis:
         return "ok", "For this computer only. To invite others, set SIDEWISE_URL."
     if not settings.SIDEWISE_URL.startswith("https:"):
         return "warning", "Passwords and join links travel in the clear. Give SIDEWISE_URL an https address."
-    if found := checks.run_checks(include_deployment_checks=True, tags=[checks.Tags.security]):
+    found = checks.run_checks(include_deployment_checks=True, tags=[checks.Tags.security])
+    if found := [each for each in found if not each.is_silenced()]:
         return "problem", " ".join(f"{each.id}: {each.msg}" for each in found)
-    return "ok", f"{settings.SIDEWISE_URL} passes Django’s security checks."
+    return "ok", f"{settings.SIDEWISE_URL}{settings.SIDEWISE_PATH} passes Django’s security checks."
 
 
 def _secret_key() -> Diagnosis:

@@ -58,6 +58,20 @@ def origin(name: str) -> str:
     return url
 
 
+def public_address() -> tuple[str, str]:
+    """SIDEWISE_URL as its origin and its path. The path is empty, or starts with a slash."""
+    url = os.environ.get("SIDEWISE_URL", "").strip().rstrip("/")
+    parts = _split("SIDEWISE_URL", url)
+    is_plain = not (
+        parts.query or parts.fragment or parts.username or {"", ".", ".."} & set(parts.path.split("/")[1:])
+    )
+    if url and not (parts.scheme in ("http", "https") and parts.hostname and is_plain):
+        raise ImproperlyConfigured(
+            f"SIDEWISE_URL must look like https://study.example.org or https://example.org/study, not {url!r}"
+        )
+    return url and f"{parts.scheme}://{parts.netloc.lower()}", unquote(parts.path)
+
+
 def _split(name: str, url: str) -> SplitResult:
     try:
         parts = urlsplit(url)
@@ -93,12 +107,12 @@ def storage(name: str, **local: Path) -> dict[str, Any]:
     """An entry of STORAGES. `name` starts its keys in a bucket."""
     if not bucket():
         return {"BACKEND": "studies.storage.Folder", "OPTIONS": {"allow_overwrite": True, **local}}
-    regions = map(os.environ.get, ("SIDEWISE_S3_REGION", "AWS_REGION", "AWS_DEFAULT_REGION"))
     options = {
         "bucket_name": bucket(),
         "location": name,
         "endpoint_url": origin("SIDEWISE_S3_ENDPOINT") or None,
-        "region_name": next(filter(None, regions), "us-east-1"),
+        # With None, boto3 looks in AWS_DEFAULT_REGION and the AWS profile.
+        "region_name": os.environ.get("SIDEWISE_S3_REGION") or os.environ.get("AWS_REGION") or None,
         "object_parameters": {"ContentType": "application/octet-stream"},  # not what an upload claims
     }
     return {"BACKEND": "studies.bucket.Bucket", "OPTIONS": options}

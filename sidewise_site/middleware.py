@@ -1,4 +1,4 @@
-"""What happens around every request: the readiness probe, the log line and the security headers."""
+"""Around every request: the site's path, the readiness probe, the log line and the security headers."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from urllib.parse import urljoin
 from django.conf import settings
 from django.core.exceptions import MiddlewareNotUsed
 from django.http import HttpRequest, HttpResponseBase, HttpResponseNotFound
+from django.urls import reverse
 
 from sidewise_site import views
 from studies.storage import store
@@ -24,9 +25,32 @@ CONTENT_SECURITY_POLICY = (
 )
 
 
+def without_site_path(path: str) -> str:
+    """Some proxies pass on the path of SIDEWISE_URL, and others have taken it off."""
+    if f"{path}/".startswith(f"{settings.SIDEWISE_PATH}/"):
+        return path.removeprefix(settings.SIDEWISE_PATH) or "/"
+    return path
+
+
+def serve_under_path(get_response: View) -> View:
+    """Route requests below the path of SIDEWISE_URL, and keep our cookies from other sites on its host."""
+    if not settings.SIDEWISE_PATH:
+        raise MiddlewareNotUsed
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        request.path_info = without_site_path(request.path_info)
+        request.path = settings.SIDEWISE_PATH + request.path_info
+        response = get_response(request)
+        for cookie in response.cookies.values():
+            cookie["path"] = reverse("home")
+        return response
+
+    return middleware
+
+
 def answer_probes(get_response: View) -> View:
     """Before the checks of host and scheme, since a load balancer asks by IP address over plain HTTP."""
-    return lambda request: views.health(request) if request.path == "/healthz" else get_response(request)
+    return lambda request: views.health(request) if request.path_info == "/healthz" else get_response(request)
 
 
 def log_requests(get_response: View) -> View:

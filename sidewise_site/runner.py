@@ -10,6 +10,7 @@ from threading import Thread
 
 from django.conf import settings
 from django.db import close_old_connections
+from django.urls import set_script_prefix
 
 from sidewise_site.celery import app
 from studies import jobs, tasks
@@ -49,6 +50,7 @@ def _repeat(work: Callable[[], object], *, seconds: float) -> None:
 
 
 def _loop(work: Callable[[], object], seconds: float) -> None:
+    set_script_prefix(settings.SIDEWISE_PATH)  # each thread has its own, for the links that it makes
     while True:
         try:
             close_old_connections()

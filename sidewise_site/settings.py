@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from sidewise.formats.limits import MAX_STEPS
 from sidewise_site import api_settings, environment, logs
 
 SIDEWISE_HOME = environment.home()
-SIDEWISE_URL = environment.origin("SIDEWISE_URL")
+# Links are this origin and then a path from `reverse`, which starts with SIDEWISE_PATH.
+SIDEWISE_URL, SIDEWISE_PATH = environment.public_address()
+FORCE_SCRIPT_NAME = SIDEWISE_PATH or None
 _https = SIDEWISE_URL.startswith("https://")
 SIDEWISE_PROXIES = environment.positive_number("SIDEWISE_PROXIES", int(_https), or_zero=True)
 SIDEWISE_MAX_UPLOAD_MB = environment.positive_number("SIDEWISE_MAX_UPLOAD_MB", 2048)
@@ -36,11 +38,15 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
 if _https:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST = urlsplit(SIDEWISE_URL).netloc
+if _https and SIDEWISE_PATH:  # HSTS would bind every other site on that host
+    SILENCED_SYSTEM_CHECKS = ["security.W004"]
+elif _https:
     # Under the year that browsers' preload lists ask for, so nobody can put the domain on one.
     SECURE_HSTS_SECONDS = 30 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 SESSION_COOKIE_NAME = "sidewise_session"
 CSRF_COOKIE_NAME = "sidewise_csrf"
+CSRF_FAILURE_VIEW = "sidewise_site.views.refused_form"
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -69,6 +75,7 @@ SIDEWISE_KINDS = {"": "pairwise", "plans": "pairwise", "trajectories": "pairwise
 SIDEWISE_SERVICES = "recruiting.services"
 
 MIDDLEWARE = [
+    "sidewise_site.middleware.serve_under_path",
     "sidewise_site.middleware.answer_probes",
     "sidewise_site.middleware.log_requests",
     "django.middleware.security.SecurityMiddleware",
@@ -126,7 +133,8 @@ DEFAULT_FROM_EMAIL = (
     os.environ.get("SIDEWISE_MAIL_FROM") or f"sidewise@{urlsplit(SIDEWISE_URL).hostname or 'localhost'}"
 )
 
-STATIC_URL = "/static/"
+STATIC_URL = f"{quote(SIDEWISE_PATH, safe='/@')}/static/"
+WHITENOISE_STATIC_PREFIX = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = SIDEWISE_HOME / "media"
@@ -147,7 +155,9 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 
 REST_FRAMEWORK = api_settings.REST_FRAMEWORK
-SPECTACULAR_SETTINGS = api_settings.SPECTACULAR_SETTINGS
+SPECTACULAR_SETTINGS = api_settings.SPECTACULAR_SETTINGS | {
+    "SERVERS": [{"url": SIDEWISE_PATH}] if SIDEWISE_PATH else []
+}
 
 CELERY_BROKER_URL = REDIS_URL or "memory://"
 CELERY_TASK_IGNORE_RESULT = True

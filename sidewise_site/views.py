@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from sidewise_site.demo import guest
@@ -17,6 +17,11 @@ WRITE_EVERY = timedelta(seconds=5)
 
 def home(request: HttpRequest) -> HttpResponse:
     return guest.welcome(request) if settings.SIDEWISE_DEMO else redirect("studies")
+
+
+def refused_form(request: HttpRequest, reason: str) -> HttpResponse:
+    """The page for a failed CSRF check. Behind a proxy that Sidewise was not told of, every form fails it."""
+    return render(request, "403_csrf.html", {"is_from_elsewhere": reason.startswith("Origin")}, status=403)
 
 
 def health(request: HttpRequest) -> HttpResponse:

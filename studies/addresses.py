@@ -20,6 +20,7 @@ def is_local(address: str) -> bool:
 
 
 def site_address(request: HttpRequest | None = None) -> str:
+    """The scheme and host, to put before a path from `reverse`."""
     if settings.SIDEWISE_URL:
         return settings.SIDEWISE_URL
     if request is not None:

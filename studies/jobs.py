@@ -139,7 +139,12 @@ def _attempt(wanted: QuerySet[Job], watcher: Progress) -> None:
     except Exception as error:
         cause, is_bug = f"{type(error).__name__}: {error}", not isinstance(error, OSError)
         logger.error(
-            "Job %s (%s) failed: %s", job.pk, job.kind, cause, exc_info=is_bug, extra={"fields": fields}
+            "Job %s (%s) failed: %s",
+            job.pk,
+            job.kind,
+            cause,
+            exc_info=is_bug,
+            extra={"fields": fields},
         )
         # A job without a study is on no page from which someone could retry it.
         if attempt >= MAX_ATTEMPTS and job.study and getattr(error, "errno", None) not in OUTAGES:

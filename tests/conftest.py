@@ -31,6 +31,7 @@ NEEDS = {
     "_into_postgresql": _SERVERS,
     "_typeset": ("pdflatex",),
     "tests/system/test_faults.py": (*_SERVERS, "caddy", "docker-compose", "unshare"),
+    "tests/system/test_under_a_path.py": ("caddy", "chromium"),
     "tests/system/test_moving.py": (*_SERVERS, "weed", "chromium"),
 }
 

@@ -103,7 +103,7 @@ def _require_redis(who: str) -> None:
 
 
 def _greet(address: str) -> None:
-    click.echo(f"Sidewise is at {address}/")
+    click.echo(f"Sidewise is at {address}{reverse('home')}")
     if token := accounts.invite_first_account():
         click.echo(
             f"Make the first account (the link works once): {address}{reverse('invitation', args=[token])}"

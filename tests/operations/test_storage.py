@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from sidewise_site import environment
+from sidewise_site import doctor, environment
 from studies import disk, jobs
 from studies.bucket import Bucket
 from studies.storage import store
@@ -109,3 +109,22 @@ def test_a_file_in_a_folder_is_replaced_whole_or_not_at_all(settings, tmp_path, 
     with pytest.raises(OSError, match="kept for judgments"):
         store("media").save("ab/c.full", io.BytesIO(b"third"))
     assert {each.name: each.read_bytes() for each in (tmp_path / "ab").iterdir()} == {"c.full": b"second"}
+
+
+def test_links_are_signed_for_the_region_of_the_aws_profile(bucket, tmp_path):
+    (tmp_path / "config").write_text("[profile lab]\nregion = eu-west-2\n")
+    link = bucket(AWS_CONFIG_FILE=str(tmp_path / "config"), AWS_PROFILE="lab").url("a")
+    assert "/eu-west-2/s3/" in parse_qs(urlsplit(link).query)["X-Amz-Credential"][0]
+
+
+def test_doctor_opens_a_signed_link_as_a_browser_would(bucket, server, settings, monkeypatch):
+    ours = bucket(SIDEWISE_S3_ENDPOINT=f"http://127.0.0.1:{server.server_port}")
+    for name, result in (("save", "probe"), ("open", io.BytesIO()), ("delete", None)):
+        monkeypatch.setattr(ours, name, lambda *_, result=result: result)
+    monkeypatch.setattr(doctor, "store", lambda _: ours)
+    settings.SIDEWISE_S3_BUCKET = "ours"
+    server.answer = 400, b"<Error><Code>AuthorizationQueryParametersError</Code></Error>"
+    level, advice = doctor._media()
+    assert level == "problem" and "SIDEWISE_S3_REGION" in advice
+    server.answer = 200, b"ok"
+    assert doctor._media()[0] == "ok"

@@ -87,6 +87,7 @@ def test_an_annotator_goes_on_with_media_behind_links_that_name_nothing(laptop, 
     assert visitor(server.url).request("get", f"{address}media/a/0/full").status_code == 404
     assert person.judge_all("a") == 2
     assert not (server.folder / "home" / "media").exists()
+    assert "Files can be kept in sidewise" in server.run("doctor").stdout
 
 
 def test_a_browser_may_load_the_bucket_s_video_and_pictures(laptop, server):
