@@ -6,6 +6,7 @@ import io
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
@@ -24,7 +25,7 @@ from sidewise.errors import InputError
 from studies import jobs, mail
 from studies.disk import RESERVED_BYTES
 from studies.media import open_media
-from studies.models import Job, Media, new_token
+from studies.models import Job, Media, Study, new_token
 from studies.storage import store
 
 LOW_DISK_BYTES = 2 * 2**30
@@ -110,6 +111,19 @@ def _stored_media() -> Diagnosis:
             "After a move, check that this is the right volume or bucket, and that the media was copied."
         )
     return "ok", f"Each one tried opens in {where} ({len(sample)} of {count:,})."
+
+
+def check_media_is_here() -> None:
+    """Refuse to serve an open study whose files are in another place, or people would judge without them."""
+    for study in Study.objects.filter(status=Study.Status.OPEN):
+        sample = study.media.filter(status=Media.Status.READY).order_by("pk")[:MEDIA_SAMPLES]
+        with suppress(OSError):  # a bucket that is down for a while must not keep the site down
+            if sample and not any(store("media").exists(each.storage_name("full")) for each in sample):
+                raise InputError(
+                    f"“{study.name}” is open, but its media is not in "
+                    f"{settings.SIDEWISE_S3_BUCKET or settings.MEDIA_ROOT}. Check SIDEWISE_HOME and "
+                    f"SIDEWISE_S3_BUCKET, copy the files there, or run: sidewise close {study.slug}"
+                )
 
 
 def _opens(each: Media) -> bool:

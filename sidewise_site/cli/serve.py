@@ -16,7 +16,7 @@ from django.urls import reverse
 
 from recruiting.channels import join_path
 from sidewise.errors import InputError
-from sidewise_site import body_limits, runner
+from sidewise_site import body_limits, doctor, runner
 from sidewise_site.celery import app
 from studies import accounts, addresses, jobs
 from studies.kinds import kind_of
@@ -45,6 +45,7 @@ def serve(host: str, port: int, no_jobs: bool) -> None:
             for study in Study.objects.filter(status=Study.Status.OPEN).order_by("-pk")[:5]:
                 click.echo(f"Annotators join “{study.name}” at {address}{join_path(study)}")
 
+    doctor.check_media_is_here()
     _serve(host, port, greet, with_jobs=not no_jobs)
 
 

@@ -7,11 +7,13 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from recruiting.channels import join_path
+from sidewise_site import doctor
 from sidewise_site.api import tokens
-from studies import accounts, scratch
+from studies import accounts, lifecycle, scratch
 from studies.models import Role, new_token
+from tests.changing.helpers import refusal
 from tests.step_labels.test_step_labels import labelled_study
-from tests.support.studies import open_study, signed_in
+from tests.support.studies import open_study, run_rows, signed_in
 from tests.support.visitor import Visitor
 
 
@@ -70,3 +72,14 @@ def test_through_a_tunnel_the_page_names_the_setting():
         "/sign-in/", headers={"Origin": "https://tunnel.example.net"}
     )
     assert page.status_code == 403 and "SIDEWISE_URL" in page.text
+
+
+@pytest.mark.django_db
+def test_an_open_study_is_not_served_without_its_media(settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path / "media"
+    study = open_study(run_rows(tmp_path, steps=1), tmp_path)
+    doctor.check_media_is_here()
+    settings.MEDIA_ROOT = tmp_path / "another volume"
+    assert "its media is not in" in refusal("serve", "--port", 0)
+    lifecycle.set_status(study, "closed")
+    doctor.check_media_is_here()
