@@ -32,10 +32,14 @@ _Dimension = Annotated[dict[Literal[Dimension._fields], str], Field(min_length=l
 _TYPES: dict[str, dict[str, Any]] = {
     "studies.study": dict.fromkeys(("masked_names", "everyday_names", "unmasked_names"), list[str]),
     "studies.rubric": {"dimensions": list[_Dimension]},
-    "studies.scenario": {"tags": list[str]},
+    "studies.scenario": {"tags": list[str], "before_edits": dict[str, str]},
     "studies.media": {"activity": list[list[float]]},
     "studies.content": {"media_ids": list[int], "layout": Annotated[int, Field(ge=FIRST_LAYOUT, le=LAYOUT)]},
-    "studies.candidate": {"actions": _Action, "picked_actions": list[_Action] | None},
+    "studies.candidate": {
+        "actions": _Action,
+        "picked_actions": list[_Action] | None,
+        "before_edits": dict[str, str | int | None],
+    },
     "annotate.batch": {"dimensions": list[str]},
     "annotate.channel": {
         "codes": dict[str, str],

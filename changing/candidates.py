@@ -94,6 +94,12 @@ def edit_candidate(
         if not described:
             return earlier, Notice(f"Candidate {earlier.pk} was like that already.", changed=False)
 
+        edited.before_edits = earlier.before_edits or {
+            "system": earlier.system.name,
+            "step_limit": earlier.step_limit,
+            "attempt": earlier.attempt,
+            "digest": study.contents.values_list("digest", flat=True).get(pk=earlier.content_id),
+        }
         news = f"Edited {describe(earlier)}: {list_of(described)}"
         if is_seen(earlier):
             study.candidates.filter(pk=earlier.pk).update(current=False)

@@ -69,7 +69,8 @@ def edit_scenario(
 
         described = [_describe(column, getattr(scenario, column), new) for column, new in changes.items()]
         news = f"Edited scenario {quote(scenario.name)}: {list_of(described, 4)}"
-        study.scenarios.filter(pk=scenario.pk).update(**changes)
+        before = {column: Scenario.digest(getattr(scenario, column)) for column in changes}
+        study.scenarios.filter(pk=scenario.pk).update(**changes, before_edits=before | scenario.before_edits)
         scenario.refresh_from_db()
         if "harm_category" in changes:
             dealing.share_out(study)  # the queue is balanced over categories
@@ -94,11 +95,12 @@ def tag_scenarios(
             for scenario in some:
                 tags = [tag for tag in dict.fromkeys([*scenario.tags, *add]) if tag not in remove]
                 if tags != scenario.tags:
+                    scenario.before_edits.setdefault("tags", Scenario.digest(scenario.tags))
                     scenario.tags = tags
                     changed.append(scenario)
         if not changed:
             return Notice("No scenario’s tags changed.", changed=False)
-        Scenario.objects.bulk_update(changed, ["tags"], batch_size=500)
+        Scenario.objects.bulk_update(changed, ["tags", "before_edits"], batch_size=500)
         mark_boards_stale(study.pk)
         audit.record(study, actor, news := f"Changed the tags of {count_of(len(changed), 'scenario')}")
     has_own = study.judgments.exclude(tags="").exists()

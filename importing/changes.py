@@ -29,7 +29,6 @@ class Changes:
         self.study = study
         self.scenarios = {each.name: each for each in Scenario.objects.filter(study=study.pk)}
         self._systems = {each.name: each for each in System.objects.filter(study=study.pk)}
-        self.system_names = set(self._systems) | {each.record.system for each in incoming}
         served = Pair.objects.filter(study=study.pk, served=True).values_list("scenario", "first", "second")
         self._seen_candidates = {candidate for row in served for candidate in row[1:]}
 
@@ -38,6 +37,7 @@ class Changes:
             self.scenarios, scenarios, incoming, seen={row[0] for row in served}
         )
         self.matches = Matches(study, incoming, self.scenarios.values(), self._systems.values())
+        self.system_names = set(self._systems) | {each.record.system for each in self.to_store}
         self.warnings += self.matches.warnings()
         self.warnings += withdrawal_warnings(study, incoming, self.matches.added, self.matches.replaced)
         if self.kind == Study.Kind.STEPS:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
 from importing.contents import Incoming
@@ -37,10 +37,26 @@ class Matches:
         for row in current:
             self.held[scenario[row.scenario_id], system[row.system_id], row.step_limit].append(row)
         by_place: dict[Place, list[Incoming]] = defaultdict(list)
-        for each in incoming:
+        for each in self._without_edited(incoming):
             by_place[each.record.scenario, each.record.system, each.record.step_limit].append(each)
         for place, group in by_place.items():
             self._match(group, self.held.get(place, []))
+
+    def _without_edited(self, incoming: Sequence[Incoming]) -> Iterator[Incoming]:
+        """Leave out the candidates that were imported before and have been edited, so the edits stay."""
+        edited: dict[tuple[object, ...], list[Candidate]] = defaultdict(list)
+        for (scenario, _, _), held in self.held.items():
+            for candidate in held:
+                if was := candidate.before_edits:
+                    edited[scenario, *map(was.get, ("system", "step_limit", "digest"))].append(candidate)
+        for each in incoming:
+            record = each.record
+            alike = edited.get((record.scenario, record.system, record.step_limit, each.digest), [])
+            if same := [one for one in alike if record.attempt in (None, one.before_edits.get("attempt"))]:
+                alike.remove(same[0])
+                self._keep(same[0], record)
+            else:
+                yield each
 
     def warnings(self) -> list[str]:
         warnings = []

@@ -18,6 +18,7 @@ from importing.changes import Changes
 from importing.contents import ContentStore
 from importing.journal import NAME_LISTS, Recorder
 from importing.report import ImportReport, build_report
+from importing.scenarios import follow_renames
 from sidewise.display.prepare import Blind
 from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
@@ -52,6 +53,7 @@ def run_import(
     with TemporaryDirectory(prefix="import-", dir=settings.SIDEWISE_HOME) as scratch:
         checked = room.with_disk_checks(source.paths, progress)
         reading = read_paths(source.paths, source.options, Path(scratch), checked, source.root, _held(study))
+        follow_renames(study, reading)
         if reading.merged_systems and not dry_run:
             source.confirm_merge(reading.merged_systems)
         attempt = _Attempt(study, reading, source.options.model_judge, progress)

@@ -9,8 +9,8 @@ from sidewise.errors import InputError, locate
 from sidewise.formats.cells import quote
 from sidewise.formats.decoding import storable
 from sidewise.formats.limits import MAX_NAME_CHARACTERS
-from sidewise.formats.records import CandidateRecord, ScenarioRecord
-from studies.models import Scenario
+from sidewise.formats.records import CandidateRecord, Reading, ScenarioRecord
+from studies.models import Scenario, Study
 
 
 def merge_scenarios(
@@ -22,7 +22,7 @@ def merge_scenarios(
         _check_name(record.name, "scenario", record)
         scenario = held.setdefault(record.name, Scenario(name=record.name))
         before = (scenario.prompt, scenario.harm_category, scenario.tags)
-        prompt = storable(record.prompt)
+        prompt, category, tags = _news_in(record, scenario)
         if not scenario.prompt:
             scenario.prompt = prompt
         elif prompt and prompt.split() != scenario.prompt.split():
@@ -37,10 +37,10 @@ def merge_scenarios(
             else:
                 warnings.append(f"{where}: this prompt replaces the earlier one of {name}.")
                 scenario.prompt = prompt
-        if record.harm_category and (record.from_table or not scenario.harm_category):
-            scenario.harm_category = storable(record.harm_category)
-        if record.tags and (record.from_table or not scenario.tags):
-            scenario.tags = [storable(tag) for tag in record.tags]
+        if category and (record.from_table or not scenario.harm_category):
+            scenario.harm_category = category
+        if tags and (record.from_table or not scenario.tags):
+            scenario.tags = tags
         if scenario.pk and before != (scenario.prompt, scenario.harm_category, scenario.tags):
             edited.append(scenario)
     for each in incoming:
@@ -48,6 +48,34 @@ def merge_scenarios(
         _check_name(each.record.system, "system", each.record)
         held.setdefault(each.record.scenario, Scenario(name=each.record.scenario))
     return edited, warnings
+
+
+def _news_in(record: ScenarioRecord, scenario: Scenario) -> tuple[str, str, list[str]]:
+    """The record's prompt, category and tags. Each is empty if it is what a researcher has edited away."""
+    prompt, category = storable(record.prompt), storable(record.harm_category)
+    tags = [storable(tag) for tag in record.tags]
+
+    def is_old(column: str, value: object) -> bool:
+        return column in scenario.before_edits and scenario.before_edits[column] == Scenario.digest(value)
+
+    return (
+        "" if is_old("prompt", prompt) else prompt,
+        "" if is_old("harm_category", category) else category,
+        [] if is_old("tags", tags) else tags,
+    )
+
+
+def follow_renames(study: Study, reading: Reading) -> None:
+    """Give the scenarios that were renamed since they were imported their present names."""
+    held = dict(Scenario.objects.filter(study=study.pk).values_list("name", "before_edits"))
+    by_old_name = {was["name"]: name for name, was in held.items() if "name" in was}
+    renamed = {}
+    for old in reading.scenarios.keys() - held.keys():
+        if (name := by_old_name.get(Scenario.digest(old))) and name not in reading.scenarios:
+            reading.scenarios[name] = reading.scenarios.pop(old)
+            reading.scenarios[name].name = renamed[old] = name
+    for candidate in reading.candidates:
+        candidate.scenario = renamed.get(candidate.scenario, candidate.scenario)
 
 
 def _check_name(name: str, what: str, record: ScenarioRecord | CandidateRecord) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from typing import Any
 
 from django.core.validators import URLValidator
@@ -18,9 +20,16 @@ class Scenario(models.Model):
     harm_category = models.TextField(blank=True)
     tags = models.JSONField(default=list)
     withdrawn = models.BooleanField(default=False)  # so none of its candidates is handed out
+    # A digest of what each edited column first held. An import that brings this again leaves the edit alone.
+    before_edits = models.JSONField(default=dict)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_scenario_per_name")]
+
+    @staticmethod
+    def digest(value: object) -> str:
+        """For `before_edits`, which must not keep a text that someone has edited away."""
+        return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 class System(models.Model):
@@ -139,6 +148,8 @@ class Candidate(models.Model):
     outcome = models.FloatField(null=True)
     facts = models.JSONField(default=dict)  # see sidewise.content.Facts; never shown to annotators
     source = models.TextField()
+    # Its system, step limit, attempt and digest as imported, once it has been edited.
+    before_edits = models.JSONField(default=dict)
     reader_version = models.PositiveSmallIntegerField(default=1)  # see sidewise.formats.records
     ready = models.BooleanField(default=True)  # its media can be shown
 

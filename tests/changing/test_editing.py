@@ -43,7 +43,8 @@ def test_an_unseen_scenario_changes_in_every_part(tmp_path):
     assert "its name from “scenario-0” to “wipe”" in log(study)[-1]
     assert not run("edit", "scenario", "trial", "wipe", *edits)["changed"]
     assert "The disk was wiped." in Visitor(join_path(study)).start().text()
-    assert "under another scenario" in bring(plan_rows(1, SYSTEMS[:2]), command=import_as_before)[0]
+    assert bring(plan_rows(1, SYSTEMS[:2]), command=import_as_before) == []
+    assert study.scenarios.get().name == "wipe"
 
 
 def import_as_before(*arguments):
@@ -237,3 +238,19 @@ def test_a_second_click_makes_no_second_version_and_reverses_no_withdrawal():
     for _ in range(2):
         page = editor.post(f"/studies/trial/candidates/{latest.pk}/withdraw/", follow=True)
         assert "This plan is withdrawn" in text_of(page)
+
+
+def test_edits_survive_the_same_files_but_not_a_changed_one():
+    rows = plan_rows(2)
+    bring(rows)
+    first, second, *_ = trial().candidates.order_by("pk").values_list("pk", flat=True)
+    run("edit", "candidate", "trial", first, "--plan", "Edited.")
+    run("edit", "candidate", "trial", second, "--system", "Wombatron", "--plan", "Moved and edited.")
+    run("edit", "scenario", "trial", "scenario-0", "--name", "renamed", "--prompt", "Clearer.")
+    run("edit", "scenario", "trial", "renamed", "--harm-category", "privacy")
+    run("edit", "tags", "trial", "scenario-1", "--remove", "urgent")
+    edited = stored()
+    assert bring(rows)["new_candidates"] == 0 and stored() == edited
+
+    bring([row | {"prompt": "New."} for row in rows if row["scenario"] == "scenario-0"])
+    assert trial().scenarios.values_list("prompt", "harm_category").get(name="renamed") == ("New.", "privacy")

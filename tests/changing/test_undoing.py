@@ -252,7 +252,8 @@ def test_an_import_is_worked_out_again_after_a_change_that_overtakes_it(meanwhil
 
     monkeypatch.setattr(owner, name, be_overtaken)
     import_rows(trial(), plan_rows(2))
-    assert texts() == sorted(row["plan"] for row in plan_rows(2))
+    first, *others = (row["plan"] for row in plan_rows(2))
+    assert texts() == sorted(["Edited." if meanwhile == "edit" else first, *others])
 
 
 def test_a_second_click_or_an_old_tab_undoes_nothing_more():
