@@ -1,4 +1,4 @@
-"""Bradley-Terry by maximum likelihood, for one set of results or a batch of resamples.
+"""Bradley-Terry by maximum likelihood: choix for one set of results, and our own solver for resamples.
 
 Strengths are in logits and sum to zero. `wins` has a row for each direction of each pair that met (first over
 second, then second over first), a tie counting half in both, and a column for each resample.
@@ -16,7 +16,7 @@ from sidewise.stats.scale import PRIOR_PRECISION
 
 _DENSE_UP_TO_SYSTEMS = 12
 _MAX_NEWTON_STEPS = 500
-_MAX_QUICK_STEPS = 25
+_MAX_QUICK_STEPS = 40
 _FIT_TOLERANCE = 1e-8
 _RESAMPLE_TOLERANCE = 2e-4  # in logits: 0.03 rating points
 
@@ -30,20 +30,25 @@ class Schedule:
         self.pairs = len(self.first)
         self.winner = np.concatenate([self.first, self.second])
         self.loser = np.concatenate([self.second, self.first])
-        self.won_by = self._sum_into(self.winner, np.arange(2 * self.pairs))
-        self.played_by = self._sum_into(self.winner, np.tile(np.arange(self.pairs), 2))
+        ones = np.ones(2 * self.pairs, np.float32)
+        self.won_by = self._matrix(np.arange(2 * self.pairs), ones)
+        self.played_by = self.sum_by_system(ones)
         self.players = self.played_by.T.tocsr() if scipy.sparse.issparse(self.played_by) else self.played_by.T
         self._walks = []
         for source, target in ((self.winner, self.loser), (self.loser, self.winner)):
             order = np.argsort(target, kind="stable")
             self._walks.append((order, source[order], np.searchsorted(target[order], np.arange(self.size))))
 
-    def _sum_into(self, systems: np.ndarray, rows: np.ndarray) -> Any:
-        shape = (self.size, rows.max() + 1)
+    def sum_by_system(self, weights: np.ndarray) -> Any:
+        """A matrix that sums each system's pairs, with a weight for each direction of each pair."""
+        return self._matrix(np.tile(np.arange(self.pairs), 2), weights)
+
+    def _matrix(self, columns: np.ndarray, weights: np.ndarray) -> Any:
+        shape = (self.size, columns.max() + 1)
         if self.size > _DENSE_UP_TO_SYSTEMS:
-            return scipy.sparse.csr_array((np.ones(len(rows), np.float32), (systems, rows)), shape)
-        matrix = np.zeros(shape, np.float32)
-        matrix[systems, rows] = 1
+            return scipy.sparse.csr_array((weights, (self.winner, columns)), shape)
+        matrix = np.zeros(shape, weights.dtype)
+        matrix[self.winner, columns] = weights
         return matrix
 
     def played(self, wins: np.ndarray) -> np.ndarray:
@@ -51,18 +56,21 @@ class Schedule:
 
     def has_maximum(self, wins: np.ndarray) -> np.ndarray:
         """Ford's (1957) condition: each system leads to every other through wins. One bit a resample."""
-        beat = np.packbits(wins > 0, axis=1)
-        everywhere = np.full(beat.shape[1], 255, dtype=np.uint8)
+        resamples = wins.shape[1]
+        won = np.zeros((len(wins), resamples + -resamples % 32), dtype=bool)
+        np.greater(wins, 0, out=won[:, :resamples])
+        beat = np.packbits(won).view(np.uint32).reshape(len(wins), -1)
+        everywhere = ~np.zeros(beat.shape[1], dtype=np.uint32)
         for order, sources, starts in self._walks:
-            edges = beat[order]
-            reached = np.zeros((self.size, beat.shape[1]), dtype=np.uint8)
-            reached[0] = 255
-            while (
-                (grown := reached | np.bitwise_or.reduceat(edges & reached[sources], starts)) != reached
-            ).any():
+            edges = beat.take(order, axis=0)
+            reached = np.zeros((self.size, beat.shape[1]), dtype=np.uint32)
+            grown = reached.copy()
+            grown[0] = ~grown[0]
+            while (grown != reached).any():
                 reached = grown
+                grown = reached | np.bitwise_or.reduceat(edges & reached.take(sources, axis=0), starts)
             everywhere &= np.bitwise_and.reduce(reached)
-        return np.unpackbits(everywhere, count=wins.shape[1]).astype(bool)
+        return np.unpackbits(everywhere.view(np.uint8), count=resamples).astype(bool)
 
     def chances(self, strengths: np.ndarray) -> np.ndarray:
         return scipy.special.expit(strengths[self.first] - strengths[self.second])
@@ -99,25 +107,46 @@ def fit_strengths(results: np.ndarray) -> Fit:
     points = results[:, :, 2] + results[:, :, 1] / 2
     wins = points[schedule.winner, schedule.loser]
     provisional = not schedule.has_maximum(wins[:, None])[0]
-    precision = np.array([PRIOR_PRECISION * provisional])
-    strengths = _newton(schedule, wins[:, None], np.zeros(schedule.size), precision, _FIT_TOLERANCE)[:, 0]
+    strengths = None if provisional else _fit_with_choix(points)
+    if strengths is None:
+        precision = np.array([PRIOR_PRECISION * provisional])
+        strengths = _newton(schedule, wins[:, None], np.zeros(schedule.size), precision, _FIT_TOLERANCE)[:, 0]
     return Fit(schedule, wins, strengths, provisional)
 
 
+def _fit_with_choix(points: np.ndarray) -> np.ndarray | None:
+    """None where its iteration does not settle, as on a long chain of lopsided results."""
+    import choix  # it loads scipy.stats, which is slow
+
+    try:
+        with np.errstate(all="ignore"):
+            return choix.ilsr_pairwise_dense(points, tol=_FIT_TOLERANCE / len(points))
+    except (RuntimeError, ValueError):
+        return None
+
+
 class Refitter:
-    """Refits batches of resamples, starting from the full fit and reusing its curvature."""
+    """Refits batches of resamples, starting from the full fit and reusing the shape of its curvature."""
 
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
         schedule = fit.schedule
         chances = schedule.chances(fit.strengths)
         self._curvature = chances * (1 - chances)
-        self._information = schedule.played_by @ (schedule.played(fit.wins) * self._curvature)
-        self.inverse = fit.covariance(PRIOR_PRECISION * fit.provisional)
+        precision = PRIOR_PRECISION * fit.provisional
+        self.inverse = fit.covariance(precision)
+        # The information matrix with a diagonal of ones. Each resample scales it to a diagonal of its own.
+        weights = schedule.played(fit.wins) * self._curvature
+        root = np.sqrt(schedule.played_by @ weights + precision)
+        information = schedule.hessians(weights[:, None], np.array([precision]))[0] - 1 / schedule.size
+        shape = information / np.outer(root, root) + np.outer(root, root) / (root @ root)
         # Single precision halves the time, and serves wherever its rounding moves no strength noticeably.
         rounding = np.finfo(np.float32).eps * np.abs(self.inverse) @ (schedule.won_by @ fit.wins)
         precise_enough = rounding.max() < _RESAMPLE_TOLERANCE / 10 and np.abs(fit.strengths).max() < 20
         self._dtype = np.float32 if precise_enough else np.float64
+        self._expected_wins = schedule.sum_by_system(np.append(chances, 1 - chances).astype(self._dtype))
+        self._information = schedule.sum_by_system(np.tile(self._curvature, 2).astype(self._dtype))
+        self._inverse_shape = np.linalg.inv(shape).astype(self._dtype)
 
     def __call__(self, wins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each column's strengths, and whether it needed the prior."""
@@ -137,36 +166,54 @@ class Refitter:
         return strengths, penalised
 
     def _quick_steps(self, wins: np.ndarray, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Take quasi-Newton steps in all columns at once. Return the strengths, and the unsettled columns."""
         schedule = self.fit.schedule
-        solved = np.empty((schedule.size, wins.shape[1]))
-        columns = np.flatnonzero(precision == 0)
-        if len(columns) < wins.shape[1]:
-            wins = wins.take(columns, axis=1)
+        columns, precision = np.arange(wins.shape[1]), precision.astype(self._dtype)
+        solved = np.repeat(self.fit.strengths[:, None], len(columns), axis=1)
         played, won = schedule.played(wins), schedule.won_by @ wins
-        # Scale the full fit's curvature to how much each system plays in each resample.
-        information = schedule.played_by @ (played * self._curvature.astype(self._dtype)[:, None])
-        scale = np.sqrt(self._information[:, None] / information)
-        strengths = np.repeat(self.fit.strengths[:, None], len(columns), axis=1)
-        for _ in range(_MAX_QUICK_STEPS):
-            odds = np.exp(strengths).astype(self._dtype)
-            shares = schedule.players @ odds
-            np.divide(played, shares, out=shares)
-            step = scale * (self.inverse @ (scale * (won - odds * (schedule.played_by @ shares))))
+        strengths: np.ndarray = solved.astype(self._dtype)
+        expected, information = self._expected_wins @ played, self._information @ played
+        last = None
+        for number in range(1, _MAX_QUICK_STEPS + 1):
+            scale = 1 / np.sqrt(information + precision)
+            gradient = won - expected - precision * strengths
+            step = scale * (self._inverse_shape @ (scale * gradient))
             step -= step.mean(axis=0)
-            size = np.abs(step).max(axis=0)
-            strengths += step / np.maximum(size, 1)
-            going = ~(size < _RESAMPLE_TOLERANCE)
+            move = np.clip(step if last is None else _accelerated(gradient, step, *last), -1, 1)
+            move -= move.mean(axis=0)
+            strengths += move
+            last = np.stack([gradient, step, move])
+            going = ~(np.abs(step).max(axis=0) < _RESAMPLE_TOLERANCE)
             if going.sum() <= len(going) / 2:  # dropping columns costs a copy, so wait until it pays
                 solved[:, columns] = strengths
-                columns = columns[going]
-                played, won, scale, strengths = (
-                    a.compress(going, axis=1) for a in (played, won, scale, strengths)
+                columns, played, won, precision, information, strengths, last, going = (
+                    each.compress(going, axis=-1)
+                    for each in (columns, played, won, precision, information, strengths, last, going)
                 )
                 if not len(columns):
                     break
+            odds = np.exp(strengths)
+            sums = schedule.players @ odds
+            shares = played / sums
+            expected = odds * (schedule.played_by @ shares)
+            if number.bit_count() == 1:  # the curvature changes less with each step
+                shares /= sums
+                information = expected - odds * odds * (schedule.played_by @ shares)
         solved[:, columns] = strengths
-        unsettled = columns[going] if len(going) == len(columns) else columns
-        return solved, np.union1d(np.flatnonzero(precision), unsettled)
+        return solved, columns[going]
+
+
+def _accelerated(
+    gradient: np.ndarray,
+    step: np.ndarray,
+    last_gradient: np.ndarray,
+    last_step: np.ndarray,
+    moved: np.ndarray,
+) -> np.ndarray:
+    """Correct a step by what the last one left over (Anderson's acceleration, with a memory of one)."""
+    change = step - last_step
+    share = (change * gradient).sum(axis=0) / (change * (gradient - last_gradient)).sum(axis=0)
+    return step - np.clip(np.nan_to_num(share), -2, 0.7) * (moved + change)
 
 
 def damping(largest_change: Any) -> Any:
