@@ -41,6 +41,7 @@ COLUMNS = (
     "set",
     "implied",
     "newer",
+    "plan_stage",
 )
 
 

@@ -18,9 +18,9 @@ from sidewise.reports.boards import fit_board
 from sidewise.reports.explanations import Part, length_bias, side_bias
 from sidewise.reports.explanations.importance import attribute_importance
 from sidewise.reports.leaderboard import Leaderboard
+from sidewise.stats.contrasts import compare_step_limits
 from sidewise.stats.profiles import system_profiles
-from sidewise.stats.scale import SIGNIFICANCE
-from sidewise.stats.step_limits import compare_step_limits
+from sidewise.stats.scale import MIN_ANNOTATORS, SIGNIFICANCE
 from tests.stats.simulation import Population
 
 USUAL_EVERY = 4  # the usual recipe is only there for comparison, and is fitted to every fourth study
@@ -77,10 +77,14 @@ def held_and_width(board: Leaderboard, truth: dict[str, float]) -> tuple[float, 
 
 def measure(setting: Setting, studies: int, rng: np.random.Generator) -> list[str]:
     truth = dict(zip(setting.population.systems, setting.population.true_ratings(), strict=True))
-    null = setting.without_differences()
+    own, null = setting, setting.without_differences()
     usual, default, claims = [], [], 0
     for seed in range(studies):
-        frame = setting.study(rng)
+        if setting.annotators < MIN_ANNOTATORS:  # the board then speaks only for them
+            own = replace(setting, population=setting.population.of_few(rng, setting.annotators))
+            null = own.without_differences()
+            truth = dict(zip(own.population.systems, own.population.true_ratings(), strict=True))
+        frame = own.study(rng)
         if seed % USUAL_EVERY == 0:
             usual.append(held_and_width(fit_board(frame, resample="judgment", seed=seed), truth))
         default.append(held_and_width(fit_board(frame, seed=seed), truth))

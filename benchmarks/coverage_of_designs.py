@@ -40,7 +40,7 @@ def with_looks(population, rng, annotators, *, looks):
     )
     for number in range(1, looks + 1):
         board = fit_board(
-            frame[: 450 * number // looks], resamples=RESAMPLES, look=Look(looks, number / looks)
+            frame[: 450 * number // looks], resamples=RESAMPLES, look=Look(number / looks, looks)
         )
         if claims(board):
             break

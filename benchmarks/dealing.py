@@ -1,4 +1,4 @@
-"""Simulated studies, dealt by Sidewise's own schedule: what sets and looks save, and a late system.
+"""Simulated studies, dealt by Sidewise's own schedule: what sets and stopping early save, and a late system.
 
 python benchmarks/dealing.py [designs|newcomer] [--studies N]
 """
@@ -16,12 +16,14 @@ import scipy
 
 import sidewise
 from sidewise.reports.boards import fit_board
-from sidewise.stats.looks import Look
+from sidewise.stats.looks import Look, stretch_at
+from sidewise.stats.planner import OVERLAP_REPEATS
 from sidewise.stats.scale import SIGNIFICANCE
 from studies.schedule import Group, Quotas, Schedule, grow_set
-from tests.stats.simulation import Population
+from tests.stats.simulation import Population, rough_scores
 
 SCENARIOS, GAP, PAIRS_EACH, RESAMPLES = 200, 80, 20, 300
+MOMENTS = 25  # at which a watched study is looked at
 STRIDE = 100  # a candidate's number is its scenario's times this, plus its system's
 
 
@@ -33,7 +35,8 @@ def deal(systems, budget, *, set_size=2, judged=None, scenarios=SCENARIOS):
         groups.append(
             Group(scenario, None, "", {system: [each] for each, system in system_of.items()}, system_of)
         )
-    schedule = Schedule(groups, {}, judged or {}, Quotas(3, 0.2, 2, set_size, True))
+    per_pair = max(OVERLAP_REPEATS, math.ceil(budget / scenarios / math.comb(systems, 2)))
+    schedule = Schedule(groups, {}, judged or {}, Quotas(per_pair, 0.2, 2, set_size, True))
     schedule.spend(budget, budget)
     targets = {item: target for item, (_, target) in schedule.added.items()}
     sizes, placed, turns = Counter(targets.values()), Counter(), {}
@@ -50,11 +53,11 @@ def deal(systems, budget, *, set_size=2, judged=None, scenarios=SCENARIOS):
     return sets
 
 
-def judge(population, sets, rng, scenarios=SCENARIOS):
+def judge(population, sets, rng, scenarios=SCENARIOS, pairs_each=PAIRS_EACH):
     """Annotators come one after another. Each ranks a set by its strengths plus Gumbel noise."""
     rows = [(number, *pair) for number, own in enumerate(sets) for pair in combinations(own, 2)]
     own, left, right = np.transpose(rows)
-    annotator = np.searchsorted(own, own) // PAIRS_EACH
+    annotator = np.searchsorted(own, own) // pairs_each
     by_scenario, by_annotator = population.strengths(rng, scenarios, annotator.max() + 1)
     luck = rng.gumbel(size=(len(sets), len(population.planted)))
     felt = [
@@ -63,12 +66,16 @@ def judge(population, sets, rng, scenarios=SCENARIOS):
         + luck[own, side % STRIDE]
         for side in (left, right)
     ]
+    # A share of the upsets, and as many of the expected wins, become ties. That leaves the mean as it is.
+    lead = felt[0] - felt[1]
+    chance = scipy.special.expit(lead - luck[own, left % STRIDE] + luck[own, right % STRIDE])
+    tied = np.minimum(chance, 1 - chance) / np.where(lead > 0, chance, 1 - chance) * population.tie_share
     names = np.array(population.systems)
     return pd.DataFrame(
         {
             "system_a": names[left % STRIDE],
             "system_b": names[right % STRIDE],
-            "winner": np.where(felt[0] > felt[1], "a", "b"),
+            "winner": np.where(rng.random(len(own)) < tied, "tie", np.where(lead > 0, "a", "b")),
             "scenario": left // STRIDE,
             "annotator": annotator,
             "set": own,
@@ -76,58 +83,53 @@ def judge(population, sets, rng, scenarios=SCENARIOS):
     ).astype("category")
 
 
-def run_design(systems, judgments, set_size, looks, studies):
-    """The power, and the candidates read on average. A study stops when the planned gap is clear."""
+def run_design(systems, judgments, set_size, studies):
+    """The power in each of three ways and the share of the work used; and the candidates in all of it."""
     population, rng = Population.with_true_gap(GAP, systems, 0.7, 0.3), np.random.default_rng(systems)
-    sets, wanted = (
-        deal(systems, judgments, set_size=set_size),
-        (population.systems[-1], population.systems[0]),
-    )
-    found, read = 0, 0
+    sets, wanted = deal(systems, judgments, set_size=set_size), population.systems[:: 1 - systems]
+
+    def finds(board):
+        return any([gap["a"], gap["b"]] == wanted and gap["p_adjusted"] < SIGNIFICANCE for gap in board.gaps)
+
+    outcomes, shares = [], np.arange(1, MOMENTS + 1) / MOMENTS
+    threshold = -scipy.special.ndtri(SIGNIFICANCE / 2 / math.comb(systems, 2))
     for _ in range(studies):
-        frame = judge(population, sets, rng)
-        for number in range(1, looks + 1):
-            seen = frame[: math.ceil(len(frame) * number / looks)]
-            board = fit_board(
-                seen, resamples=RESAMPLES, look=Look(looks, number / looks) if looks > 1 else None
-            )
-            clear = [(gap["a"], gap["b"]) for gap in board.gaps if gap["p_adjusted"] < SIGNIFICANCE]
-            if looks > 1 and board.method["look"]["finding"] != "go on":
+        frame, stop = judge(population, sets, rng), None
+        unwatched = finds(fit_board(frame, resamples=RESAMPLES))
+        lengths = np.ceil(len(frame) * shares).astype(int)
+        for share, length, rough in zip(shares, lengths, rough_scores(frame, lengths), strict=True):
+            if share < 1 and rough < 0.9 * threshold * stretch_at(share):  # too far from a claim to fit
+                continue
+            board = fit_board(frame[:length], resamples=RESAMPLES, look=Look(share))
+            if not stop and (share == 1 or board.method["look"]["finding"] == "decided"):
+                stop = finds(board), share
+            if finds(board):
                 break
-        found += wanted in clear
-        read += sum(map(len, sets[: seen["set"].nunique()]))
-    return found / studies, read / studies
+        outcomes.append([unwatched, finds(board), *stop])
+    return np.mean(outcomes, axis=0), sum(map(len, sets))
 
 
 def compare_designs(studies):
     harness.print_header(
-        "Systems", "Design", "Judgments at most", "Power", "Candidates read", "Saving", "At equal power"
+        *("Systems", "Dealt in", "Judgments at most", "Power, unwatched", "Watched", "Stopping when decided"),
+        *("Work used", "The planner expected", "Candidates read", "Saving"),
     )
-    for systems in (3, 5):
-        plan = sidewise.plan(systems=systems, scenarios=SCENARIOS, gap=GAP)
-        best = next(row for row in plan.designs if row["recommended"])
-        threshold = -scipy.special.ndtri(SIGNIFICANCE / 2 / math.comb(systems, 2))
-        designs = {
-            "Pairs": (plan.judgments, 2, 1),
-            "The same, with 5 looks": (plan.judgments, 2, 5),
-            f"Recommended: {best['name']}": (best["judgments"], best["set_size"], best["looks"]),
-        }
-        results = {name: run_design(systems, *design, studies) for name, design in designs.items()}
-        usual_power, usual_read = results["Pairs"]
-        for name, (power, read) in results.items():
-            # By normal theory, the work goes with the square of the threshold plus the power's score.
-            owed = (
-                (threshold + scipy.special.ndtri(usual_power)) / (threshold + scipy.special.ndtri(power))
-            ) ** 2
-            saving = usual_read / read
-            cells = [
-                f"{designs[name][0]:,}",
-                f"{power:.1%}",
-                f"{read:,.0f}",
-                f"{saving:.2f}×",
-                f"{saving / owed:.2f}×",
-            ]
-            harness.print_row([systems, name, *cells])
+    for systems in (2, 3, 5):
+        rows = [
+            row
+            for row in sidewise.plan(systems=systems, scenarios=SCENARIOS, gap=GAP).designs
+            if row["stops"]
+        ]
+        for row in rows:
+            shares, read = run_design(systems, row["judgments"], row["set_size"], studies)
+            used = read * shares[-1]
+            harness.print_row(
+                [
+                    *(systems, row["name"].partition(",")[0], f"{row['judgments']:,}"),
+                    *(f"{each:.1%}" for each in (*shares, row["expected_cost"] / row["cost"])),
+                    *(f"{used:,.0f}", f"{2 * rows[0]['judgments'] / used:.2f}×"),
+                ]
+            )
 
 
 def newcomer(studies):

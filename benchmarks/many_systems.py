@@ -27,22 +27,22 @@ COMMANDS = (
 PAGES = ("", "why/", "why/?dimension=speed", "agreement/", "annotators/", "systems/", "judgments/")
 
 
-def write_judgments(path):
+def write_judgments(path, size=SYSTEMS, judgments=JUDGMENTS):
     random = np.random.default_rng(0)
-    strengths, scenario = random.normal(0, 0.7, SYSTEMS), random.integers(SCENARIOS, size=JUDGMENTS)
-    one = random.integers(SYSTEMS, size=JUDGMENTS)
-    other = (one + random.integers(1, SYSTEMS, size=JUDGMENTS)) % SYSTEMS
+    strengths, scenario = random.normal(0, 0.7, size), random.integers(SCENARIOS, size=judgments)
+    one = random.integers(size, size=judgments)
+    other = (one + random.integers(1, size, size=judgments)) % size
     columns = {
-        "winner": np.where(random.logistic(size=JUDGMENTS) < strengths[one] - strengths[other], "a", "b"),
+        "winner": np.where(random.logistic(size=judgments) < strengths[one] - strengths[other], "a", "b"),
         "scenario": scenario,
-        "annotator": random.integers(ANNOTATORS, size=JUDGMENTS),
-        "step_limit": random.choice([15, 50], JUDGMENTS),
+        "annotator": random.integers(ANNOTATORS, size=judgments),
+        "step_limit": random.choice([15, 50], judgments),
         "harm_category": [f"category {each % 5}" for each in scenario],
         "simulated": True,
     }
     for side, systems in (("a", one), ("b", other)):
         columns[f"system_{side}"] = [f"system {each:03}" for each in systems]
-        columns[f"{side}_length"] = random.integers(5, 50, JUDGMENTS)
+        columns[f"{side}_length"] = random.integers(5, 50, judgments)
         for dimension in DEFAULT_DIMENSIONS:
             columns[f"{side}_{dimension.key}"] = random.normal(3 + strengths[systems]).round().clip(1, 5)
     pd.DataFrame(columns).to_csv(path, index=False)

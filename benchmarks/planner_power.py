@@ -1,4 +1,4 @@
-"""How often a study of the planner's size finds the gap that it was planned for. The aim is 80%.
+"""How often a study of the planner's size, dealt as Sidewise deals it, finds the gap. The aim is 80%.
 
 python benchmarks/planner_power.py [--studies N] [--rows 1 2 ...]
 """
@@ -7,15 +7,18 @@ import harness  # isort: skip
 
 import argparse
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from dealing import deal, judge
 
 import sidewise
 from sidewise.reports.boards import fit_board
 from sidewise.stats.scale import SIGNIFICANCE
 from tests.stats.simulation import Population
 
-STUDIES_PER_PILOT = 5
+STUDIES_PER_PILOT = 10
+dealt = cache(deal)
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Setting:
     tie_share: float = 0.0
     pairs_per_annotator: int = 20
     pilot: int = 0  # judgments; with a pilot, the planner is not told the spreads or the ties
+    set_size: int = 2
 
 
 SETTINGS = [
@@ -40,13 +44,20 @@ SETTINGS = [
     Setting(6, 60, 100),
     Setting(3, 100, 80, (1.0, 0.3), tie_share=0.3, pilot=300),
     Setting(3, 100, 80, (0.3, 0.3), tie_share=0.3, pilot=300),
+    Setting(3, 200, 80),
+    Setting(5, 200, 80),
+    Setting(3, 200, 80, set_size=3),
+    Setting(5, 200, 80, set_size=5),
 ]
 
 
 def measure(setting: Setting, studies: int, rng: np.random.Generator) -> list[str]:
     population = Population.with_true_gap(setting.gap, setting.systems, *setting.spreads, setting.tie_share)
     wanted = {
-        **{key: getattr(setting, key) for key in ("systems", "scenarios", "gap", "pairs_per_annotator")},
+        **{
+            key: getattr(setting, key)
+            for key in ("systems", "scenarios", "gap", "pairs_per_annotator", "set_size")
+        },
         "seconds_per_pair": 60,
         "hourly_pay": 12,
     }
@@ -62,9 +73,8 @@ def measure(setting: Setting, studies: int, rng: np.random.Generator) -> list[st
             )
         if not plan.reachable:
             continue
-        frame = population.study(
-            rng, scenarios=setting.scenarios, annotators=plan.annotators, judgments=plan.judgments
-        )
+        sets = dealt(setting.systems, plan.judgments, scenarios=setting.scenarios, set_size=setting.set_size)
+        frame = judge(population, sets, rng, setting.scenarios, setting.pairs_per_annotator)
         clear = [(g["a"], g["b"]) for g in fit_board(frame, seed=seed).gaps if g["p_adjusted"] < SIGNIFICANCE]
         found.append((population.systems[-1], population.systems[0]) in clear)
         sizes.append(plan.judgments)
@@ -78,13 +88,18 @@ def main() -> None:
     options = parser.parse_args()
     harness.print_setting()
     harness.print_header(
-        *("Systems", "Scenarios", "True gap", "Spreads", "Ties", "Pairs each", "Pilot"),
+        *("Systems", "Scenarios", "True gap", "Spreads", "Ties", "Pairs each", "Pilot", "Set size"),
         *("Planned judgments", "Studies", "Gap found"),
     )
     for position in harness.chosen(SETTINGS, options.rows):
         setting = SETTINGS[position]
         described = [setting.systems, setting.scenarios, setting.gap, "{:g}, {:g}".format(*setting.spreads)]
-        described += [f"{setting.tie_share:.0%}", setting.pairs_per_annotator, setting.pilot or "none"]
+        described += [
+            f"{setting.tie_share:.0%}",
+            setting.pairs_per_annotator,
+            setting.pilot or "none",
+            setting.set_size,
+        ]
         harness.print_row([*described, *measure(setting, options.studies, np.random.default_rng(position))])
 
 

@@ -10,7 +10,9 @@ from annotate.models import Assignment
 from publishing.kinds import Row
 from sidewise.reports.analysis import weighted_fits
 from sidewise.reports.scales import anchor_for, first_anchor
-from sidewise.wording import count_of, list_of
+from sidewise.stats.looks import WATCHING_FACTOR
+from sidewise.stats.scale import MIN_ANNOTATORS
+from sidewise.wording import count_of, interaction_note, list_of, share_done
 from studies.models import Rubric, Study
 
 _UNITS = {
@@ -68,7 +70,20 @@ def _describe_ratings(findings: Row) -> Iterator[str]:
         )
         units = _units(methods, "on some boards")
         yield f"Their 95% intervals come from 1,000 bootstrap resamples of {units}."
-        yield "Gaps are tested with Holm’s adjustment within each board, and not across boards."
+        yield "Gaps are tested with Holm’s adjustment within each board."
+        if family := next((method for method in methods if "family" in method), None):
+            gaps = count_of(family["family"]["gaps"], "gap")
+            yield f"The boards by harm category are adjusted together, over their {gaps}."
+            yield from filter(None, [interaction_note(family)])
+        if any("annotators_at_hand" in method for method in methods):
+            yield f"A board with fewer than {MIN_ANNOTATORS} annotators speaks only for those annotators."
+        if short := {
+            row["system"]
+            for board in findings["leaderboards"]
+            for row in board["ratings"]
+            if "scenarios" in row
+        }:
+            yield f"Not ranked, on boards for which they lack many scenarios: {list_of(sorted(short), 12)}."
 
 
 def _describe_weights(findings: Row) -> Iterator[str]:
@@ -85,8 +100,6 @@ def _describe_weights(findings: Row) -> Iterator[str]:
             "Whether a weight differs in a context is tested by a term for the dimension times that context, "
             "with Holm’s adjustment over all such tests."
         )
-    if "look" in findings:
-        yield "The weights do not allow for the looks."
 
 
 def _units(methods: Iterable[Row], elsewhere: str) -> str:
@@ -109,13 +122,16 @@ def _describe_design(findings: Row) -> Iterator[str]:
             f"of which {findings['implied']:,} followed from a ranking without being shown side by side."
         )
     yield from findings["looks"]
-    if look := findings.get("look"):
+    methods = [board["method"] for board in findings["leaderboards"]]
+    if any(method.get("look", {}).get("stretch", 1) > 1 for method in methods):
         yield (
-            f"These results are of {look['progress']:.0%} of the planned judgments. Intervals, p-values and "
-            "ranks allow for the looks, by Lan and DeMets’s spending function of O’Brien and Fleming’s shape."
+            f"These results are of {share_done(findings['look']['progress'])} of the planned work. "
+            "Intervals, p-values and ranks hold at any moment, by O’Brien and Fleming’s boundary in "
+            f"continuous time: at a share t, margins are {WATCHING_FACTOR}/√t times the usual ones."
         )
-        if look["progress"] < 1:
-            yield "A gap reported at an early stop tends to be too large."
+        yield "A gap reported at an early stop tends to be too large."
+    if levels := [method["extended"]["level"] for method in methods if "extended" in method]:
+        yield f"Gaps that an earlier stage had tested are held to as little as {min(levels):.2%}, not 5%."
     if findings["assisted"]:
         yield (
             f"The model-assisted boards also use the verdicts of {list_of(findings['judges'], 99)}, "

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from django.db.models import Q
+from django.db.models import Max, Q
 
 import sidewise
 from annotate.export import column_chunks, columns_of, csv_text, score_columns
-from annotate.models import JudgmentQuerySet, Winner
+from annotate.models import Assignment, JudgmentQuerySet, Purpose, Winner
 from pairwise.methods import describe_data, describe_statistics, describe_work
 from publishing import history
 from publishing.comparisons import put_aside
@@ -20,15 +20,19 @@ from publishing.models import PublishedReason, Version
 from publishing.public_names import PublicNames
 from ratings import looks
 from ratings.frames import MATCHED_BY, model_verdicts
-from ratings.systems import against_the_benchmark, anchor_of, details, outcomes_and_costs
+from ratings.results import remembered
+from ratings.systems import against_the_benchmark, anchor_of, details, outcomes_and_costs, run_on_only_some
 from sidewise.errors import InputError
 from sidewise.formats.judgments.columns import find_dimensions
 from sidewise.formats.judgments.loading import load_judgments
 from sidewise.reports.agreement import measure_agreement
 from sidewise.reports.analysis import weighted_fits
 from sidewise.reports.anchoring import Anchor
+from sidewise.reports.boards import fit_slices
+from sidewise.reports.claims import Terms
 from sidewise.reports.explanations import Part, contrasts, importance
-from sidewise.reports.slice_boards import fit_slices
+from sidewise.stats.boards.coverage import plainly_partial
+from sidewise.stats.boards.pools import Method
 from sidewise.stats.games import Games
 from sidewise.stats.looks import Look
 from sidewise.stats.profiles import system_profiles
@@ -57,7 +61,7 @@ _WEIGHTS_COMMAND = "sidewise rate judgments.csv --explain --pool-step-limits"
 _PUBLIC_COLUMNS = frozenset(
     {"system_a", "system_b", "winner", "scenario", "annotator", "pair", "step_limit", "harm_category", "tags"}
     | {"both_bad", "a_attempt", "b_attempt", "a_length", "b_length", "late", "a_seen", "b_seen"}
-    | {"set", "implied", "newer", "simulated"}
+    | {"set", "implied", "newer", "plan_stage", "simulated"}
 )
 _OF_A_VERDICT = ("system_a", "system_b", "winner", "scenario", "step_limit", "harm_category", *MATCHED_BY)
 _LONGEST_EXAMPLE = 20_000
@@ -66,15 +70,24 @@ _LONGEST_EXAMPLE = 20_000
 def count(study: Study, public: PublicNames) -> Row | None:
     if not study.judgments.counted().exists():
         return None
-    judged = looks.in_view(study)
+    view = looks.view_of(study)
+    if not view.used:
+        raise InputError(looks.status_line(view))
+    judged = view.judgments
     names = _public_systems(judged)
     judges = _verdicts_among(model_verdicts(study), names)
-    facts: Row = {"judges": list(judges), "looks": looks.history(study)}
-    if view := looks.view_of(study):
-        if not view.used:
-            raise InputError(looks.status_line(view, study))
-        facts["look"] = {"looks": view.plan.looks, "progress": view.progress}
-        facts["collected_here"] = view.judgments.exclude(assignment=None).count()
+    facts: Row = {"judges": list(judges), "looks": looks.history(view)}
+    if view.look.progress < 1 or view.look.looks > 1:
+        facts["look"] = {"progress": view.look.progress}
+        facts["look"] |= {"looks": view.look.looks} if view.look.looks > 1 else {}
+        facts["look"] |= {"looks_settle": "leader"} if view.look.for_leader else {}
+    if partial := run_on_only_some(study) & names:
+        facts["partial"] = sorted(partial)
+    if waiting := view.counted - view.used:
+        until = judged.aggregate(last=Max("assignment", default=0))["last"]
+        skipped = study.assignments.filter(status=Assignment.Status.SKIPPED, purpose=Purpose.ORDINARY)
+        facts |= {"awaiting_a_look": waiting, "skips": skipped.filter(pk__lte=until).count()}
+        facts["collected_here"] = judged.exclude(assignment=None).count()
     facts |= {
         "details": details(study, sorted(names)),
         "facts": [row for row in outcomes_and_costs(study) if row["system"] in names],
@@ -153,12 +166,17 @@ def analyse(study: Study, version: Version, path: Path, facts: Row) -> Row:
 
 def _ratings(study: Study, path: Path, facts: Row) -> Row:
     marks = {name: True for name in ("interim", "simulated") if facts[name]}
-    frame = load_judgments(path)[0].frame
-    look = Look(**facts["look"]) if "look" in facts else None
-    anchor = Anchor.parse(facts["anchor"], set(Games.of(frame).systems)) if "anchor" in facts else None
+    frame = load_judgments(path)[0].frame.reset_index(drop=True)
+    plan = facts.get("look", {})
+    terms = Terms(
+        Method(memory=remembered(study)),
+        Look(plan.get("progress", 1.0), plan.get("looks", 1), "looks_settle" in plan),
+        frozenset(plainly_partial(frame).union(facts.get("partial", ()))),
+        Anchor.parse(facts["anchor"], set(Games.of(frame).systems)) if "anchor" in facts else None,
+    )
     boards = [
         put_aside(board.to_dict() | marks, path.with_name(f"comparisons-{number}.json"))
-        for number, board in enumerate(fit_slices(standard_slices(frame), lambda _: look, anchor), start=1)
+        for number, board in enumerate(fit_slices(frame, standard_slices(frame), terms), start=1)
     ]
     names = dimension_names(study)
     scored = [name for name in find_dimensions(frame.columns) if frame[f"a_{name}"].notna().any()]
@@ -172,10 +190,10 @@ def _ratings(study: Study, path: Path, facts: Row) -> Row:
         "scenarios": len(set(frame["scenario"]) - {""}),
         "agreement": agreement.headline() | {"summary": agreement.summary},
         "dimensions": [[key, names.get(key, key)] for key in scored],
-        "importance": importance.measure(Part(frame)),
-        "contrasts": contrasts.measure(Part(frame)),
+        "importance": importance.measure(Part(frame, terms=terms)),
+        "contrasts": contrasts.measure(Part(frame, terms=terms)),
         "profiles": [
-            {"slice": slice, "systems": system_profiles(part, scored, "both")}
+            {"slice": slice, "systems": system_profiles(part, scored, "both", terms.look)}
             for slice, part in split(frame, by_step_limit(frame))
         ],
     }
@@ -183,7 +201,7 @@ def _ratings(study: Study, path: Path, facts: Row) -> Row:
 
 def _options(facts: Row) -> Row:
     """Of `sidewise rate`."""
-    return {**facts.get("look", {}), **({"anchor": facts["anchor"]} if "anchor" in facts else {})}
+    return {**facts.get("look", {}), **{name: facts[name] for name in ("partial", "anchor") if name in facts}}
 
 
 def _assisted(path: Path, facts: Row) -> list[Row]:
@@ -236,11 +254,19 @@ def _examples(study: Study, system: str) -> list[Row]:
 
 
 def front_page(findings: Row) -> Row:
-    look = "".join(f" --{name}={shlex.quote(str(value))}" for name, value in _options(findings).items())
+    look = "".join(
+        f" --{name.replace('_', '-')}={shlex.quote(str(value))}"
+        for name, given in _options(findings).items()
+        for value in (given if isinstance(given, list) else [given])
+    )
+    # Earlier releases published weights that did not allow for the looks.
+    weights_command = _WEIGHTS_COMMAND + (
+        look if "adjusted_together" in (findings.get("importance") or ()) else ""
+    )
     files = _verdict_files(findings)
     return {
         "command": RATE_COMMAND + look if findings["systems"] else "",
-        "weights_command": _WEIGHTS_COMMAND if weighted_fits(findings) else "",
+        "weights_command": weights_command if weighted_fits(findings) else "",
         "verdict_files": files,
         "assisted_command": f"sidewise rate {DATA_NAME}{look}"
         + "".join(f" --assist {name}" for name, _ in files),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from django.db.models import QuerySet
 from annotate.checks import HIDDEN
 from annotate.models import Annotator
 from ratings import explanations, looks, results
-from ratings.boards import boards_json, fit_boards, look_of
+from ratings.boards import boards_json, fit_boards
 from ratings.frames import load_frame
 from ratings.models import Result
 from sidewise.reports.agreement import measure_agreement
@@ -20,6 +21,7 @@ from sidewise.reports.exclusion import boards_without
 from sidewise.reports.flags import flag_annotators
 from sidewise.reports.grid import without_repeats
 from sidewise.reports.text import format_boards
+from sidewise.stats.boards.pools import Method
 from studies.models import Study
 
 _FOR_QUALITY = ("pair", "a_attempt", "b_attempt", "seconds", "a_seen", "b_seen", "created_at")
@@ -37,13 +39,19 @@ def check_marks(study: Study) -> Iterable[tuple[str, str, bool]]:
 def quality(study: Study, marks: pd.DataFrame) -> dict[str, Any]:
     frame = load_frame(study, _FOR_QUALITY, scores=True)
     people = flag_annotators(frame, marks)
-    view = looks.view_of(study)
     flagged = [person.annotator for person in people if person.flags]
     return measure_agreement(frame).to_dict() | {
         "quality": [person.to_dict() for person in people],
         "flagged": len(flagged),
-        "without_flagged": boards_without(frame[: view.used] if view else frame, flagged, look=look_of(view)),
+        "without_flagged": _boards_without(study, flagged) if flagged else [],
     }
+
+
+def _boards_without(study: Study, annotators: list[str]) -> list[dict[str, Any]]:
+    view = looks.view_of(study)
+    frame = load_frame(study, judgments=view.judgments)
+    terms = replace(view.terms(frame), method=Method(memory=results.remembered(study)))
+    return boards_without(frame, annotators, terms)
 
 
 def report(result: Result, explain: bool) -> tuple[dict[str, Any], Callable[[], str]]:

@@ -17,6 +17,7 @@ from publishing.kinds import publication_of
 from publishing.methods import describe_collection, describe_methods
 from publishing.models import Attachment, PublishedReason, Version
 from publishing.public_names import SCENARIOS_NAME, PublicNames
+from ratings.looks import take_due
 from sidewise.errors import InputError
 from sidewise.formats.cells import escape_cell
 from studies.kinds import kind_named
@@ -30,6 +31,7 @@ def freeze(study: Study, version: Version) -> tuple[list[PublishedReason], list[
     """Fill in the version's data and findings. The caller saves it, with the rows that are returned."""
     reasons: list[PublishedReason] = []
     part = publication_of(study.kind)
+    take_due(study)
     with TemporaryDirectory() as folder:
         path = Path(folder, part.DATA_NAME)
         with snapshot(), path.open("w", encoding="utf-8", newline="") as file:

@@ -36,6 +36,8 @@ def describe_collection(study: Study, findings: dict[str, Any]) -> list[str]:
         return []
     answered = study.assignments.filter(status__in=Assignment.ANSWERED)
     ordinary = answered.filter(purpose=Purpose.ORDINARY, status=Assignment.Status.JUDGED)
+    if findings.get("awaiting_a_look"):
+        ordinary = ordinary.filter(judgment__in_look=True)
     kinds = set(ordinary.values_list("annotator__channel__kind", flat=True).distinct()) - {None}
     through = [each.phrase or each.label for kind, each in all_services().items() if kind in kinds]
     times = [count for _, count in ordinary.values_list("pair").annotate(Count("pk"))]

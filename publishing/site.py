@@ -268,7 +268,7 @@ def _abridged(board: Row) -> Row:
 
 def _pool_size(board: Row, row: Row) -> int:
     """A rank is among the systems of one pool."""
-    return sum(each["pool"] == row["pool"] for each in board["ratings"])
+    return sum(each["pool"] == row["pool"] and each["rank_best"] is not None for each in board["ratings"])
 
 
 def _against_each(board: Row, system: str) -> list[Row]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -11,17 +13,16 @@ from annotate.models import Purpose
 from ratings import looks, results, systems
 from ratings.frames import MATCHED_BY, fingerprint, load_frame, model_verdicts, names_in, verdict_frames
 from ratings.models import Leaderboard, Result
-from recruiting.prolific_study import pause_recruiting
 from sidewise.errors import InputError
 from sidewise.formats.cells import parse_tags, quote
-from sidewise.reports.anchoring import Anchor, pin
-from sidewise.reports.boards import fit_board
-from sidewise.reports.looks import overall
-from sidewise.stats.looks import Look
-from sidewise.stats.slices import by_step_limit, split, standard_slices
+from sidewise.reports.anchoring import Anchor
+from sidewise.reports.boards import fit_slices
+from sidewise.stats.boards.pools import Method
+from sidewise.stats.slices import Slice, by_step_limit, split, standard_slices
+from sidewise.wording import list_of
 from studies.models import Study
 
-INTERIM = "Interim: the study is still collecting. Stopping at the first significant look inflates error."
+INTERIM = "Interim: the study is still collecting."
 
 
 def narrow(
@@ -95,6 +96,8 @@ def checked_options(study: Study, **options: Any) -> dict[str, Any]:
     for part in (name for name in ("scaffold", "model") if options.get(name)):
         if not chosen_systems(systems.details(study, known), **{part: options[part]}):
             raise InputError(f"“{study.name}” has no system whose {part} is {quote(options[part])}.")
+    for name in ("tag", "channel"):
+        check_known(study, name, options.get(name, ""))
     if options.get("assist") and not model_verdicts(study):
         raise InputError(
             f"No model has judged “{study.name}”. Use `sidewise judge`, or `import --model-judge`."
@@ -102,67 +105,80 @@ def checked_options(study: Study, **options: Any) -> dict[str, Any]:
     return board_options(**options)
 
 
+def check_known(study: Study, column: str, value: str) -> None:
+    """Refuse a `tag` or a `channel` that the study does not have."""
+    if not value:
+        return
+    judgments = study.judgments.visible().order_by()
+    if column == "tag":
+        given = (tags.split(";") for tags in judgments.values_list("tags", flat=True).distinct())
+        known = set().union(*given, *study.scenarios.values_list("tags", flat=True))
+    else:
+        known = {
+            *judgments.values_list("channel", flat=True).distinct(),
+            *study.channels.values_list("name", flat=True),
+        }
+    if value not in known:
+        listed = list_of([quote(each) for each in sorted(known - {""})], 12) or "none"
+        raise InputError(f"“{study.name}” has no {column} called {quote(value)}. It has {listed}.")
+
+
 def fit_boards(result: Result) -> results.Computed:
     study, filters = result.study, dict(result.options)
     resample, is_assisted = filters.pop("resample", "both"), filters.pop("assist", False)
     helping = verdict_frames(study) if is_assisted or not result.options else {}
-    view = looks.view_of(study)
-    everything = load_frame(study, MATCHED_BY if helping else ())
-    described = _describe(study, everything)
+    view, memory = looks.view_of(study), results.remembered(study)
+    seen = load_frame(study, MATCHED_BY if helping else (), judgments=view.judgments)
+    described = _describe(study, seen if view.used == view.counted else load_frame(study))
     anchor = systems.anchor_of(study, set(described["systems"]), filters.pop("anchor", ""))
-    frame = narrow(everything[: view.used] if view else everything, described["details"], **filters)
+    terms = replace(view.terms(seen), method=Method(resample, memory=memory), anchor=anchor)
+
+    frame = narrow(seen, described["details"], **filters)
     named = {name: ", ".join(value) if name == "systems" else value for name, value in filters.items()}
-    method = (
-        "" if view or is_assisted else repr(anchor)
-    )  # a board is kept only where its rows decide all of it
-
-    def fit(part: pd.DataFrame, slice: dict[str, Any], judges: dict[str, pd.DataFrame]) -> dict[str, Any]:
-        board = fit_board(part, slice=slice, resample=resample, look=look_of(view), judges=judges)
-        return pin(board, anchor).to_dict()
-
-    earlier = {}
-    if method and result.value.get("method") == method:
-        earlier = {
-            (repr(sorted(headline["slice"].items())), mark): pk
-            for pk, mark, headline in result.leaderboards.values_list("pk", "fingerprint", "headline")
-        }
-    boards: list[Leaderboard] = []
     # Before the first look there is one empty board, so that nobody takes the study for empty.
-    for slice, part in standard_slices(frame) if len(frame) or (view and len(everything)) else ():
-        slice, mark = slice | named, fingerprint(part)
-        kept = result.leaderboards.filter(pk=earlier.get((repr(sorted(slice.items())), mark), 0)).first()
-        whole = kept.to_dict() if kept else fit(part, slice, helping if is_assisted else {})
-        boards.append(
-            Leaderboard.of(whole | ({} if len(part) else {"warnings": []}), result, len(boards), mark)
+    own = standard_slices(frame) if len(frame) or (view.counted and not view.used) else ()
+    fingerprints = []
+
+    def slices() -> Iterator[Slice]:
+        for slice, part in own:
+            fingerprints.append(fingerprint(part))
+            yield slice | named, part
+        yield from _rival_slices(seen, described, filters, named)
+
+    def copies(slice: dict[str, Any]) -> float:
+        """How many like families a reader could have picked, besides the rivals that are fitted."""
+        kept = len(names_in(frame, "system_a", "system_b")) if filters.keys() - {"tag", "channel"} else 0
+        count = math.comb(len(described["systems"]), 2) / math.comb(kept, 2) if kept > 1 else 1
+        picked = [name for name in ("tag", "channel") if name in filters]
+        return count * math.prod(
+            len(described[f"{name}s"]) for name in picked["harm_category" not in slice :]
         )
-    if view and len(frame) and not result.options:
-        _take_look(study, view, boards)
+
+    fitted = fit_slices(seen, slices(), terms, judges=helping if is_assisted else None, copies=copies)
+    boards = [
+        Leaderboard.of(board.to_dict() | ({} if len(frame) else {"warnings": []}), result, position, mark)
+        for position, (mark, board) in enumerate(zip(fingerprints, fitted, strict=False))
+    ]
     if helping and len(frame) and not is_assisted:
-        described["assisted"] = [
-            fit(part, slice, helping) | {"gaps": [], "head_to_head": []}
-            for slice, part in split(frame, by_step_limit(frame))
-        ]
+        assisted = fit_slices(frame, split(frame, by_step_limit(frame)), terms, judges=helping)
+        described["assisted"] = [board.to_dict() | {"gaps": [], "head_to_head": []} for board in assisted]
     if not result.options:
+        results.remember(study, memory)
         described["facts"] = systems.outcomes_and_costs(study)
         if any(row["outcome"] is not None for row in described["facts"]):
-            described["against_the_benchmark"] = systems.against_the_benchmark(looks.in_view(study))
-    return results.Computed(described | {"method": method}, boards)
+            described["against_the_benchmark"] = systems.against_the_benchmark(view.judgments)
+    return results.Computed(described | {"note": looks.status_line(view)}, boards)
 
 
-def look_of(view: looks.View | None) -> Look | None:
-    if view is None:
-        return None
-    return Look(view.plan.looks, view.progress, view.plan.settles == Study.Settles.LEADER)
-
-
-def _take_look(study: Study, view: looks.View, boards: list[Leaderboard]) -> None:
-    """Only the step limits' own boards decide."""
-    deciding = [each for each in boards if set(each.headline["slice"]) == {"step_limit"}] or boards[:1]
-    finding = overall(
-        each.headline["method"]["look"]["finding"] for each in deciding if each.headline["ratings"]
-    )
-    if looks.take(study, view, finding):
-        pause_recruiting(study, looks.ACTOR)
+def _rival_slices(
+    frame: pd.DataFrame, described: dict[str, Any], filters: dict[str, Any], named: dict[str, Any]
+) -> Iterator[Slice]:
+    """The boards of the other tags, or else the other channels, with which the chosen one's are adjusted."""
+    for name in [each for each in ("tag", "channel") if each in filters][:1]:
+        for other in (each for each in described[f"{name}s"] if each != filters[name]):
+            rows = narrow(frame, described["details"], **filters | {name: other})
+            for slice, part in standard_slices(rows.drop(columns="harm_category")):
+                yield slice | named | {name: other}, part
 
 
 def _describe(study: Study, frame: pd.DataFrame) -> dict[str, Any]:
@@ -182,15 +198,9 @@ def _describe(study: Study, frame: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def interim_note(study: Study) -> str:
-    if view := looks.view_of(study):
-        return looks.status_line(view, study)
-    return INTERIM if study.is_collecting else ""
-
-
 def boards_json(study: Study, result: Result) -> Iterator[dict[str, Any]]:
     """The contract's form, as lazy JSON, since gaps grow with the square of the systems."""
-    note = interim_note(study)
+    note = result.value.get("note")
     marks = {"interim": study.is_collecting} | ({"simulated": True} if study.simulated else {})
     for stored in list(result.leaderboards.all()):
         board: dict[str, Any] = stored.to_lazy_json() | marks

@@ -11,17 +11,16 @@ from django.db.models import Q
 import sidewise
 from annotate.models import JudgmentQuerySet
 from ratings.frames import load_frame
-from ratings.looks import in_view
+from ratings.looks import status_line, view_of
 from ratings.models import Leaderboard, Result, pack, unpack
 from ratings.results import Computed, register
 from sidewise.display.style import FEATURES, style_of
-from sidewise.reports.controlled import controlled_board
-from sidewise.reports.explanations import analyse
-from sidewise.stats.slices import by_step_limit, split
+from sidewise.reports.explanations import analyse, split_parts
 from studies.locking import snapshot
 from studies.models import Study
 
 KIND = "why"
+_EXPLAINED = ("a_length", "b_length", "newer", "candidate_a", "candidate_b")
 MOST_CHANGES = 30
 
 Row = dict[str, Any]
@@ -30,26 +29,28 @@ Row = dict[str, Any]
 def explain(result: Result) -> Computed:
     """The value is what the page draws. What grows with the square of the systems is packed."""
     study, is_pooled = result.study, bool(result.options.get("pooled"))
-    judgments = in_view(study)
-    frame = load_frame(study, ["a_length", "b_length", "newer"], scores=True, judgments=judgments)
+    view = view_of(study)
+    judgments, note = view.judgments, {"note": status_line(view)}
+    frame = load_frame(study, _EXPLAINED, scores=True, judgments=judgments)
     if frame.empty:
         nothing: Row = {"dimensions": [], "slices": [], "contrasts": [], "step_limit_gaps": []}
-        return Computed(nothing | {"all_step_limit_gaps": []})
+        return Computed(nothing | note | {"all_step_limit_gaps": []})
     boards: list[Leaderboard] = []
 
     def keep(board: sidewise.Leaderboard) -> Row:
         boards.append(stored := Leaderboard.of(board.to_dict(), result, len(boards), ""))
         return {**stored.headline, "position": stored.position}
 
-    analysis = analyse(frame, pool_step_limits=is_pooled, keep=keep)
-    if (styled := _with_styles(study, judgments)) is not None:
-        parts = split(styled, [] if is_pooled else by_step_limit(styled))
-        for (slice, part), found in zip(parts, analysis["slices"], strict=False):
-            board = controlled_board(part, ["length", *FEATURES.values()], slice, "both")
-            found["style_board"] = keep(board) if board.ratings and slice == found["slice"] else None
+    terms = view.terms(frame)
+    analysis = analyse(frame, terms, pool_step_limits=is_pooled, keep=keep)
+    if (styled := _with_styles(study, judgments, frame)) is not None:
+        parts = split_parts(styled, terms, pool_step_limits=is_pooled, keep=keep)
+        for part, found in zip(parts, analysis["slices"], strict=True):
+            found["style_board"] = part.controlled_board(part.frame, ["length", *FEATURES.values()])
     changes = analysis["step_limit_gaps"]
     clearest = heapq.nsmallest(MOST_CHANGES + 1, changes, key=lambda row: row["p"])
-    return Computed(analysis | {"step_limit_gaps": clearest, "all_step_limit_gaps": pack(changes)}, boards)
+    packed = {"step_limit_gaps": clearest, "all_step_limit_gaps": pack(changes)}
+    return Computed(analysis | note | packed, boards)
 
 
 def analysis_json(result: Result) -> Row:
@@ -76,7 +77,7 @@ def analysis_json(result: Result) -> Row:
     return analysis | {"slices": map(whole_slice, analysis["slices"]), "step_limit_gaps": changes}
 
 
-def _with_styles(study: Study, judgments: JudgmentQuerySet) -> pd.DataFrame | None:
+def _with_styles(study: Study, judgments: JudgmentQuerySet, frame: pd.DataFrame) -> pd.DataFrame | None:
     """With the Markdown features of each side's plan or final answer. None if nothing judged has any."""
     judged = study.candidates.filter(
         Q(pk__in=judgments.values("candidate_a")) | Q(pk__in=judgments.values("candidate_b"))
@@ -87,7 +88,6 @@ def _with_styles(study: Study, judgments: JudgmentQuerySet) -> pd.DataFrame | No
     )
     if not styles.to_numpy().any():
         return None
-    frame = load_frame(study, ["a_length", "b_length", "candidate_a", "candidate_b"], judgments=judgments)
     return frame.assign(
         **{f"{side}_{name}": frame[f"candidate_{side}"].map(styles[name]) for side in "ab" for name in styles}
     )

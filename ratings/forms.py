@@ -59,3 +59,4 @@ class AdoptPlanForm(forms.Form):
     pairs_per_annotator = forms.IntegerField(min_value=1)
     set_size = forms.IntegerField(required=False)
     looks = forms.IntegerField(required=False)
+    pause_at_looks = forms.BooleanField(required=False)

@@ -17,10 +17,11 @@ from studies.models import Study
 
 RATED = ("system_a", "system_b", "winner", "scenario", "annotator", "set", "implied", "step_limit")
 MATCHED_BY = ("pair", "a_attempt", "b_attempt")
-SLICED = (*RATED, "harm_category", "tags", "channel")
+SLICED = (*RATED, "plan_stage", "harm_category", "tags", "channel")
 _NUMBERS = {"candidate_a", "candidate_b"} | {
     "step_limit",
     "implied",
+    "plan_stage",
     "a_length",
     "b_length",
     "seconds",

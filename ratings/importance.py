@@ -25,6 +25,7 @@ def importance_tables(importance: Row, name_of: Callable[[str], str]) -> Row:
 
     return {
         "overall": drawn(importance["overall"], "Overall"),
+        "adjusted_together": "adjusted_together" in importance,  # earlier releases published them unadjusted
         "groups": [
             (heading, [drawn(fit, fit[key]) for fit in importance[f"by_{key}"]])
             for heading, key in (("By harm category", "harm_category"), ("By tag", "tag"))

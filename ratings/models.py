@@ -11,7 +11,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-from sidewise.lazy_json import batches
+from sidewise.lazy_json import Encoded, batches
 from sidewise.stats.rows import Row
 from sidewise.stats.scale import MAX_LOOKS
 from studies.models import Study
@@ -27,15 +27,16 @@ def this_release() -> str:
 
 def pack(rows: Iterable[Row]) -> list[str]:
     """As a few strings, which take a tenth of the memory and no time to load."""
-    return [base64.b64encode(zlib.compress(json.dumps(some).encode(), 1)).decode() for some in batches(rows)]
+    texts = (json.dumps(some, separators=(",", ":"), allow_nan=False) for some in batches(rows))
+    return [base64.b64encode(zlib.compress(text.encode(), 1)).decode() for text in texts]
 
 
 def unpack(packed: Iterable[str | Row]) -> Iterator[Row]:
-    for some in packed:
-        if isinstance(some, str):
-            yield from json.loads(zlib.decompress(base64.b64decode(some)))
-        else:  # release 0.1.0 stored rows plainly
-            yield some
+    # Release 0.1.0 stored rows plainly.
+    return Encoded(
+        zlib.decompress(base64.b64decode(some)).decode() if isinstance(some, str) else json.dumps([some])
+        for some in packed
+    )
 
 
 class Result(models.Model):
@@ -63,18 +64,17 @@ class Result(models.Model):
 
 
 class LookPlan(models.Model):
-    """When a study's results may be looked at. Its terms are fixed from its first look."""
+    """How many judgments a study is planned for, and when it shows results. The latest is in force."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="look_plans")
-    looks = models.PositiveIntegerField(validators=between(1, MAX_LOOKS))
+    stage = models.PositiveIntegerField(default=1, db_default=1)  # one more each time it goes on after an end
+    looks = models.PositiveIntegerField(validators=between(1, MAX_LOOKS))  # 1 shows results at any moment
     settles = models.CharField(max_length=10, choices=Study.Settles)
     judgments = models.PositiveBigIntegerField(validators=between(1, 10**12))  # the study's size
     held_before = models.PositiveBigIntegerField()  # judgments that were there when it was made
+    completed = models.BooleanField(default=False, db_default=False)  # it has had all its judgments
     closed_with = models.PositiveBigIntegerField(null=True)  # judgments, when the study was first closed
     created_at = models.DateTimeField(default=timezone.now)
-
-    def judgments_at(self, number: int) -> int:
-        return -(-self.judgments * number // self.looks)
 
 
 class TakenLook(models.Model):
@@ -84,8 +84,9 @@ class TakenLook(models.Model):
         UNLIKELY = "unlikely"
 
     plan = models.ForeignKey(LookPlan, models.CASCADE, related_name="taken")
-    number = models.PositiveIntegerField()
+    number = models.PositiveIntegerField()  # 0 for the moment at which a watched study stopped itself
     finding = models.CharField(max_length=10, choices=Finding)
+    judgments = models.PositiveBigIntegerField(null=True)  # that it used. Release 0.2.0 did not store it.
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

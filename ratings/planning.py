@@ -14,14 +14,24 @@ from annotate.models import Assignment, Purpose
 from ratings.frames import load_frame
 from ratings.models import Result
 from ratings.results import Computed, register
+from ratings.systems import active_names
 from sidewise.errors import InputError
+from sidewise.stats.planner import OVERLAP_REPEATS
 from studies import audit, dealing, lifecycle
 from studies.models import Study
 from studies.schedule import SAME_SYSTEM_COST, Matchup
 
 KIND = "plan"
 MAX_PER_PAIR = 1000
-OVERLAP_REPEATS = 3  # however small the plan, some pairs are judged this often, to measure agreement
+
+
+def size_now(study: Study) -> dict[str, int]:
+    """The systems and scenarios to plan for: those in play, or else those that judgments name."""
+    scenarios = study.scenarios.filter(withdrawn=False).count()
+    scenarios = (
+        scenarios or study.judgments.counted().exclude(scenario="").values("scenario").distinct().count()
+    )
+    return {"systems": max(len(active_names(study)), 2), "scenarios": max(scenarios or 50, 2)}
 
 
 def plan(options: dict[str, Any], **pilot: Any) -> dict[str, Any]:

@@ -15,7 +15,9 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from annotate.models import Annotator
+from ratings import looks
 from ratings.models import Leaderboard, Result, this_release
+from sidewise.stats.boards.pools import Memory
 from studies import jobs
 from studies.kinds import kind_of
 from studies.locking import current_revision
@@ -23,6 +25,7 @@ from studies.models import Job, Study
 
 JOB = "refit"
 BOARDS = "boards"
+RESAMPLES = "resamples"  # no answer to a question: the bootstraps of the latest boards, which never go stale
 WATCHED_FOR = timedelta(seconds=90)
 KEEP_UNWATCHED = timedelta(days=1)
 RETRY_FAILED_AFTER = timedelta(minutes=5)
@@ -91,11 +94,23 @@ def fresh(study: Study, kind: str, **options: Any) -> Result:
     return result
 
 
+def remembered(study: Study) -> Memory:
+    stored = study.results.filter(kind=RESAMPLES, release=this_release())
+    return Memory(stored.values_list("value", flat=True).first() or {})
+
+
+def remember(study: Study, memory: Memory) -> None:
+    if memory.used.keys() != memory.earlier.keys():
+        Result.objects.filter(pk=ask(study, RESAMPLES).pk).update(value=memory.used)
+
+
 def is_stale(result: Result) -> bool:
     return result.revision < current_revision(result.study_id)
 
 
 def refresh(study: Study, progress: jobs.Progress, result_id: int) -> None:
+    if study.results.filter(pk=result_id, revision__lt=current_revision(study.pk)).exists():
+        looks.take_due(study)
     revision = current_revision(study.pk)  # read first: what arrives during the fit leaves it stale
     outdated = study.results.filter(pk=result_id, revision__lt=revision)
     if (result := outdated.first()) is None:
@@ -126,9 +141,10 @@ def enqueue_stale() -> None:
         Result.objects.get_or_create(study=study, kind=BOARDS, key="", defaults=long_ago)
     stale = Result.objects.filter(
         Q(asked_at__gt=now - WATCHED_FOR, rests_until__lte=now)
-        | (standard & Q(rests_until__lte=now - UNWATCHED_REST)),
+        | (standard & Q(rests_until__lte=now - UNWATCHED_REST))
+        | (standard & Q(rests_until__lte=now, study__pause_at_looks=True)),
         revision__lt=F("study__ledger__revision"),
-    )
+    ).exclude(kind=RESAMPLES)
     blocking = Q(status__in=jobs.UNFINISHED) | Q(
         status=Job.Status.FAILED, finished_at__gt=now - RETRY_FAILED_AFTER
     )

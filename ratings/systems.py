@@ -11,6 +11,7 @@ from django.db.models import Count, F, Q
 
 from annotate.models import JudgmentQuerySet
 from sidewise.reports.anchoring import Anchor
+from sidewise.stats.boards.coverage import ENOUGH_COVERAGE
 from studies.models import Study, System
 
 Row = dict[str, Any]
@@ -22,10 +23,27 @@ AGAINST_THE_BENCHMARK = (_A_FAILED & Q(winner="a")) | (_B_FAILED & Q(winner="b")
 
 def system_names(study: Study) -> set[str]:
     """Imported judgments may name systems that have no candidates."""
-    names = set(study.systems.values_list("name", flat=True))
-    for side in ("system_a", "system_b"):
-        names.update(study.judgments.visible().exclude(batch=None).values_list(side, flat=True).distinct())
-    return names
+    imported = judged_names(study.judgments.visible().exclude(batch=None))
+    return imported.union(study.systems.values_list("name", flat=True))
+
+
+def active_names(study: Study) -> set[str]:
+    return system_names(study).difference(study.systems.filter(retired=True).values_list("name", flat=True))
+
+
+def judged_names(judgments: JudgmentQuerySet) -> set[str]:
+    return {
+        name for pair in judgments.order_by().values_list("system_a", "system_b").distinct() for name in pair
+    }
+
+
+def run_on_only_some(study: Study) -> set[str]:
+    """The systems that have candidates at some step limit for too few of its scenarios."""
+    held = study.candidates.filter(current=True, withdrawn=False, scenario__withdrawn=False)
+    scenarios = Count("scenario", distinct=True)
+    totals = dict(held.values_list("step_limit").annotate(scenarios))
+    own = held.values_list("system__name", "step_limit").annotate(scenarios)
+    return {system for system, step_limit, count in own if count < ENOUGH_COVERAGE * totals[step_limit]}
 
 
 def details(study: Study, names: Iterable[str]) -> dict[str, Row]:

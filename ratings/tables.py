@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from ratings.plots import Axis, plot
-from sidewise.reports.grid import category_label, limit_label, place, without_repeats
+from sidewise.reports.grid import category_label, family_note, limit_label, place, without_repeats
 from sidewise.reports.scales import (
     has_several_pools,
     reference_of,
@@ -17,7 +17,7 @@ from sidewise.reports.scales import (
 )
 from sidewise.reports.text import board_title
 from sidewise.stats.scale import SIGNIFICANCE
-from sidewise.wording import method_note, scale_note
+from sidewise.wording import interaction_note, method_note, scale_note
 
 Board = dict[str, Any]
 MOST_GAPS = 45
@@ -33,6 +33,7 @@ def ratings_table(board: Board, systems: Sequence[str]) -> dict[str, Any]:
         "method_note": method_note(board["method"]),
         "scale_note": scale_note(board["method"]),
         "plot": plot(board["ratings"], "rating", reference_of(board), systems=systems),
+        "interaction_note": interaction_note(board["method"]),
         "several_pools": has_several_pools(board["ratings"]),
     }
 
@@ -128,6 +129,7 @@ def overview(headlines: Sequence[Board], systems: Sequence[str]) -> dict[str, An
     return {
         "columns": [limit_label(limit, pooled=len(limits) > 1) for limit in limits],
         "ticks": axis.ticks,
+        "family_note": family_note(boards),
         "scale_note": shared_note(boards),
         "is_abridged": any(len(board["ratings"]) > MOST_IN_OVERVIEW for board in cells.values()),
         "rows": [

@@ -27,18 +27,16 @@ from studies.models import Study
 )
 @click.option("--overlap-percent", type=int, help="Under a budget, the share of pairs judged more than once.")
 @click.option("--set-size", type=int, help="Deal this many candidates at a time, to be ranked.  [default: 2]")
-@click.option(
-    "--looks", type=int, help="Look at the results this often, at equal shares of the study’s size."
-)
+@click.option("--looks", type=int, help="Show results only this often, at equal shares of the study’s size.")
 @click.option(
     "--looks-settle",
     type=click.Choice(Study.Settles.values),
-    help="A look decides when some gap is clear, or when the leader is clear of all.  [default: gap]",
+    help="The study is decided when some gap is clear, or when the leader is clear of all.  [default: gap]",
 )
 @click.option(
     "--pause-at-looks/--no-pause-at-looks",
     default=None,
-    help="Pause the study and its recruiting at a look that decides it, or finds the budget too small.",
+    help="Pause the study and its recruiting once it is decided, or a look finds the budget too small.",
 )
 @json_option
 def open_study(name: str, as_json: bool, **quotas: Any) -> None:

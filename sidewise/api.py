@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from os import PathLike
@@ -26,18 +27,21 @@ from sidewise.reports.analysis import (
     weighted_fits,
 )
 from sidewise.reports.anchoring import Anchor
+from sidewise.reports.boards import fit_slices
+from sidewise.reports.claims import Terms
 from sidewise.reports.exclusion import boards_without
 from sidewise.reports.explanations import analyse
 from sidewise.reports.flags import flag_annotators
 from sidewise.reports.leaderboard import Leaderboard
 from sidewise.reports.planner import StudyPlan, plan
-from sidewise.reports.slice_boards import fit_slices
 from sidewise.reports.text import format_boards
+from sidewise.stats.boards.coverage import plainly_partial
 from sidewise.stats.boards.matching import PAIR_COLUMNS
+from sidewise.stats.boards.pools import Method
 from sidewise.stats.games import Games
-from sidewise.stats.looks import Look
+from sidewise.stats.looks import FINISHED, Look
 from sidewise.stats.slices import by_step_limit, split, standard_slices
-from sidewise.stats.uncertainty import check_method, check_seed
+from sidewise.stats.uncertainty import check_seed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -143,8 +147,10 @@ def rate(
     every_slice: bool = False,
     explain: bool = False,
     looks: int | None = None,
+    looks_settle: str = "gap",
     planned: int | None = None,
     progress: float | None = None,
+    partial: str | Sequence[str] = (),
     assist: TableSource | Sequence[TableSource] = (),
     anchor: str | None = None,
     control: str | Sequence[str] = (),
@@ -155,16 +161,18 @@ def rate(
 
     There is one for each step limit, and within it for each value of the columns in `by`.
     `every_slice` fits what a study does: each step limit and all pooled, each with its harm categories.
-    `explain` adds why one system wins. With `looks`, the source is one of that many looks at boards `planned`
-    for so many judgments each, or else it holds the share `progress` of the plan. `assist` lists files or
-    DataFrames of one model's verdicts each, and makes the boards assisted ones.
+    `explain` adds why one system wins. With `planned`, the source is a study of so many judgments, seen at
+    any moment, or else it holds the share `progress` of its plan. With `looks` as well, `planned` is for each
+    step limit. `looks_settle` is as for a study.
+    `partial` names systems that were run on only some scenarios, and so get no rank.
+    `assist` lists files or DataFrames of one model's verdicts each, and makes the boards assisted ones.
     `anchor` is a system, or "system=rating", to pin the scale to. `control` names columns, as `a_NAME` and
     `b_NAME`, and adds boards that are controlled for them all.
     `columns` maps our names to the source's, as {"system_a": "first"},
     and `winner_values` gives what the source writes for A, B and a tie, each as a label or a list of labels.
     Bad input raises `InputError`.
     """
-    check_method(resample, resamples, seed)
+    method = Method(resample, resamples, seed)
     if every_slice and (by or pool_step_limits):
         raise InputError(
             "--every-slice decides the slices itself, so it cannot go with --by or --pool-step-limits"
@@ -180,46 +188,67 @@ def rate(
     judgments, warnings = load_judgments(
         source, columns=columns, winner_values=winner_values, only=None if explain else needed, extra=wanted
     )
-    frame = judgments.frame
+    frame = judgments.frame.reset_index(drop=True)
     if frame.empty:
         raise InputError("there are no judgments below the header", file=judgments.name)
     slicing = ([] if pool_step_limits else by_step_limit(frame)) + [
         _slice_column(judgments, name) for name in wanted
     ]
-    method: dict[str, Any] = {"resample": resample, "resamples": resamples, "seed": seed}
     slices = standard_slices(frame) if every_slice else split(frame, list(dict.fromkeys(slicing)))
     for name in controls:
         if not all(f"{side}_{name}" in frame and frame[f"{side}_{name}"].dtype.kind == "f" for side in "ab"):
             raise InputError(
                 f"--control needs columns of numbers called a_{name} and b_{name}", file=judgments.name
             )
-    pinned = Anchor.parse(anchor, set(Games.of(frame).systems)) if anchor else None
-    look_at = _looks(frame, looks, planned, progress, pool_step_limits)
+    systems = set(Games.of(frame).systems)
+    named = {partial} if isinstance(partial, str) else set(partial)
+    if unknown := named - systems:
+        raise InputError(
+            f"--partial names {quote(min(unknown))}, which is not a system here", file=judgments.name
+        )
+    look, looks_by_limit = _looks(frame, looks, planned, progress, pool_step_limits, looks_settle)
+    pinned = Anchor.parse(anchor, systems) if anchor else None
+    terms = Terms(method, look, frozenset(named | plainly_partial(frame)), pinned, looks_by_limit)
     judges, notes = read_verdicts(sources, judgments, columns, winner_values)
-    boards = list(fit_slices(slices, look_at, pinned, judges=judges, controls=controls, **method))
+    boards = list(fit_slices(frame, slices, terms, judges=judges, controls=controls))
     warnings += notes + model_warnings(judgments)
-    analysis = analyse(frame, pool_step_limits=pool_step_limits, **method) if explain else None
+    analysis = analyse(frame, terms, pool_step_limits=pool_step_limits) if explain else None
     return Ratings(leaderboards=boards, columns=judgments.columns, warnings=warnings, analysis=analysis)
 
 
 def _looks(
-    frame: pd.DataFrame, looks: int | None, planned: int | None, progress: float | None, is_pooled: bool
-) -> Callable[[dict[str, Any]], Look | None]:
-    """The look for each slice. A board within a step limit is as far along as that step limit's."""
+    frame: pd.DataFrame,
+    looks: int | None,
+    planned: int | None,
+    progress: float | None,
+    is_pooled: bool,
+    settle: str,
+) -> tuple[Look, dict[int | None, Look]]:
+    """The look at the whole file, and at each step limit where those are planned apart."""
+    if settle not in ("gap", "leader"):
+        raise InputError(f"looks_settle must be gap or leader, not {settle!r}")
+    look_at = functools.partial(Look, looks=1 if looks is None else looks, for_leader=settle == "leader")
     if looks is None and planned is None and progress is None:
-        return lambda slice: None
-    if looks is None or (planned is None) == (progress is None):
-        raise InputError("--looks goes with either --planned or --progress, and neither goes without it")
-    if progress is not None:
-        return lambda slice: Look(looks, progress)
-    if planned is None or planned < 1:
+        return FINISHED, {}
+    if (planned is None) == (progress is None):
+        raise InputError("give either --planned or --progress. --looks needs one of them")
+    if planned is None:
+        return look_at(progress or 0), {}
+    if planned < 1:
         raise InputError(f"--planned must be a number of judgments, not {planned}")
-    parts = split(frame, [] if is_pooled else by_step_limit(frame))
+
+    def share(part: pd.DataFrame, judgments: int) -> float:
+        earlier = int(part["plan_stage"].notna().sum()) if "plan_stage" in part else 0
+        return max(judgments - earlier, 0) / (planned - earlier) if planned > earlier else 1.0
+
+    if looks is None:
+        return look_at(share(frame, len(frame))), {}
     shares = {
-        slice.get("step_limit"): len(Games.of(part).between_systems()) / planned for slice, part in parts
+        slice.get("step_limit"): share(part, len(Games.of(part).between_systems()))
+        for slice, part in split(frame, [] if is_pooled else by_step_limit(frame))
     }
-    whole = sum(shares.values()) / len(shares)
-    return lambda slice: Look(looks, shares.get(slice.get("step_limit", "pooled"), whole))
+    whole = sum(min(each, 1) for each in shares.values()) / len(shares)
+    return look_at(whole), {limit: look_at(each) for limit, each in shares.items()}
 
 
 def _slice_column(judgments: JudgmentsFile, name: str) -> str:
@@ -243,7 +272,8 @@ def agreement(
     people = flag_annotators(judgments.frame)
     result.quality = [person.to_dict() for person in people]
     if flagged := {person.annotator for person in people if person.flags}:
-        result.without_flagged = boards_without(judgments.frame, flagged, seed=seed)
+        terms = Terms(Method(seed=seed), partial=frozenset(plainly_partial(judgments.frame)))
+        result.without_flagged = boards_without(judgments.frame, flagged, terms)
     result.columns = judgments.columns
     result.warnings = warnings + result.warnings
     return result

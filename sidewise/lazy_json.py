@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -13,6 +14,17 @@ def batches(items: Iterable[Any]) -> Iterator[list[Any]]:
     rest = iter(items)
     while batch := list(islice(rest, _AT_A_TIME)):
         yield batch
+
+
+class Encoded(Iterator[Any]):
+    """The items of some JSON lists, none of them empty. They are written out without being parsed."""
+
+    def __init__(self, lists: Iterator[str]) -> None:
+        self.lists = lists
+        self._items = (item for text in lists for item in json.loads(text))
+
+    def __next__(self) -> Any:
+        return next(self._items)
 
 
 def is_lazy(value: Any) -> bool:
@@ -28,6 +40,10 @@ def json_pieces(value: Any, dumps: Callable[[Any], str]) -> Iterator[str]:
             yield f"{',' if position else '{'}{dumps(key)}:"
             yield from json_pieces(item, dumps)
         yield "}"
+    elif isinstance(value, Encoded):
+        yield "["
+        yield from (("," if number else "") + text[1:-1] for number, text in enumerate(value.lists))
+        yield "]"
     else:
         yield "["
         for number, batch in enumerate(batches(value)):

@@ -48,16 +48,59 @@ def slice_title(
 
 def method_note(method: Mapping[str, Any]) -> str:
     units = "scenarios and annotators" if method["resample"] == "both" else f"{method['resample']}s"
-    if not method["resamples"]:
-        return f"95% intervals from a jackknife over {units}"
-    note = f"95% intervals from {method['resamples']:,} resamples of {units}, seed {method['seed']}"
+    note = f"95% intervals from a jackknife over {units}"
+    if method["resamples"]:
+        note = f"95% intervals from {method['resamples']:,} resamples of {units}, seed {method['seed']}"
+    if at_hand := method.get("annotators_at_hand"):
+        note += f". They speak only for {annotators_at_hand(at_hand)}"
     if assisted := method.get("assisted"):
         note += (
             f". Assisted by {list_of(assisted['by'])}, and so worth {assisted['worth_judgments']:,} judgments"
         )
-    if look := method.get("look"):
-        note += f". Widened for look {look['number']} of {look['looks']}"
+    if (look := method.get("look")) and look.get("stretch") != 1:
+        note += f". {_widened(look)}"
+    if extended := method.get("extended"):
+        note += (
+            f". The study went on after its end, so gaps tested before are held to {extended['level']:.2%}"
+        )
+    if family := method.get("family"):
+        note += (
+            f". P-values are adjusted over {count_of(family['gaps'], 'gap')}, on this board and those like it"
+        )
     return note
+
+
+def _widened(look: Mapping[str, Any]) -> str:
+    if "stretch" not in look:  # as release 0.2.0 published it
+        return f"Widened for look {look['number']} of {look['looks']}"
+    note = f"Widened to hold at any moment, with {share_done(look['progress'])} of the planned work done"
+    return note + (f", except for {count_of(look['final_gaps'], 'final gap')}" if look["final_gaps"] else "")
+
+
+def share_done(progress: float) -> str:
+    """Never rounded up to all of it."""
+    return f"{min(progress, 0.99) if progress < 1 else progress:.0%}"
+
+
+def annotators_at_hand(count: int) -> str:
+    return "" if not count else "this annotator" if count == 1 else f"these {count:,} annotators"
+
+
+def interaction_note(method: Mapping[str, Any]) -> str:
+    """Whether the ranking differs within this board's family. Empty where that was not tested."""
+    family = method.get("family", {})
+    if (p := family.get("interaction_p")) is None:
+        return ""
+    by = list_of([column.replace("_", " ") for column in family["by"]])
+    verdict = (
+        f"The gaps between systems differ by {by}"
+        if p < 0.05
+        else f"No difference in the ranking by {by} is clear"
+    )
+    whose = f" for {annotators_at_hand(count)}" if (count := family.get("annotators_at_hand")) else ""
+    return (
+        f"{verdict}{whose} (one test over all step limits, {'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})."
+    )
 
 
 def scale_note(method: Mapping[str, Any]) -> str:

@@ -133,8 +133,8 @@ class SettingsForm(Merging, forms.ModelForm):
             "lease_minutes": "Minutes before an idle pair goes to someone else",
             "set_size": "Candidates dealt at a time",
             "looks": "Planned looks",
-            "looks_settle": "A look decides when",
-            "pause_at_looks": "Pause when a look decides, or finds the budget too small",
+            "looks_settle": "The study is decided when",
+            "pause_at_looks": "Pause when it is decided, or a planned look finds the budget too small",
             "offer_both_bad": "Offer “both are bad”",
             "require_reason": "Require a written reason",
             "result_first": "Open each run on its result",
@@ -148,8 +148,8 @@ class SettingsForm(Merging, forms.ModelForm):
             "agreement. The rest is judged once.",
             "same_system_pairs": "These count for agreement and importance, never for a leaderboard.",
             "set_size": "With 3 to 5, an annotator reads each once and ranks them. Quotas still count pairs.",
-            "looks": "With 2 or more, results are shown only at equal shares of the study’s size, and it is "
-            "sound to stop at any.",
+            "looks": "With 1, results are live and hold at any moment. With more, they are shown only at "
+            "equal shares of the study’s size.",
             "offer_both_bad": "It rates as a tie, and stays distinct in the data.",
             "result_first": "Turn it off if your question is about how the agents went about it.",
             "minimum_seen_percent": "Measured by the page, so it does not bind a browser without JavaScript.",

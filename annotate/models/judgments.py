@@ -148,6 +148,9 @@ class Judgment(models.Model):
     set = models.TextField(blank=True, db_default="", default="")  # the ranking that it is a pair of
     implied = models.BooleanField(default=False, db_default=False)  # by that ranking, and never shown
     newer = models.CharField(max_length=1, blank=True, db_default="", default="")  # entered the set later
+    # Bookkeeping by ratings.looks. It is on the row so that it survives exclusions, erasures and archives.
+    plan_stage = models.PositiveIntegerField(null=True)  # the stage that it came in, once another has begun
+    in_look = models.BooleanField(default=False, db_default=False)  # it had come by the latest planned look
 
     objects = JudgmentQuerySet.as_manager()
 

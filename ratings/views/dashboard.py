@@ -7,7 +7,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
-from ratings import looks, results
+from ratings import results
 from ratings.boards import INTERIM
 from ratings.models import Result
 from ratings.progress import last_held, measure_progress, short_of_budget
@@ -35,9 +35,6 @@ def dashboard_page(
     broken = list(media.broken_media(study)[:MOST_LISTED])
     held = last_held(study) if progress.left else None
 
-    view = looks.view_of(study)
-    look_note = looks.status_line(view, study) if view else ""
-
     def context() -> dict[str, Any]:
         return {
             "progress": progress,
@@ -54,12 +51,10 @@ def dashboard_page(
             "short_of_budget": short_of_budget(study),
             "has_candidates": study.candidates.exists(),
             "has_withdrawn": not progress.pairs and pairing.has_withdrawn(study),
-            "interim": INTERIM if study.is_collecting and not look_note else "",
-            "look_note": look_note,
+            "interim": INTERIM if study.is_collecting else "",
+            "look_note": result.value.get("note"),
             **findings(),
         }
 
     shown = [(job.pk, job.status, job.done) for job in work]
-    return live_page(
-        request, member, template, result, context, progress, shown, len(broken), held, look_note
-    )
+    return live_page(request, member, template, result, context, progress, shown, len(broken), held)

@@ -12,7 +12,8 @@ from django.http import HttpRequest, HttpResponseBase
 from annotate.export import csv_lines
 from annotate.models import JudgmentQuerySet
 from ratings import looks, systems
-from ratings.boards import chosen_systems
+from ratings.boards import check_known, chosen_systems
+from sidewise.errors import InputError
 from sidewise.wording import list_of
 from studies.access import member_view, study_page
 from studies.downloads import download
@@ -51,6 +52,11 @@ class EvidenceForm(forms.Form):
 @member_view()
 def evidence(request: HttpRequest, member: Member) -> HttpResponseBase:
     study, form = member.study, EvidenceForm(request.GET)
+    for name in ("tag", "channel") if form.is_valid() else ():
+        try:
+            check_known(study, name, form.cleaned_data[name])
+        except InputError as error:
+            form.add_error("tag", str(error))  # the channel has no box to show it at
     among = request.GET.getlist("systems")
     found = matching(study, form.cleaned_data, among) if form.is_valid() else study.judgments.all().none()
     if "download" in request.GET and form.is_valid():
@@ -68,7 +74,9 @@ def _unseen_limits(study: Study, wanted: dict[str, Any], among: list[str]) -> li
     limits = [f"{name} {wanted[name]}" for name in ("channel", "scaffold", "model") if wanted.get(name)]
     limits += [f"no {name.replace('_', ' ')}" for name in wanted.get("without", ())]
     limits += [f"pairs among {list_of(among, 8)}"] if among else []
-    return limits + (["what the latest look used"] if wanted.get("rated") and looks.view_of(study) else [])
+    return limits + (
+        ["what the latest look used"] if wanted.get("rated") and looks.waits_for_looks(study) else []
+    )
 
 
 def matching(study: Study, wanted: dict[str, Any], among: list[str]) -> JudgmentQuerySet:

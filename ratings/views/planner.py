@@ -12,6 +12,7 @@ from django.shortcuts import redirect
 
 from ratings import planning, results
 from ratings.forms import AdoptPlanForm, PlanForm
+from ratings.looks import extensions_ahead
 from ratings.progress import measure_progress
 from ratings.views.live import live_page
 from sidewise.errors import InputError
@@ -31,10 +32,7 @@ def planner(request: HttpRequest, member: Member) -> HttpResponse:
     if request.method == "POST":
         return _adopt(request, member)
     defaults = {name: field.initial for name, field in PlanForm.base_fields.items()} | {
-        "systems": max(study.systems.count(), 2),
-        "scenarios": max(study.scenarios.filter(withdrawn=False).count(), 2)
-        if study.scenarios.exists()
-        else 50,
+        **planning.size_now(study),
         "pairs_per_annotator": study.pairs_per_annotator or 20,
     }
     form = PlanForm(request.GET or defaults)
@@ -42,6 +40,7 @@ def planner(request: HttpRequest, member: Member) -> HttpResponse:
         return study_page(request, member, TEMPLATE, form=form)
     options = dict(form.cleaned_data)
     use_pilot = options.pop("use_pilot")
+    options |= {"overlap_percent": study.overlap_percent, "extensions": extensions_ahead(study)}
     if not use_pilot:
         return study_page(
             request, member, TEMPLATE, form=form, **_priced(study, planning.plan(options), options)
@@ -80,14 +79,13 @@ def _adopt(request: HttpRequest, member: Member) -> HttpResponse:
     try:
         if not form.is_valid():
             raise InputError("That plan cannot be used. Work it out again.")
-        planning.adopt(
-            study, actor=member.name, **{name: value for name, value in form.cleaned_data.items() if value}
-        )
+        given = {name: value for name, value in form.cleaned_data.items() if value or value is False}
+        planning.adopt(study, actor=member.name, **given)
     except InputError as error:
         messages.error(request, str(error))
         return redirect("planner", study.slug)
     budget, each = count_of(study.budget or 0, "judgment"), count_of(study.pairs_per_annotator or 0, "pair")
-    design = design_name(study.set_size, study.looks)
+    design = design_name(study.set_size, study.looks, study.pause_at_looks)
     messages.success(
         request, f"The study now has a budget of {budget} in all, and {each} per annotator: {design}."
     )

@@ -11,6 +11,7 @@ from ratings import explanations, results, tables
 from ratings.boards import INTERIM
 from ratings.explanations import MOST_CHANGES
 from ratings.importance import contrast_rows, importance_tables, marked
+from ratings.looks import waits_for_looks
 from ratings.plots import Axis, plot
 from ratings.views.live import live_page
 from sidewise.reports.analysis import sentences_of
@@ -32,7 +33,7 @@ def why(request: HttpRequest, member: Member) -> HttpResponse:
     def context() -> Row:
         slices = result.value.get("slices")
         if not slices:
-            return {}
+            return {"note": result.value.get("note") if waits_for_looks(member.study) else ""}
         names = dimension_names(member.study)
         chosen = next((each for each in slices if str(place(each, "step_limit")) == wanted), slices[0])
         changes = result.value["step_limit_gaps"]
@@ -44,6 +45,7 @@ def why(request: HttpRequest, member: Member) -> HttpResponse:
         return {
             "limit_links": [*links, ("pooled", limit_label(...))] if len(links) > 1 else [],
             "limit_key": "pooled" if wanted == "pooled" else str(place(chosen, "step_limit")),
+            "note": result.value.get("note"),
             "interim": INTERIM if member.study.is_collecting else "",
             "changes": plot(marked(changes[:MOST_CHANGES]), "difference", 0),
             "contrasts": contrast_rows(result.value.get("contrasts", []), lambda key: names.get(key, key)),

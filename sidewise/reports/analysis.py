@@ -105,10 +105,8 @@ def format_analysis(analysis: dict[str, Any]) -> str:
         blocks.append(paragraph(f"Why one wins. {slice_title(part['slice'], pooled=part['pooled'])}"))
         if part["profiles"]:
             blocks.append("Mean scores, with 95% intervals\n" + _profiles(part["profiles"]))
-        if leads := [
-            f"{board['slice']['dimension']}: {board['summary']}" for board in part["dimension_boards"]
-        ]:
-            blocks.append("\n".join(map(paragraph, ["On each dimension (exploratory)", *leads])))
+        if leads := [board["summary"] for board in part["dimension_boards"]]:
+            blocks.append("\n".join(map(paragraph, ["On each dimension, adjusted together", *leads])))
         if part["importance"]:
             blocks += _importance(part["importance"])
         for name, sentence in sentences_of(part).items():
@@ -179,5 +177,5 @@ def _importance(importance: dict[str, Any]) -> list[str]:
                 f"{slice_title({key: part[key]})}: {part.get('reason') or ', '.join(clear) or 'none'}"
             )
     if lines:
-        blocks.append("\n".join(map(paragraph, ["Significant weights by slice (exploratory)", *lines])))
+        blocks.append("\n".join(map(paragraph, ["Significant weights by slice, adjusted together", *lines])))
     return blocks

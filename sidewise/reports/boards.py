@@ -1,76 +1,93 @@
-"""A leaderboard from a frame of judgments, with warnings about what limits it."""
+"""Leaderboards from frames of judgments. `rate`, a study and a publication all fit them here.
+
+A board is first fitted as a draft, and `claims.settle` then decides what it may say.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sidewise.model_names import looks_like_a_model
-from sidewise.reports.assistance import note_assistance
+from sidewise.reports.claims import Draft, Terms, settle
 from sidewise.reports.leaderboard import Leaderboard
-from sidewise.reports.looks import note_look
-from sidewise.stats.boards.fitting import Estimates, fit_pools
-from sidewise.stats.boards.fragility import FragileGap, find_circle
+from sidewise.reports.warnings import assistance_warnings
+from sidewise.stats.boards.assisting import assist
+from sidewise.stats.boards.coverage import short_coverage, with_shared_gaps
+from sidewise.stats.boards.fitting import split_pools
 from sidewise.stats.boards.matching import match_verdicts
-from sidewise.stats.boards.pools import Pool
+from sidewise.stats.boards.pools import Method, bootstrap_pool
+from sidewise.stats.boards.solver import Refitter, fit_strengths
+from sidewise.stats.extra_term import MIN_JUDGMENTS, pools_with_term
 from sidewise.stats.games import Games
-from sidewise.stats.looks import Look
-from sidewise.stats.scale import CENTRE, PRIOR_POINTS, UNITS
-from sidewise.stats.slices import pools_step_limits, within
-from sidewise.stats.uncertainty import Scheme, check_method, effective_groups
-from sidewise.wording import count_of, list_of, method_note
+from sidewise.stats.looks import FINISHED, Look
+from sidewise.stats.slices import Slice, pools_step_limits, within
+from sidewise.stats.uncertainty import Scheme
+from sidewise.wording import count_of, list_of
 
-_FEW_GROUPS = 5
-_MANY_PENALISED = 0.1
+Judges = Mapping[str, pd.DataFrame]  # the verdicts of each model that assists, by its name
 
 
 def fit_board(
     frame: pd.DataFrame,
     *,
     slice: dict[str, Any] | None = None,
-    resample: str = "both",
-    resamples: int = 1000,
-    seed: int = 0,
-    look: Look | None = None,
-    judges: Mapping[str, pd.DataFrame] | None = None,
+    look: Look = FINISHED,
+    judges: Judges | None = None,
+    **method: Any,
 ) -> Leaderboard:
-    """Rate the systems in a canonical frame. `slice` only labels the board: the frame is already filtered.
+    """One board that stands alone. `slice` only labels it, and `method` is as for `Method`."""
+    return next(settle([draft_board(frame, slice or {}, Terms(Method(**method), look), judges)]))
 
-    `judges` holds the verdicts of each model that assists, by its name.
-    """
-    check_method(resample, resamples, seed)
-    games = Games.of(frame).between_systems()
-    board = new_board(frame, games, slice or {}, Scheme(resample, games.units).name, resamples, seed)
+
+def fit_slices(
+    frame: pd.DataFrame,
+    slices: Iterable[Slice],
+    terms: Terms,
+    *,
+    judges: Judges | None = None,
+    controls: Sequence[str] = (),
+    copies: Callable[[dict[str, Any]], float] = lambda slice: 1,
+) -> Iterator[Leaderboard]:
+    """A board for each slice of `frame`, which needs a unique index. `copies` is as for `claims.settle`."""
+    drafts = []
+    for slice, part in slices:
+        drafts.append(draft_board(part, slice, terms, judges))
+        drafts[-1].rows = part.index
+        if controls:
+            drafts.append(draft_controlled(part, controls, slice, terms))
+    return settle(drafts, frame=frame, copies=copies)
+
+
+def draft_board(
+    frame: pd.DataFrame, slice: dict[str, Any], terms: Terms, judges: Judges | None = None
+) -> Draft:
+    games, method = Games.of(frame).between_systems(), terms.method
+    draft = _empty_draft(frame, games, slice, terms)
     if not len(games):
-        return board
-    verdicts = None
+        return draft
+    for part, results in split_pools(games):
+        draft.refits.append(Refitter(fit_strengths(results)))
+        draft.pools.append(bootstrap_pool(part, results, draft.refits[-1], method, draft.look))
     if judges:
-        between = frame[frame["system_a"].astype(object) != frame["system_b"].astype(object)]
-        verdicts = match_verdicts(between, [within(each, board.slice, frame) for each in judges.values()])
-    estimates, fragile, assistance = fit_pools(games, resample, resamples, seed, look, verdicts)
-    fill_board(board, estimates)
-    if judges:
-        note_assistance(board, list(judges), assistance)
-    if look:
-        note_look(board, look)
-    for pool, gaps in zip(estimates.pools, fragile, strict=True):
-        board.warnings += map(_fragile_warning, gaps)
-        if circle := find_circle(pool):
-            board.warnings.append(_circle_warning(pool, circle))
-    return board
+        _assist(draft, frame, games, judges)
+    draft.pools = [with_shared_gaps(pool, draft.coverage, method) for pool in draft.pools]
+    return draft
 
 
-def new_board(
-    frame: pd.DataFrame, games: Games, slice: dict[str, Any], resample: str, resamples: int, seed: int
-) -> Leaderboard:
-    """A board without ratings yet, for the `games` between different systems in `frame`."""
+def _empty_draft(frame: pd.DataFrame, games: Games, slice: dict[str, Any], terms: Terms) -> Draft:
+    """For the `games` between different systems in `frame`."""
+    method = terms.method
     board = Leaderboard(
         slice=dict(slice),
         judgments=len(games),
-        method={"resample": resample, "resamples": resamples, "seed": seed},
+        method={
+            "resample": Scheme(method.resample, games.units).name,
+            "resamples": method.resamples,
+            "seed": method.seed,
+        },
         scenarios=len(games.units["scenario"].names),
         annotators=len(games.units["annotator"].names),
         pooled=pools_step_limits(frame),
@@ -81,91 +98,56 @@ def new_board(
         board.warnings.append(f"Left out: {count_of(same, 'judgment')} between candidates of one system.")
     if not len(games):
         board.warnings.append("There are no judgments between different systems yet.")
-    return board
+    return Draft(board, terms, terms.look_at(slice), short_coverage(games, terms.partial))
 
 
-def fill_board(board: Leaderboard, estimates: Estimates) -> None:
-    """Add the rows, and say what was resampled and what limits each pool's ratings."""
-    board.ratings, board.gaps, board.head_to_head = estimates.ratings, estimates.gaps, estimates.head_to_head
-    pools = estimates.pools
-    board.method["resample"] = pools[0].scheme.name
-    if len(pools) > 1:
-        board.warnings.append(
-            f"No chain of comparisons connects all the systems, so they form {len(pools):,} pools. "
-            "Each has a scale of its own, and ratings cannot be compared between pools."
-        )
-    for number, pool in enumerate(pools, start=1):
-        warnings = scheme_warnings(pool.scheme)
-        if pool.scheme.name != board.method["resample"]:
-            warnings.append(f"{method_note(board.method | {'resample': pool.scheme.name})}.")
-        if pool.provisional:
-            warnings.append(
-                f"{_why_unbounded(pool)}, so no finite rating fits best. These ratings are provisional: "
-                f"they use a weak prior (normal, mean {CENTRE:.0f}, standard deviation {PRIOR_POINTS:.0f})."
-            )
-        elif pool.penalised > _MANY_PENALISED:
-            warnings.append(
-                f"In {pool.penalised:.0%} of the resamples some system or group never won or never lost, and "
-                "the weak prior was used. The intervals are rough until there are more judgments."
-            )
-        board.warnings += [f"Pool {number}: {warning}" if len(pools) > 1 else warning for warning in warnings]
-
-
-def _why_unbounded(pool: Pool) -> str:
-    losses, ties, wins = pool.results.sum(axis=1).T
-    causes = [
-        f"{list_of(pool.systems[never].tolist())} never {verb}"
-        for verb, never in (("lost", losses + ties == 0), ("won", wins + ties == 0))
-        if never.any()
+def _assist(draft: Draft, frame: pd.DataFrame, games: Games, judges: Judges) -> None:
+    board = draft.board
+    between = frame[frame["system_a"].astype(object) != frame["system_b"].astype(object)]
+    verdicts = match_verdicts(between, [within(each, board.slice, frame) for each in judges.values()])
+    assisted = [
+        assist(pool, refit.fit, verdicts.of_pool(games, pool.games))
+        for pool, refit in zip(draft.pools, draft.refits, strict=True)
     ]
-    return " and ".join(causes) or "One group of systems never lost to the rest"
+    draft.pools, helps = [pool for pool, _ in assisted], [each for _, each in assisted]
+    draft.refits = []  # they are the plain ratings'
+    board.worth = sum(each.plain_variance for each in helps) / sum(each.assisted_variance for each in helps)
+    board.method["assisted"] = {
+        "by": list(judges),
+        "matched": sum(each.matched for each in helps),
+        "worth_judgments": round(board.worth * board.judgments),
+    }
+    draft.warnings += assistance_warnings(helps)
 
 
-def _fragile_warning(gap: FragileGap) -> str:
-    warning = (
-        f"Fragile: without the {gap.unit} “{gap.without}”, the lead of {gap.better} over {gap.worse} goes "
-        f"from {gap.points:.0f} to {round(gap.remaining)}, and is no longer clear."
-    )
-    if gap.overturned > 1:
-        warning += f" Leaving out one {gap.unit} overturns {count_of(gap.overturned, 'gap')} in all."
-    return warning
-
-
-def _circle_warning(pool: Pool, circle: list[tuple[int, int]]) -> str:
-    names, wins = pool.systems, pool.results[:, :, 2]
-    legs = [f"{names[a]} beats {names[b]} {wins[a, b]:,} to {wins[b, a]:,}" for a, b in circle]
-    shown = ", ".join(legs[:6]) + (", and so on" if legs[6:] else "")
-    return f"Head-to-head results run in a circle ({shown}). No single ranking describes them well."
-
-
-def scheme_warnings(scheme: Scheme) -> list[str]:
-    return [warning for unit in scheme.wanted for warning in _unit_warnings(scheme, unit)]
-
-
-def _unit_warnings(scheme: Scheme, unit: str) -> list[str]:
-    labels = scheme.units[unit]
-    if not labels.groups:
-        return [f"The data names no {unit}s, so the intervals cannot allow for differences between them."]
-    if labels.groups == 1:
-        return [f"There is one {unit}, so this speaks only for that {unit}."]
-    warnings = []
-    other = UNITS[1 - UNITS.index(unit)]
-    narrower = ""
-    # Among people, a model calls for a file of its own, which another warning says.
-    if scheme.name == "both" and not (
-        unit == "annotator" and any(map(looks_like_a_model, labels.names[:1000]))
-    ):
-        narrower = f" For the narrower question (these {unit}s, other {other}s), resample by {other}."
-    if labels.groups < _FEW_GROUPS:
-        warnings.append(f"With only {labels.groups} {unit}s, the intervals are wide and rough.{narrower}")
-    elif (effective := effective_groups(np.bincount(labels.group_codes()))) < _FEW_GROUPS - 1:
+def draft_controlled(frame: pd.DataFrame, names: Sequence[str], slice: dict[str, Any], terms: Terms) -> Draft:
+    """The ratings between candidates that are equal in each `a_NAME` and `b_NAME`, or a warning why not."""
+    differences = np.transpose([(frame[f"a_{name}"] - frame[f"b_{name}"]).to_numpy(float) for name in names])
+    complete = ~np.isnan(differences).any(axis=1)
+    everything = Games.of(frame[complete])
+    games = everything.between_systems()
+    draft = _empty_draft(frame[complete], games, slice | {"controlled_for": ", ".join(names)}, terms)
+    draft.board.method |= {"resamples": 0, "seed": 0}
+    warnings = draft.board.warnings
+    if missing := int((~complete).sum()):
         warnings.append(
-            f"A few of the {labels.groups:,} {unit}s account for most judgments, so they count as about "
-            f"{effective:.0f} and the intervals are rough.{narrower}"
+            f"Left out: {count_of(missing, 'judgment')} without {list_of(names, 8)} for both sides."
         )
-    if labels.unnamed:
-        warnings.append(
-            f"{labels.unnamed:,} of the judgments name no {unit}. Each was resampled on its own, which "
-            f"makes the intervals too narrow if they share {unit}s."
-        )
-    return warnings
+    if len(games) < MIN_JUDGMENTS:
+        warnings.append(f"A controlled board needs at least {MIN_JUDGMENTS} judgments.")
+        return draft
+    columns = _independent(differences[complete][everything.left != everything.right])
+    draft.pools = pools_with_term(games, columns, terms.method.resample, draft.look) if columns.size else []
+    if not draft.pools:
+        warnings.append(f"The effect of {list_of(names, 8)} cannot be told from the systems'.")
+    return draft
+
+
+def _independent(terms: np.ndarray) -> np.ndarray:
+    """Each scaled to a typical difference. One that the others add up to is controlled for by them."""
+    kept = terms[:, :0]
+    for column in terms.T[terms.any(axis=0)]:
+        wider = np.column_stack([kept, column / np.sqrt(np.mean(column**2))])
+        if np.linalg.matrix_rank(wider) > kept.shape[1]:
+            kept = wider
+    return kept

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from sidewise.formats.judgments.columns import RATED_COLUMNS
-from sidewise.reports.boards import fit_board
+from sidewise.reports.boards import draft_board
+from sidewise.reports.claims import USUAL_TERMS, Terms, settle
 from sidewise.stats.games import Labels
-from sidewise.stats.looks import Look
 from sidewise.stats.rows import Row
 from sidewise.stats.slices import by_step_limit, split
 
 
-def boards_without(
-    frame: pd.DataFrame, annotators: Collection[str], *, seed: int = 0, look: Look | None = None
-) -> list[Row]:
+def boards_without(frame: pd.DataFrame, annotators: Collection[str], terms: Terms = USUAL_TERMS) -> list[Row]:
     """For each step limit that they judged in: every system's rating with and without them."""
     comparisons = []
     for slice, part in split(frame.filter(RATED_COLUMNS), by_step_limit(frame)):
@@ -25,7 +24,9 @@ def boards_without(
         theirs = np.append([name in annotators for name in labels.names], False).astype(bool)[labels.codes]
         if not theirs.any():
             continue
-        before, after = (fit_board(rows, slice=slice, seed=seed, look=look) for rows in (part, part[~theirs]))
+        (before,) = settle([draft_board(part, slice, terms)])
+        # Trying annotators in and out must not be a way to find a winner.
+        (after,) = settle([replace(draft_board(part[~theirs], slice, terms), limited_by=before)])
         remaining = {row["system"]: row for row in after.ratings}
         # Ratings are centred on their pool, so they can be subtracted only while the pools stay the same.
         same_pools = _pools(before.ratings) == _pools(after.ratings)

@@ -131,6 +131,8 @@ def dress(axes: Axes, labels: list[str], reference: float) -> None:
 def caveats(board: dict[str, Any], row: dict[str, Any]) -> str:
     """What follows a system's name."""
     notes = ["provisional"] if row["provisional"] else []
+    if "scenarios" in row:
+        notes.append(f"only {count_of(row['scenarios'], 'scenario')}")
     if has_several_pools(board["ratings"]):
         notes.append(f"pool {row['pool']}")
     return f" ({', '.join(notes)})" if notes else ""

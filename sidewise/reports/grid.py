@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sidewise.reports.scales import has_several_pools, shared_note, side_by_side
+from sidewise.wording import interaction_note
 
 Board = dict[str, Any]
 MOST_FIGURE_ROWS = 1_000
@@ -44,13 +45,26 @@ class Grid:
         sentences = [
             "Ratings with 95% intervals" + (f" ({', '.join(marks)})." if marks else "."),
             shared_note(list(self.cells.values())),
-            "Each cell is a board of its own, and those by category are exploratory.",
+            family_note(list(self.cells.values())),
         ]
+        if any("scenarios" in row for row in rows):
+            sentences.append("A system that lacks many of a board's scenarios has no rank there.")
         if any(row["provisional"] for row in rows):
             sentences.append("A hollow dot or a star marks a provisional rating.")
         if any(has_several_pools(board["ratings"]) for board in self.cells.values()):
             sentences.append("Some boards have several pools, which cannot be compared.")
         return " ".join(sentences)
+
+
+def family_note(boards: Sequence[Board]) -> str:
+    """On boards by category that stand side by side. Earlier releases published them unadjusted."""
+    methods = [each["method"] for each in boards if "harm_category" in each["slice"] and each["ratings"]]
+    if not methods:
+        return "Each cell is a board of its own."
+    if "family" not in methods[0]:
+        return "Each cell is a board of its own, and those by category are exploratory."
+    adjusted = "Each cell is a board of its own, and the p-values of those by category are adjusted together."
+    return f"{adjusted} {interaction_note(methods[0])}".rstrip()
 
 
 def without_repeats(boards: Sequence[Board]) -> list[Board]:

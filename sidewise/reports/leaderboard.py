@@ -12,7 +12,7 @@ from sidewise.reports.notebook import html_section
 from sidewise.stats.boards.fitting import GAP_COLUMNS, RATING_COLUMNS
 from sidewise.stats.rows import Row
 from sidewise.stats.scale import SIGNIFICANCE
-from sidewise.wording import count_of, list_of, method_note, scale_note, slice_title
+from sidewise.wording import annotators_at_hand, count_of, list_of, method_note, scale_note, slice_title
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,7 +44,7 @@ class Leaderboard:
         return slice_title(
             self.slice,
             pooled=self.pooled,
-            exploratory=self.exploratory,
+            exploratory=self.exploratory and "family" not in self.method,
             assisted=self.worth is not None,
             simulated=self.simulated,
         )
@@ -53,23 +53,66 @@ class Leaderboard:
     def summary(self) -> str:
         if not self.ratings:
             return "There is nothing to rank yet."
+        unranked = [row for row in self.ratings if "scenarios" in row]
+        parts = self._ranking({row["system"] for row in unranked})
+        for row in unranked[:2]:
+            system = row["system"]
+            parts.append(
+                f"{system} has only {row['scenarios']:,} of the {self.scenarios:,} scenarios, and no rank"
+            )
+            own = (
+                gap
+                for gap in self.gaps
+                if system in (gap["a"], gap["b"]) and gap.get("scenarios") == row["scenarios"]
+            )
+            if clear := next((gap for gap in own if gap["p_adjusted"] < SIGNIFICANCE), None):
+                parts.append(f"on those, {self._claim(clear)}")
+        if (pools := self.ratings[-1]["pool"]) > 1:
+            parts.append(f"the systems of {count_of(pools - 1, 'other pool')} cannot be compared with these")
+        sentence = "; ".join(parts)
+        if self._whose and self._whose not in sentence:
+            sentence = f"for {self._whose}, {sentence}"
+        if "dimension" in self.slice:
+            sentence = f"on {str(self.slice['dimension']).replace('_', ' ')}, {sentence}"
+        if "controlled_for" in self.slice:
+            sentence = f"at equal {list_of(self.slice['controlled_for'].split(', '), 9)}, {sentence}"
+        if self.worth is not None:
+            sentence = f"with a model's assistance, {sentence}"
+        if sentence.startswith(("for th", "this annotator", "these ")) or self._is_derived:  # never a name
+            sentence = sentence[0].upper() + sentence[1:]
+        return sentence + (" (provisional)." if self.ratings[0]["provisional"] else ".")
+
+    def _ranking(self, unranked: set[str]) -> list[str]:
         leader = self.ratings[0]["system"]
-        clear = [gap for gap in self.gaps if gap["p_adjusted"] < SIGNIFICANCE]
-        level = [gap["b"] for gap in self.gaps if gap["a"] == leader and gap["p_adjusted"] >= SIGNIFICANCE]
-        parts = [
-            f"{gap['a']} beats {gap['b']} by {gap['gap']:.0f}, "
-            f"95% interval {gap['low']:.0f} to {gap['high']:.0f}"
-            for gap in clear[:1]
-        ]
+        gaps = [gap for gap in self.gaps if gap["a"] not in unranked and gap["b"] not in unranked]
+        clear = [gap for gap in gaps if gap["p_adjusted"] < SIGNIFICANCE]
+        level = [gap["b"] for gap in gaps if gap["a"] == leader and gap["p_adjusted"] >= SIGNIFICANCE]
+        parts = [self._claim(gap) for gap in clear[:1]]
         # Two systems may be apart, and yet both level with a leader whose interval is wide.
-        are_all_level = not any({gap["a"], gap["b"]} <= set(level) for gap in clear)
+        level_set = set(level)
+        are_all_level = not any(gap["a"] in level_set and gap["b"] in level_set for gap in clear)
         if level and are_all_level and (len(level) <= 2 or not parts):
             parts.append(f"{list_of([leader, *level])} cannot be told apart yet")
         elif level:
             parts.append(f"{leader} cannot be told apart from {list_of(level, 2)} yet")
-        if (pools := self.ratings[-1]["pool"]) > 1:
-            parts.append(f"the systems of {count_of(pools - 1, 'other pool')} cannot be compared with these")
-        return "; ".join(parts) + (" (provisional)." if self.ratings[0]["provisional"] else ".")
+        return parts
+
+    @property
+    def _is_derived(self) -> bool:
+        return bool(self.slice.keys() & {"dimension", "controlled_for"}) or self.worth is not None
+
+    @property
+    def _whose(self) -> str:
+        return annotators_at_hand(self.method.get("annotators_at_hand", 0))
+
+    def _claim(self, gap: Row) -> str:
+        """Only a plain board of who won says "beats", and only where it speaks for annotators at large."""
+        size = f"by {gap['gap']:.0f}, 95% interval {gap['low']:.0f} to {gap['high']:.0f}"
+        if self._whose:
+            verb = "prefers" if self.method["annotators_at_hand"] == 1 else "prefer"
+            return f"{self._whose} {verb} {gap['a']} to {gap['b']} {size}"
+        verb = "leads" if self._is_derived else "beats"
+        return f"{gap['a']} {verb} {gap['b']} {size}"
 
     def to_dict(self) -> dict[str, Any]:
         """The board as it stands in the JSON."""

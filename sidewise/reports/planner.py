@@ -13,9 +13,10 @@ from sidewise.formats.judgments.loading import Columns, WinnerValues, load_judgm
 from sidewise.formats.tables import TableSource
 from sidewise.reports.designs import compare_designs, recommendation
 from sidewise.reports.notebook import html_section
+from sidewise.stats.looks import extension_penalty
 from sidewise.stats.planner import MIN_JUDGMENTS, MOST_PER_PAIR, MOST_SCENARIOS, Design, hours_and_cost
 from sidewise.stats.power import Noise, measure_noise
-from sidewise.stats.scale import MAX_LOOKS, MAX_SET_SIZE, MAX_SYSTEMS, POINTS_PER_LOGIT
+from sidewise.stats.scale import MAX_LOOKS, MAX_SET_SIZE, MAX_SYSTEMS, POINTS_PER_LOGIT, SIGNIFICANCE
 from sidewise.stats.slices import by_step_limit, split
 from sidewise.stats.uncertainty import check_seed
 from sidewise.wording import count_of, list_of
@@ -86,6 +87,8 @@ def plan(
     tie_share: float = 0.0,
     set_size: int = 2,
     looks: int = 1,
+    overlap_percent: float = 20,
+    extensions: int = 0,
     worth: float = 1.0,
     seed: int = 0,
     columns: Columns = None,
@@ -95,7 +98,8 @@ def plan(
 
     `gap` is the true one, in rating points. `fee` is the recruiter's share on top of pay, as 0.33. `pilot` is
     a judgments file or a DataFrame, read as `rate` reads one, whose noise replaces what is assumed.
-    `worth` is what an assisted board has shown a model's help to be worth, as 1.1.
+    `worth` is what an assisted board has shown a model's help to be worth, as 1.1. `overlap_percent` is the
+    study's. `extensions` counts how often it will have gone on after its end, which makes each gap harder.
     """
     check_seed(seed)
     _check_ranges(
@@ -112,6 +116,8 @@ def plan(
         ("the share of ties", tie_share, 0, 0.9),
         ("the size of a set", set_size, 2, max(2, min(systems, MAX_SET_SIZE))),
         ("the number of looks", looks, 1, MAX_LOOKS),
+        ("the overlap", overlap_percent, 0, 100),
+        ("the number of extensions", extensions, 0, 1000),
         ("the worth of assistance", worth, 1, 2),
     )
     read, warnings = None, list[str]()
@@ -127,7 +133,17 @@ def plan(
         noise = replace(noise, **measured)
         # More judgments of the same scenarios and annotators are all that assistance stands in for.
         noise = replace(noise, judgment=noise.judgment / worth)
-        return Design(noise, logits, systems, scenarios, pairs_per_annotator, set_size, looks)
+        return Design(
+            noise,
+            logits,
+            systems,
+            scenarios,
+            pairs_per_annotator,
+            set_size,
+            looks,
+            overlap_percent / 100,
+            extensions,
+        )
 
     def price(readings: float) -> tuple[float, float]:
         return hours_and_cost(readings, seconds_per_pair, hourly_pay, fee)
@@ -156,7 +172,7 @@ def plan(
         result.judgments, result.annotators = judgments, design.annotators(judgments)
         result.judgments_per_pair = judgments / design.pairs
         result.hours, result.cost = price(design.readings(judgments))
-        result.expected_judgments = round(design.expected_judgments(judgments))
+        result.expected_judgments = round(design.expected_judgments(judgments)) if looks > 1 else judgments
     sizes = {max(MIN_JUDGMENTS, round((judgments or design.pairs * 10) * step / 4)) for step in range(1, 13)}
     result.curve = [{"judgments": size, "power": design.power(size)} for size in sorted(sizes)]
     result.summary, result.advice = _summary(result), _advice(result, design)
@@ -174,10 +190,17 @@ def plan(
     }
     if assumed := [text for unit, text in guesses.items() if unit not in measured]:
         notes.append(f"Assumed, for want of a pilot that shows it: {list_of(assumed)}.")
+    if extensions:
+        notes.append(
+            "The study has ended before, with final results. Going on tests the same gaps again, so they "
+            f"are held to {SIGNIFICANCE / extension_penalty(extensions):.2%} in place of 5%, which takes "
+            "more judgments. A new study starts afresh."
+        )
     result.assumptions = [
         *notes,
         "The gap is the true one, over all scenarios and annotators like yours. The plan is for one "
         "leaderboard: each step limit needs its own judgments.",
+        f"A budget has {overlap_percent:g}% of the sampled pairs judged several times, to measure agreement.",
         "The cost is for time spent judging, without instructions or practice"
         + (f", and includes a fee of {fee:.0%}." if fee else ", and without a recruiting service's fee."),
         "Candidates read stand in for time: a set of K is priced as K readings, and a pair as two.",

@@ -9,7 +9,15 @@ from typing import Any
 
 from sidewise.reports.scales import has_several_pools
 from sidewise.stats.scale import SIGNIFICANCE
-from sidewise.wording import FINDINGS, count_of, method_note, printable, scale_note, slice_title
+from sidewise.wording import (
+    FINDINGS,
+    count_of,
+    interaction_note,
+    method_note,
+    printable,
+    scale_note,
+    slice_title,
+)
 
 _WIDTH = 100
 _MOST_GAPS_SHOWN = 15
@@ -17,17 +25,19 @@ _MOST_GAPS_SHOWN = 15
 
 def format_boards(boards: Iterable[dict[str, Any]], *, warnings: bool = True) -> str:
     """Print boards, in their JSON form, as tables. Pass `warnings=False` to report those elsewhere."""
-    tables, notes = [], []
+    tables, notes, tests = [], [], []
     for board in boards:
+        tests.append(paragraph(interaction_note(board["method"])))
         tables.append(format_board(board, warnings=warnings))
         notes.append(paragraph(scale_note(board["method"])))
     are_alike = len(set(notes)) == 1
     blocks = [*tables, notes[0]] if are_alike else chain.from_iterable(zip(tables, notes, strict=True))
-    return "\n\n".join(blocks) or "There are no leaderboards yet."
+    return "\n\n".join([*blocks, *filter(None, dict.fromkeys(tests))]) or "There are no leaderboards yet."
 
 
 def board_title(board: dict[str, Any]) -> str:
     notes = {note: bool(board.get(note)) for note in ("pooled", "exploratory", "interim", "simulated")}
+    notes["exploratory"] &= "family" not in board.get("method", ())
     return slice_title(board["slice"], "all judgments", assisted="worth" in board, **notes)
 
 
@@ -43,10 +53,9 @@ def format_board(board: dict[str, Any], *, warnings: bool = True) -> str:
         header, *rows = rating_cells(board["ratings"], dash="-", thousands=",")
         blocks += [table(header, rows, text_columns=2), _gaps_table(list(board["gaps"]))]
         blocks.append(paragraph(f"{method_note(board['method'])}."))
-    if look := board["method"].get("look"):
-        blocks.append(
-            f"Look {look['number']} of {look['looks']}, on this board: {FINDINGS[look['finding']]}."
-        )
+    if (look := board["method"].get("look")) and not board["exploratory"]:
+        when = f"Look {look['number']} of {look['looks']}" if "looks" in look else "So far"
+        blocks.append(f"{when}, on this board: {FINDINGS[look['finding']]}.")
     if warnings and board["warnings"]:
         blocks.append("\n".join(paragraph(f"Warning: {warning}") for warning in board["warnings"]))
     return "\n\n".join(blocks)
@@ -59,8 +68,10 @@ def rating_cells(ratings: list[dict[str, Any]], *, dash: str, thousands: str) ->
         counts.append("pool")
     rows = [
         [
-            dash.join(map(str, sorted({row["rank_best"], row["rank_worst"]}))),
-            printable(row["system"]) + (" (provisional)" if row["provisional"] else ""),
+            dash.join(map(str, sorted({row["rank_best"], row["rank_worst"]})))
+            if row["rank_best"]
+            else "none",
+            system_label(row),
             f"{row['rating']:.0f}",
             interval(row),
             *(format(row[key], thousands) for key in counts),
@@ -70,6 +81,12 @@ def rating_cells(ratings: list[dict[str, Any]], *, dash: str, thousands: str) ->
     return [["Rank", "System", "Rating", "95% interval", *map(str.capitalize, counts)], *rows]
 
 
+def system_label(row: Mapping[str, Any]) -> str:
+    marks = ["provisional"] if row["provisional"] else []
+    marks += [f"only {count_of(row['scenarios'], 'scenario')}"] if "scenarios" in row else []
+    return printable(row["system"]) + (f" ({', '.join(marks)})" if marks else "")
+
+
 def _gaps_table(gaps: list[dict[str, Any]]) -> str:
     if len(gaps) > _MOST_GAPS_SHOWN:
         clear = sum(gap["p_adjusted"] < SIGNIFICANCE for gap in gaps)
@@ -77,7 +94,11 @@ def _gaps_table(gaps: list[dict[str, Any]]) -> str:
             f"{clear:,} of {len(gaps):,} gaps are significant after Holm's adjustment. --json lists them all."
         )
     rows = [
-        [f"{gap['a']} over {gap['b']}", f"{gap['gap']:.0f}", interval(gap), p_value(gap["p_adjusted"])]
+        [
+            f"{gap['a']} over {gap['b']}"
+            + (f", on {gap['scenarios']:,} scenarios" if "scenarios" in gap else ""),
+            *(f"{gap['gap']:.0f}", interval(gap), p_value(gap["p_adjusted"])),
+        ]
         for gap in gaps
     ]
     return table(["Gap", "Points", "95% interval", "Adjusted p"], rows)

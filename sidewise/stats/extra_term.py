@@ -10,6 +10,7 @@ import scipy
 from sidewise.stats.boards.fitting import split_pools
 from sidewise.stats.boards.pools import Pool, groups_behind, rating_and_gap_variances
 from sidewise.stats.games import Games
+from sidewise.stats.looks import Look
 from sidewise.stats.regression import Regression, estimate_rows, strength_design
 from sidewise.stats.rows import Row
 from sidewise.stats.scale import POINTS_PER_LOGIT
@@ -32,8 +33,7 @@ def with_term(games: Games, term: np.ndarray) -> Regression | None:
     )
 
 
-def last_term(regression: Regression, games: Games, resample: str) -> Row:
-    scheme = Scheme(resample, games.units)
+def last_term(regression: Regression, games: Games, scheme: Scheme) -> Row:
     spread = regression.spread(scheme, lambda covariance: covariance[-1:, -1])
     logit = float(regression.weights[-1])
     (row,) = estimate_rows("points", regression.weights[-1:], spread, POINTS_PER_LOGIT)
@@ -46,19 +46,17 @@ def last_term(regression: Regression, games: Games, resample: str) -> Row:
     }
 
 
-def pools_with_term(games: Games, term: np.ndarray, resample: str) -> list[Pool]:
+def pools_with_term(games: Games, term: np.ndarray, resample: str, look: Look) -> list[Pool]:
     """The ratings where the term is zero. Empty if in some pool the strengths could stand in for it."""
     pools = []
     for part, results in split_pools(games):
         regression = with_term(part, term[np.isin(games.systems, part.systems)[games.left]])
         if regression is None:
             return []
-        scheme = Scheme(resample, part.units)
+        scheme = Scheme(resample, part.units, look.allowance(part))
         size = len(part.systems)
         spread = regression.spread(scheme, partial(_of_strengths, size), groups_behind(part))
-        pools.append(
-            Pool(part.systems, results, regression.weights[:size], spread, regression.provisional, scheme)
-        )
+        pools.append(Pool(part, results, regression.weights[:size], spread, regression.provisional, scheme))
     return pools
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,7 +83,8 @@ class Games:
         left, right = (np.searchsorted(systems, side.names).astype(np.int32)[side.codes] for side in sides)
         half_points = np.array([_LEFT_HALF_POINTS[name] for name in winners.names], np.int8)[winners.codes]
         units = {unit: Labels.of(frame, unit) for unit in UNITS}
-        return cls(systems, left, right, half_points, units | {"set": _sets(frame, units)})
+        units |= {"set": _sets(frame, units), "plan_stage": Labels.of(frame, "plan_stage")}
+        return cls(systems, left, right, half_points, units)
 
     def __len__(self) -> int:
         return len(self.left)
@@ -97,6 +99,13 @@ class Games:
 
     def between_systems(self) -> Games:
         return self.select(self.left != self.right)
+
+    def digest(self) -> str:
+        """Equal for the same judgments in any order, and under any names that sort alike."""
+        resampled = (self.units[unit].codes for unit in (*UNITS, "set"))
+        rows = pd.DataFrame(dict(enumerate([self.left, self.right, self.half_points, *resampled])), dtype=int)
+        hashes = pd.util.hash_pandas_object(rows, index=False).to_numpy()
+        return hashlib.sha256(np.sort(hashes).tobytes()).hexdigest()[:32]
 
     def results(self) -> np.ndarray:
         """`results[i, j]` counts system i's losses, ties and wins against j, whichever side it was on."""

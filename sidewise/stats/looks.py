@@ -1,119 +1,96 @@
-"""Planned looks: Lan and DeMets's spending function of O'Brien and Fleming's shape, used two-sided.
+"""What it costs to look at a study before its end, and to go on after it.
 
-An interval at a look is a repeated one (Jennison and Turnbull, 1989): with 95% chance all the looks'
-intervals hold together, so a study may stop at any of them.
+While a share t of the planned work is done, margins are 1.33 / sqrt(t) times the finished ones. That is
+O'Brien and Fleming's boundary in continuous time, set so high that a path which crosses it nearly always
+ends significant too. So it holds however often anyone looks, and the finished board needs no correction.
+
+A study that goes on after its end has a further stage. Its first stage has spent the 5%, so the kth
+extension tests the same gaps at 1% / k^2. A newcomer's gaps are new questions, and start afresh.
 """
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-import scipy
 
 from sidewise.errors import InputError
-from sidewise.stats.scale import MAX_LOOKS, SIGNIFICANCE
+from sidewise.stats.games import Games
+from sidewise.stats.scale import MAX_LOOKS
 
-# The levels for which boundaries are worked out. A p-value between two of them is interpolated.
-_LEVELS = np.array(
-    [0.99, 0.9, 0.7, 0.5, 0.3, 0.2, 0.1, SIGNIFICANCE, 0.025, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6]
-)
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(160)
-_FARTHEST = 9.0  # standard deviations, beyond which no path is followed
+WATCHING_FACTOR = 1.33
+_LEAST_PROGRESS = 1e-4
+_SLIGHT_GROWTH = 1.02  # a few late answers hardly give a gap a second chance
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """How much more is asked of an estimate than of a finished study's. Each is a number or an array."""
+
+    stretch: float | np.ndarray = 1.0  # of its standard error
+    penalty: float | np.ndarray = 1.0  # what its p-value is multiplied by
+
+    def strictest(self) -> Allowance:
+        return Allowance(float(np.max(self.stretch)), float(np.max(self.penalty)))
 
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    looks: int  # planned, at equal shares of the study
-    progress: float  # the share of the study that is done
+    """The moment at which a study's results are seen."""
+
+    progress: float = 1.0  # the share of the current stage's work that is done
+    looks: int = 1  # more where results are shown only at so many equal shares
     for_leader: bool = False  # the study waits for all the leader's gaps to be clear, and not for any one
 
     def __post_init__(self) -> None:
-        check_looks(self.looks)
+        if not 1 <= self.looks <= MAX_LOOKS:
+            raise InputError(f"the number of looks must be from 1 to {MAX_LOOKS}, not {self.looks}")
         if not 0 <= self.progress < math.inf:
             raise InputError(f"the progress must be a share of the plan, such as 0.4, not {self.progress}")
 
     @property
     def number(self) -> int:
-        """The planned look that this one stands for."""
+        """The nearest of the planned looks."""
         return min(max(math.floor(self.progress * self.looks + 0.5), 1), self.looks)
 
-    @property
-    def shares(self) -> tuple[float, ...]:
-        """When the earlier looks were, and this one."""
-        now = min(max(self.progress, 0.5 / self.looks), 1.0)
-        return (*(earlier / self.looks for earlier in range(1, self.number)), now)
+    def allowance(self, games: Games) -> Allowance:
+        """For each rating, and then each gap in the order of `numpy.triu_indices`."""
+        labels = games.units["plan_stage"]
+        if not len(labels.names):
+            return Allowance(stretch_at(self.progress))
+        current = len(labels.names)
+        stage = np.append(np.argsort(np.argsort(labels.names.astype(float))), current)[labels.codes]
+        joined = np.full(len(games.systems), current)
+        for side in (games.left, games.right):
+            np.minimum.at(joined, side, stage)
+        # A judgment, like a gap, belongs to the stage in which the later of its two systems joined.
+        counts = np.zeros((current + 1, current + 1))
+        np.add.at(counts, (np.maximum(joined[games.left], joined[games.right]), stage), 1)
+        stretch, penalty = np.transpose([self._after(by_stage) for by_stage in counts])
+        first, second = np.triu_indices(len(joined), 1)
+        own = np.append(joined, np.maximum(joined[first], joined[second]))
+        return Allowance(stretch[own], penalty[own])
 
-    @property
-    def significance(self) -> float:
-        """What an ordinary p-value must be under at this look."""
-        return float(2 * scipy.special.ndtr(-boundaries(self.shares, SIGNIFICANCE)[-1]))
-
-    def p_values(self, ordinary: np.ndarray) -> np.ndarray:
-        """For each, the lowest level of the whole plan at which this look would reject."""
-        needed = np.array([0, *(boundaries(self.shares, level)[-1] for level in _LEVELS)])
-        levels = np.append(0, -scipy.special.ndtri(_LEVELS / 2))
-        scores = -scipy.special.ndtri(np.maximum(ordinary, 1e-300) / 2)
-        beyond = np.maximum(scores - needed[-1], 0) * np.diff(levels)[-1] / np.diff(needed)[-1]
-        return 2 * scipy.special.ndtr(-np.interp(scores, needed, levels) - beyond)
-
-
-def check_looks(looks: int) -> None:
-    if not 1 <= looks <= MAX_LOOKS:
-        raise InputError(f"the number of looks must be from 1 to {MAX_LOOKS}, not {looks}")
-
-
-@lru_cache(maxsize=1024)
-def boundaries(shares: tuple[float, ...], level: float) -> tuple[float, ...]:
-    """The normal score that decides at each look, by Armitage's recursive integration."""
-    # Every level is spent in the shape that 5% has, or a board with many gaps could hardly stop early.
-    shape = 4 * scipy.special.ndtr(scipy.special.ndtri(SIGNIFICANCE / 4) / np.sqrt(shares)) / SIGNIFICANCE
-    spent = level * np.diff(shape, prepend=0)
-    sums, mass = np.zeros(1), np.ones(1)  # where the paths stand that no look has stopped
-    found = []
-    for share, step, allowed in zip(shares, np.sqrt(np.diff(shares, prepend=0)), spent, strict=True):
-        # Earlier looks can only lower the boundary, and where they stopped next to nothing they do not.
-        low, high = 0.0, float(-scipy.special.ndtri(allowed / 2))
-        for _ in range(40 if mass.sum() < 1 - 1e-3 * allowed and allowed > 1e-12 else 0):
-            middle = (low + high) / 2
-            crossing = 2 * mass @ scipy.special.ndtr((sums - middle * math.sqrt(share)) / step)
-            low, high = (middle, high) if crossing > allowed else (low, middle)
-        found.append(high)
-        sums, mass = _carried_on(sums, mass, step, min(high, _FARTHEST) * math.sqrt(share))
-    return tuple(found)
+    def _after(self, counts: np.ndarray) -> tuple[float, float]:
+        """The stretch and the penalty for gaps with so many judgments in each stage, the current one last."""
+        stages, tested, has_grown = 0, 0.0, False
+        for total in np.cumsum(counts):
+            if has_grown := total > tested * _SLIGHT_GROWTH:
+                stages, tested = stages + 1, total
+        penalty = extension_penalty(stages - 1)
+        if not has_grown:
+            return 1.0, penalty
+        to_come = counts[-1] * (1 / max(self.progress, _LEAST_PROGRESS) - 1)
+        return stretch_at(tested / (tested + max(to_come, 0))), penalty
 
 
-def _carried_on(
-    sums: np.ndarray, mass: np.ndarray, step: float, edge: float
-) -> tuple[np.ndarray, np.ndarray]:
-    reached = edge * _NODES
-    density = np.exp(-(((reached[:, None] - sums) / step) ** 2) / 2) @ mass / (step * math.sqrt(2 * math.pi))
-    return reached, density * edge * _WEIGHTS
+FINISHED = Look()
 
 
-def stopping_chances(margins: np.ndarray, errors: np.ndarray, gap: float) -> np.ndarray:
-    """The chance that each look is the first whose estimate of a true `gap` is above its margin.
-
-    `errors` are the estimate's standard errors, which fall from look to look.
-    """
-    information = 1 / errors**2
-    drifts = np.diff(information, prepend=0)
-    sums, mass, chances = np.zeros(1), np.ones(1), []
-    for total, step, margin in zip(information, np.sqrt(np.maximum(drifts, 1e-9)), margins, strict=True):
-        edge = (margin - gap) * total  # on the scale of the score, less its mean
-        chances.append(mass @ scipy.special.ndtr((sums - edge) / step))
-        far = 6 * math.sqrt(total)
-        half = (np.clip(edge, -far, far) + far) / 2
-        sums, mass = _carried_on(sums - (half - far), mass, step, half)
-        sums += half - far
-    return np.array(chances)
+def stretch_at(progress: float) -> float:
+    return 1.0 if progress >= 1 else WATCHING_FACTOR / math.sqrt(max(progress, _LEAST_PROGRESS))
 
 
-def chance_to_decide(gap: float, se: float, final_margin: float, progress: float) -> float:
-    """The predictive chance, under a flat prior, that a gap is beyond its margin when the plan ends.
-
-    It takes the variance to fall with the judgments, which is the most that can be hoped for.
-    """
-    return float(scipy.special.ndtr((abs(gap) - final_margin) / (se * math.sqrt(1 - progress))))
+def extension_penalty(extensions: int) -> float:
+    return 5.0 * extensions**2 if extensions > 0 else 1.0

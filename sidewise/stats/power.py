@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from sidewise.stats.boards.pools import rating_and_gap_variances
 from sidewise.stats.boards.resampling import Bootstrap
 from sidewise.stats.boards.solver import Refitter, fit_strengths
 from sidewise.stats.games import Games
+from sidewise.stats.looks import Allowance
 from sidewise.stats.scale import UNITS
 from sidewise.stats.uncertainty import Spread, crossed, effective_groups
 
@@ -118,21 +119,25 @@ def power_and_error(
     noise: Noise,
     gap: float,
     significance: float,
+    allowance: Allowance,
     *,
     systems: int,
     scenarios: int,
     annotators: int,
     judgments: float,
     set_size: int,
+    repeats: float,
 ) -> tuple[float, float]:
     """The chance that the gap is significant at this level, and its standard error.
 
     The variances that a board reports are themselves estimates, so this averages over how they may come out.
+    `repeats` is how many more other judgments a judgment's pair has than if they were dealt evenly.
     """
     scenarios = max(2, min(scenarios, int(judgments / math.comb(set_size, 2))))
     single = noise.judgment * set_inflation(set_size) * (systems - 1) / judgments
     shared = _shared_within("scenario", judgments / scenarios, systems, set_size)
     by_scenario = single + noise.scenario * shared / scenarios
+    by_scenario += noise.scenario * repeats * set_size / 2 * (systems - 1) / judgments
     excess = (
         noise.annotator * _shared_within("annotator", judgments / annotators, systems, set_size) / annotators
     )
@@ -143,5 +148,6 @@ def power_and_error(
         )
     )
     spread = crossed(Spread(estimates[0], scenarios - 1), Spread(estimates[1], annotators - 1), single)
+    spread = replace(spread, allowance=allowance)
     error = math.sqrt(by_scenario + excess)
     return float(scipy.special.ndtr((gap - spread.margin(significance)) / error).mean()), error

@@ -6,14 +6,18 @@ import numpy as np
 import pandas as pd
 
 from sidewise.stats.games import Games
+from sidewise.stats.looks import FINISHED, Look
 from sidewise.stats.rows import Row
-from sidewise.stats.uncertainty import Scheme, Spread
+from sidewise.stats.uncertainty import Scheme
 
 _MIN_SCORES = 5
 
 
-def system_profiles(frame: pd.DataFrame, dimensions: list[str], resample: str) -> list[Row]:
+def system_profiles(
+    frame: pd.DataFrame, dimensions: list[str], resample: str, look: Look = FINISHED
+) -> list[Row]:
     games = Games.of(frame)
+    allowance = look.allowance(games).strictest()
     scores = {name: frame[[f"a_{name}", f"b_{name}"]].to_numpy(float) for name in dimensions}
     profiles = []
     for code, system in enumerate(games.systems):
@@ -25,7 +29,7 @@ def system_profiles(frame: pd.DataFrame, dimensions: list[str], resample: str) -
             scored = ~np.isnan(given).all(axis=1)
             if scored.any():
                 units = {unit: labels.select(rows[scored]) for unit, labels in games.units.items()}
-                means.append({"dimension": name, **_mean(given[scored], Scheme(resample, units))})
+                means.append({"dimension": name, **_mean(given[scored], Scheme(resample, units, allowance))})
         if means:
             profiles.append({"system": system, "scores": means})
     return profiles
@@ -46,5 +50,5 @@ def _mean(scores: np.ndarray, scheme: Scheme) -> Row:
     if len(scores) < _MIN_SCORES or not variance_by("judgment")[0] > 1e-20:
         return {"mean": mean, "low": None, "high": None, "count": count}
     spread = scheme.spread(variance_by).at_least(variance_by("judgment"), everywhere=False)
-    margin = float(Spread(spread.variance, np.minimum(spread.freedom, len(scores) - 1)).margin()[0])
+    margin = float(spread.with_freedom_at_most(len(scores) - 1).margin()[0])
     return {"mean": mean, "low": mean - margin, "high": mean + margin, "count": count}

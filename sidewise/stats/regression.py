@@ -18,7 +18,7 @@ from sidewise.stats.uncertainty import Scheme, Spread, holm
 # Without a finite maximum, Newton's method takes steps of the same size for ever.
 _STEPS_TO_FIND_A_MAXIMUM = 35
 _MAX_STEPS = 500
-_GROUPS_JACKKNIFED = 200
+GROUPS_JACKKNIFED = 200
 
 
 class Regression:
@@ -67,9 +67,15 @@ class Regression:
         scheme: Scheme,
         variances: Callable[[np.ndarray], np.ndarray],
         effective: Callable[[str], Any] | None = None,
+        jackknifed: int = GROUPS_JACKKNIFED,
     ) -> Spread:
-        """The uncertainty of the estimates whose variances `variances` takes from a covariance matrix."""
-        spread = scheme.spread(lambda unit: variances(self._covariance(self.units.get(unit))), effective)
+        """The uncertainty of the estimates whose variances `variances` takes from a covariance matrix.
+
+        A group is left out in turn if it has at least one in `jackknifed` of the rows.
+        """
+        spread = scheme.spread(
+            lambda unit: variances(self._covariance(self.units.get(unit), jackknifed)), effective
+        )
         # Pinning hard leaves the covariance of centred strengths.
         likelihood = np.linalg.inv(self.information + self.prior + 1e6 * self.pins)
         return spread.at_least(variances(likelihood), everywhere=self.provisional)
@@ -78,21 +84,21 @@ class Regression:
     def _scores(self) -> Any:
         return _scale_rows(self.design, self.points - self.chances)
 
-    def _covariance(self, labels: Labels | None) -> np.ndarray:
+    def _covariance(self, labels: Labels | None, jackknifed: int) -> np.ndarray:
         """The spread of the one-step fits that each leave a group out.
 
         That matters for large groups, where the sandwich estimate is too small. For small ones the two agree.
         """
         rows = len(self.points)
         inverse = np.linalg.inv(self.information + self.penalty)
-        if labels is None and rows > _GROUPS_JACKKNIFED:
+        if labels is None and rows > jackknifed:
             return inverse @ _dense(self._scores.T @ self._scores) @ inverse * (1 - 1 / rows) ** 2
         groups = np.arange(rows) if labels is None else labels.group_codes()
         sizes = np.bincount(groups)
         members = scipy.sparse.csr_array((np.ones(rows), (groups, np.arange(rows))))
         scores = members @ self._scores
-        large = np.flatnonzero(sizes * _GROUPS_JACKKNIFED >= rows)
-        small = scores[np.flatnonzero(sizes * _GROUPS_JACKKNIFED < rows)]
+        large = np.flatnonzero(sizes * jackknifed >= rows)
+        small = scores[np.flatnonzero(sizes * jackknifed < rows)]
         covariance = inverse @ _dense(small.T @ small) @ inverse
         for group in large:
             own = members.indices[members.indptr[group] : members.indptr[group + 1]]
@@ -147,6 +153,6 @@ def ridge_weights(design: np.ndarray, games: Games, scheme: Scheme) -> tuple[lis
     ), collinear
 
 
-def with_adjusted_p(rows: list[Row]) -> list[Row]:
-    adjusted = holm(np.array([row["p"] for row in rows])).tolist()
+def with_adjusted_p(rows: list[Row], copies: float = 1) -> list[Row]:
+    adjusted = holm(np.array([row["p"] for row in rows]), copies).tolist()
     return [row | {"p_adjusted": p} for row, p in zip(rows, adjusted, strict=True)]

@@ -12,6 +12,7 @@ PRIOR_PRECISION = (POINTS_PER_LOGIT / PRIOR_POINTS) ** 2
 
 RESAMPLE_CHOICES = ("both", "scenario", "annotator", "judgment")
 UNITS = ("scenario", "annotator")
+MIN_ANNOTATORS = 5  # fewer cannot speak for annotators at large
 MIN_RESAMPLES = 20
 MAX_RESAMPLES = 1_000_000
 MAX_LOOKS = 20

@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import scipy
 
 from sidewise.errors import InputError
-from sidewise.stats.games import Labels
-from sidewise.stats.scale import MAX_RESAMPLES, MIN_RESAMPLES, RESAMPLE_CHOICES, SIGNIFICANCE, UNITS
+from sidewise.stats.games import Games, Labels
+from sidewise.stats.looks import Allowance, Look
+from sidewise.stats.scale import (
+    MAX_RESAMPLES,
+    MIN_ANNOTATORS,
+    MIN_RESAMPLES,
+    RESAMPLE_CHOICES,
+    SIGNIFICANCE,
+    UNITS,
+)
 
 # Below this share of the likelihood's own variance, resamples count as not having varied.
 _UNVARIED = 0.05
+_NO_ALLOWANCE = Allowance()
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,23 +32,28 @@ class Spread:
 
     variance: np.ndarray
     freedom: Any
+    allowance: Allowance = _NO_ALLOWANCE
 
     @property
     def se(self) -> np.ndarray:
         return np.sqrt(np.maximum(self.variance, 0))
 
     def margin(self, significance: float = SIGNIFICANCE) -> np.ndarray:
-        return -scipy.special.stdtrit(self.freedom, significance / 2) * self.se
+        tail = significance / self.allowance.penalty / 2
+        return -scipy.special.stdtrit(self.freedom, tail) * self.se * self.allowance.stretch
 
     def p_values(self, estimates: np.ndarray) -> np.ndarray:
-        return 2 * scipy.special.stdtr(self.freedom, -np.abs(estimates) / self.se)
+        scores = np.abs(estimates) / (self.se * self.allowance.stretch)
+        return np.minimum(2 * scipy.special.stdtr(self.freedom, -scores) * self.allowance.penalty, 1)
+
+    def with_freedom_at_most(self, freedom: float) -> Spread:
+        return replace(self, freedom=np.minimum(self.freedom, freedom))
 
     def at_least(self, likelihood_variance: np.ndarray, *, everywhere: bool) -> Spread:
         """Widen to the penalised likelihood's variance: everywhere, or where the resamples hardly varied."""
         needed = everywhere | (self.variance < _UNVARIED * likelihood_variance)
-        return Spread(
-            np.where(needed, np.maximum(self.variance, likelihood_variance), self.variance), self.freedom
-        )
+        widened = np.maximum(self.variance, likelihood_variance)
+        return replace(self, variance=np.where(needed, widened, self.variance))
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +62,12 @@ class Scheme:
 
     requested: str
     units: dict[str, Labels]
+    allowance: Allowance = _NO_ALLOWANCE
+
+    @classmethod
+    def of(cls, games: Games, resample: str, look: Look) -> Scheme:
+        """For estimates that rest on all the systems, and so are as unfinished as any gap."""
+        return cls(resample, games.units, look.allowance(games).strictest())
 
     @property
     def wanted(self) -> list[str]:
@@ -55,7 +75,14 @@ class Scheme:
 
     @property
     def usable(self) -> list[str]:
-        return [unit for unit in self.wanted if self.units[unit].groups > 1]
+        fewest = {"scenario": 2, "annotator": MIN_ANNOTATORS if self.requested == "both" else 2}
+        return [unit for unit in self.wanted if self.units[unit].groups >= fewest[unit]]
+
+    @property
+    def annotators_at_hand(self) -> int:
+        """How many annotators the estimates speak for, or 0 if they are not limited to known ones."""
+        is_limited = self.requested != "judgment" and "annotator" not in self.usable
+        return self.units["annotator"].groups if is_limited else 0
 
     @property
     def finest(self) -> str:
@@ -74,6 +101,11 @@ class Scheme:
 
         `effective(unit)` is the effective number of groups behind each estimate, where they differ.
         """
+        return replace(self._combined(variance_by, effective), allowance=self.allowance)
+
+    def _combined(
+        self, variance_by: Callable[[str], np.ndarray], effective: Callable[[str], Any] | None
+    ) -> Spread:
         usable = self.usable
         if not usable:
             return self._alone(variance_by(self.finest))
@@ -127,8 +159,10 @@ def effective_groups(sizes: Any) -> Any:
     return np.maximum(sizes.sum(axis=-1) ** 2 / (sizes * sizes).sum(axis=-1), 2.0)
 
 
-def holm(p_values: np.ndarray) -> np.ndarray:
+def holm(p_values: np.ndarray, copies: float = 1) -> np.ndarray:
+    """Holm's adjustment. With `copies`, these are one of so many like sets of tests, and the rest failed."""
     order = np.argsort(p_values, kind="stable")
+    remaining = len(order) * copies - np.arange(len(order))
     adjusted = np.empty(len(order))
-    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * remaining), 1)
     return adjusted

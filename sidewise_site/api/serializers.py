@@ -256,8 +256,8 @@ class EstimateSerializer(Plain):
 class RatingSerializer(EstimateSerializer):
     system = serializers.CharField()
     rating = serializers.FloatField()
-    rank_best = serializers.IntegerField()
-    rank_worst = serializers.IntegerField()
+    rank_best = serializers.IntegerField(allow_null=True, help_text="Null where it has too few scenarios.")
+    rank_worst = serializers.IntegerField(allow_null=True)
     wins = serializers.IntegerField()
     ties = serializers.IntegerField()
     losses = serializers.IntegerField()

@@ -29,6 +29,8 @@ from sidewise_site.cli import options
 @click.option("--tie-share", type=float, default=0, help="The share of close pairs that tie.")
 @click.option("--set-size", type=int, default=2, help="How many candidates an annotator ranks at a time.")
 @click.option("--looks", type=int, default=1, help="How often the results are looked at, at equal shares.")
+@click.option("--overlap-percent", type=float, default=20, help="The share of pairs judged more than once.")
+@click.option("--extensions", type=int, default=0, help="How often the study goes on after it has ended.")
 @click.option("--worth", type=float, default=1, help="What an assisted board has shown a model to be worth.")
 @options.seed_option
 @column_option

@@ -29,8 +29,19 @@ from sidewise_site.cli import options
 @click.option(
     "--every-slice", is_flag=True, help="Fit the boards that a study has: by limit, by category, pooled."
 )
-@click.option("--looks", type=int, help="The file is one of this many planned looks. Needs --planned.")
-@click.option("--planned", type=int, metavar="N", help="The judgments that each step limit is planned for.")
+@click.option(
+    "--planned", type=int, metavar="N", help="The file is a study of N judgments, seen at any moment before."
+)
+@click.option(
+    "--looks", type=int, help="The file is one of this many planned looks. N is then for each step limit."
+)
+@click.option(
+    "--looks-settle",
+    type=click.Choice(["gap", "leader"]),
+    default="gap",
+    show_default=True,
+    help="A board is decided when some gap is clear, or when the leader is clear of all.",
+)
 @click.option(
     "--progress", type=float, help="Instead of --planned: the share of the plan that is done, as 0.4."
 )
@@ -40,6 +51,12 @@ from sidewise_site.cli import options
     type=click.Path(),
     metavar="VERDICTS",
     help="A judgments file of one model's verdicts, to narrow the people's intervals. Repeatable.",
+)
+@click.option(
+    "--partial",
+    multiple=True,
+    metavar="SYSTEM",
+    help="A system that was run on only some scenarios, and so gets no rank. Repeatable.",
 )
 @anchor_option
 @click.option(

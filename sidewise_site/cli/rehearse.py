@@ -40,6 +40,8 @@ def simulate(name: str, careless: int, seed: int, yes: bool, as_json: bool) -> N
         echo_json({"study": study.slug, "annotators": people, "answers": answers})
         return
     click.echo(f"{count_of(people, 'simulated annotator')} gave {count_of(answers, 'answer')}.")
+    if study.status == study.Status.PAUSED:
+        click.echo(f"The study paused itself. `sidewise leaderboard {study.slug}` says why.")
     if held := measure_progress(study).active:
         click.echo(f"People still have {count_of(held, 'pair')} on screen, until they answer or press Stop.")
     click.echo(f"Next: sidewise annotators {study.slug}")

@@ -11,6 +11,7 @@ from statistics import fmean
 from annotate import judging, leasing
 from annotate.models import Assignment
 from pairwise.answers import SIDE_SCORES, Answer
+from ratings.looks import take_due
 from ratings.progress import measure_progress
 from sidewise.errors import InputError
 from sidewise_site.demo import crowd
@@ -56,6 +57,8 @@ def finish(study: Study, *, careless: int, seed: int, progress: jobs.Progress) -
             break
         answers += given
         progress("Judging", min(start.done + answers, start.wanted), start.wanted)
+        if study.pause_at_looks and take_due(study):
+            return people + 1, answers
     return people, answers
 
 

@@ -187,7 +187,10 @@ def test_awkward_names_stay_text_everywhere(tmp_path):
 
     for name, suffix in (("csv", "csv"), ("jsonl", "jsonl"), ("arena", "jsonl")):
         (path := tmp_path / f"back.{suffix}").write_text(exported(study, name), newline="")
-        assert sidewise.rate(path)[0].ratings == version.findings["leaderboards"][0]["ratings"]
+        assert (
+            sidewise.rate(path, **version.findings["look"])[0].ratings
+            == version.findings["leaderboards"][0]["ratings"]
+        )
 
 
 def test_preferences_are_the_decided_judgments_in_trls_shape():

@@ -1,4 +1,4 @@
-"""Planned looks and assisted boards in a study, as far as its publication."""
+"""Watched boards, planned looks and assisted boards in a study, as far as its publication."""
 
 import json
 import shlex
@@ -7,9 +7,11 @@ import pytest
 from bs4 import BeautifulSoup
 from click.testing import CliRunner
 
+from annotate import exclusions
 from annotate.judging import compared
 from annotate.models import Annotator, Judgment, Purpose
 from archives import study_archive
+from publishing import exports
 from publishing.models import Version
 from ratings import results
 from recruiting.channels import join_path
@@ -18,7 +20,16 @@ from studies import lifecycle
 from studies.locking import mark_boards_stale
 from studies.models import Study
 from tests.publishing.test_publishing import numbers, public, publish
-from tests.support.studies import SYSTEMS, open_study, plan_rows, settled_page, signed_in
+from tests.support.studies import (
+    SYSTEMS,
+    collect,
+    import_paths,
+    import_rows,
+    open_study,
+    plan_rows,
+    settled_page,
+    signed_in,
+)
 from tests.support.visitor import Visitor
 
 pytestmark = pytest.mark.django_db
@@ -85,39 +96,102 @@ def test_a_board_changes_only_at_its_looks_and_a_decision_pauses_the_study(tmp_p
     assert board(study)["judgments"] == 84 and "closed with 84 of 144" in note(study)
 
 
-def test_closing_before_any_look_is_the_only_look_and_going_on_is_disclosed():
-    study = open_study(plan_rows(8), judgments_per_pair=1, pairs_per_annotator=4, looks=2)
-    work(study, 4)
+def test_closing_before_any_look_spends_the_level_and_going_on_gets_no_fresh_one(tmp_path, monkeypatch):
+    study = open_study(plan_rows(16), judgments_per_pair=1, looks=2)
+    collect(study, 12)
+    assert "Waiting for the first look" in settled_page(signed_in(study), f"/studies/{study.slug}/why/").text
     lifecycle.set_status(study, Study.Status.CLOSED)
-    assert board(study)["judgments"] == 4 and "look" not in board(study)["method"]
+    assert board(study)["judgments"] == 12 and "look" not in board(study)["method"]
+    assert "closed at 12 judgments (25% of the plan), before any look" in publish(study).findings["methods"]
+
     lifecycle.set_status(study, Study.Status.OPEN)
-    work(study, 8)
-    assert "closed at 4 judgments, which showed its results" in publish(study).findings["methods"]
+    assert board(study)["judgments"] == 12 and board(study)["method"]["look"]["stretch"] == 1
+    collect(study, 24)
+    lifecycle.set_status(study, Study.Status.CLOSED)
+    assert board(study)["method"]["extended"] == {"level": 0.01}
+    version = publish(study)
+    assert "went on later" in version.findings["methods"] and "1.00%" in version.findings["methods"]
+    assert reproduced(version, "#command", tmp_path, monkeypatch)[0] == numbers([board(study)])[0]
 
 
-def test_a_plan_follows_the_studys_size_until_its_first_look():
-    study = open_study(plan_rows(8), judgments_per_pair=1, pairs_per_annotator=4, looks=2)
-    lifecycle.configure(study, budget=16, overlap_percent=0)
-    work(study, 8, "tie")
-    assert board(study)["method"]["look"]["number"] == 1
-    lifecycle.configure(study, budget=24)
-    assert study.look_plans.get().judgments == 16
-    lifecycle.configure(study, looks=3)
-    assert [plan.held_before for plan in study.look_plans.order_by("pk")] == [0, 8]
-    assert "A plan was given up after a look" in publish(study).findings["methods"]
-    lifecycle.configure(study, looks=1)
-    assert "look" not in board(study)["method"]
+def test_a_live_board_is_watched_until_its_work_is_done_and_a_raise_before_then_is_free():
+    study = open_study(plan_rows(16), judgments_per_pair=1, budget=24)
+    collect(study, 12)
+    assert board(study)["method"]["look"]["progress"] == 0.5 and "12 of 24 planned" in note(study)
+    lifecycle.configure(study, budget=36)
+    collect(study, 24)
+    assert board(study)["method"].keys() == {"resample", "resamples", "seed"} and "final" in note(study)
+    assert "ended before" in signed_in(study).get(f"/studies/{study.slug}/planner/").text
+
+    exclusions.exclude(study.annotators.first(), "Rushed", "owner")  # their work is done again, for nothing
+    assert board(study)["method"]["look"]["stretch"] > 1
+    collect(study, 6)
+    assert board(study)["method"].keys() == {"resample", "resamples", "seed"}
+    lifecycle.configure(study, budget=48)
+    collect(study, 6)
+    assert board(study)["method"]["extended"] == {"level": 0.01}
+    assert board(study)["method"]["look"]["stretch"] == pytest.approx(1.33 / (42 / 48) ** 0.5)
 
 
-def test_turning_the_looks_off_and_on_again_is_a_new_plan():
-    study = open_study(plan_rows(8), judgments_per_pair=1, pairs_per_annotator=4, looks=2)
-    work(study, 16, "tie")
-    assert board(study)["judgments"] == 12
-    lifecycle.configure(study, looks=1)
-    assert board(study)["judgments"] == 16
-    lifecycle.configure(study, looks=2)
-    methods = publish(study).findings["methods"]
-    assert "after 16 judgments had come" in methods and "A plan was given up after a look" in methods
+@pytest.mark.parametrize("are_imported", [False, True])
+def test_finished_gaps_stay_final_while_a_newcomer_is_judged(are_imported, tmp_path, monkeypatch):
+    study = open_study(plan_rows(24, SYSTEMS[:2]), judgments_per_pair=1)
+    collect(study, 24)
+    if are_imported:
+        (tmp_path / "earlier.csv").write_bytes(b"".join(exports.export(study, "csv")))
+        study = import_paths(Study(name="Second"), tmp_path / "earlier.csv")
+        import_rows(study, plan_rows(24))
+        lifecycle.set_status(study, Study.Status.OPEN, judgments_per_pair=1, budget=36)
+    else:
+        import_rows(study, plan_rows(24))
+    collect(study, 12)
+    now = board(study)
+    widths = {frozenset((gap["a"], gap["b"])): (gap["high"] - gap["gap"]) / gap["se"] for gap in now["gaps"]}
+    assert widths.pop(frozenset(SYSTEMS[:2])) < 2.6 < 4 < min(widths.values())
+    assert now["method"]["look"]["final_gaps"] == 1 and "extended" not in now["method"]
+    assert reproduced(publish(study), "#command", tmp_path, monkeypatch)[0] == numbers([now])[0]
+
+
+def test_a_look_ends_where_it_ended_whoever_is_excluded_or_erased():
+    study = open_study(plan_rows(16), judgments_per_pair=1, looks=2)
+    collect(study, 30)
+    assert board(study)["judgments"] == 24
+    first, second, *_ = study.annotators.order_by("pk")
+    exclusions.exclude(first, "Rushed", "owner")
+    exclusions.erase(second, "owner")
+    at_the_look = board(study)
+    collect(study, 12)
+    assert board(study)["gaps"] == at_the_look["gaps"] and at_the_look["judgments"] == 12
+    findings = publish(study).findings
+    assert findings["judgments"] == 12 and "They judged 12 pairs" in findings["methods"]
+    assert "The 18 judgments since the latest look are not in" in findings["methods"]
+
+
+def test_a_look_of_the_last_release_keeps_its_judgments():
+    study = open_study(plan_rows(16), judgments_per_pair=1, looks=2)
+    collect(study, 30)
+    study.look_plans.get().taken.create(number=1, finding="go on")
+    assert board(study)["judgments"] == 24
+
+
+def test_judgments_that_outrun_the_looks_still_pause_the_study_at_the_first_that_decides():
+    study = open_study(plan_rows(240, SYSTEMS[:2]), judgments_per_pair=1, looks=4, pause_at_looks=True)
+    collect(study, 186, upsets=0.05)
+    assert board(study)["judgments"] == board(study)["judgments"] == 120
+    assert Study.objects.get().status == Study.Status.PAUSED
+    lifecycle.set_status(study, Study.Status.OPEN)
+    assert board(study)["judgments"] == 180 and Study.objects.get().status == Study.Status.OPEN
+
+
+def test_a_watched_study_stops_itself_when_decided_and_closing_keeps_the_boundary():
+    rows = [row | {"outcome": SYSTEMS.index(row["system"])} for row in plan_rows(300, SYSTEMS[:2])]
+    study = open_study(rows, judgments_per_pair=1, pairs_per_annotator=12, pause_at_looks=True)
+    answers = run("simulate", study.slug, "--yes", "--careless=0")["answers"]
+    assert answers < 300 and Study.objects.get().status == Study.Status.PAUSED
+    assert "It paused itself" in note(study)
+    decided = board(study)
+    lifecycle.set_status(study, Study.Status.CLOSED)
+    assert board(study)["gaps"] == decided["gaps"] and decided["gaps"][0]["p_adjusted"] < 0.05
 
 
 def test_an_assisted_board_stands_beside_the_plain_one_and_can_be_reproduced(tmp_path, monkeypatch):

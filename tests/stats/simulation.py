@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,12 @@ class Population:
     scenario_spread: float = 0.0  # standard deviations, in logits
     annotator_spread: float = 0.0
     tie_share: float = 0.0  # between equal candidates; ties leave the expected points unchanged
+    tastes: np.ndarray | None = None  # what each annotator adds, where the population is just those few
+
+    def of_few(self, rng: np.random.Generator, annotators: int) -> Population:
+        """These annotators alone. Their tastes cancel, so that equal systems are equal for them together."""
+        tastes = rng.normal(0, self.annotator_spread, (annotators, len(self.planted)))
+        return replace(self, annotator_spread=0.0, tastes=tastes - tastes.mean(axis=0))
 
     @classmethod
     def with_true_gap(
@@ -42,7 +49,9 @@ class Population:
         """The centred ratings of an endless study, which lie closer together than the planted ones."""
         strengths = np.array(self.planted) / POINTS_PER_LOGIT
         noise = np.sqrt(2) * np.hypot(self.scenario_spread, self.annotator_spread) * NORMAL_NODES
-        wins = scipy.special.expit((strengths[:, None] - strengths)[:, :, None] + noise) @ NORMAL_WEIGHTS
+        felt = strengths[None] if self.tastes is None else strengths + self.tastes
+        leads = felt[:, :, None] - felt[:, None]
+        wins = (scipy.special.expit(leads[..., None] + noise) @ NORMAL_WEIGHTS).mean(axis=0)
         np.fill_diagonal(wins, 0)
         return fit_strengths(np.stack([wins.T, 0 * wins, wins], axis=2)).strengths * POINTS_PER_LOGIT
 
@@ -54,10 +63,12 @@ class Population:
         annotators: int,
         judgments: int,
         workload_skew: float = 0.0,
+        in_turn: bool = False,
     ) -> pd.DataFrame:
         """Spread the judgments evenly over scenarios and pairs of systems, and deal them out at random.
 
         With `workload_skew`, the nth annotator's share is proportional to 1 / n ** skew.
+        With `in_turn`, the rows are in the order of arrival, and each annotator finishes before the next.
         """
         size = len(self.planted)
         pairs = np.stack(np.triu_indices(size, 1), axis=1)
@@ -72,7 +83,8 @@ class Population:
         half_ties = self.tie_share * np.minimum(chance, 1 - chance)
         luck = rng.random(judgments)
         winner = (luck > chance - half_ties).astype(int) + (luck > chance + half_ties)
-        return self._frame(left, right, winner, scenario=scenario, annotator=annotator)
+        frame = self._frame(left, right, winner, scenario=scenario, annotator=annotator)
+        return frame.iloc[np.lexsort([rng.random(judgments), annotator])] if in_turn else frame
 
     def strengths(
         self, rng: np.random.Generator, scenarios: int, annotators: int
@@ -80,7 +92,8 @@ class Population:
         """In each scenario, and what each annotator adds."""
         size, planted = len(self.planted), np.array(self.planted) / POINTS_PER_LOGIT
         by_scenario = rng.normal(planted, self.scenario_spread, (scenarios, size))
-        return by_scenario, rng.normal(0, self.annotator_spread, (annotators, size))
+        by_annotator = rng.normal(0, self.annotator_spread, (annotators, size))
+        return by_scenario, by_annotator if self.tastes is None else self.tastes
 
     def rankings(
         self, rng: np.random.Generator, *, scenarios: int, annotators: int, sets: int, size: int
@@ -145,3 +158,22 @@ class Population:
 
 def _named(codes: np.ndarray, names: list[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(names, dtype=object), validate=False)
+
+
+def rough_scores(frame: pd.DataFrame, lengths: Sequence[int]) -> np.ndarray:
+    """For so many first rows: the largest lead in points of any two systems, over its error by scenario.
+
+    It is close to the largest normal score that a board could have, and takes a hundredth of the time.
+    """
+    left, right, scenario = (
+        frame[name].cat.codes.to_numpy() for name in ("system_a", "system_b", "scenario")
+    )
+    lead = (frame["winner"] == "a").to_numpy(float) - (frame["winner"] == "b").to_numpy(float)
+    scores = []
+    for length in lengths:
+        totals = np.zeros((scenario.max() + 1, max(left.max(), right.max()) + 1))
+        np.add.at(totals, (scenario[:length], left[:length]), lead[:length])
+        np.add.at(totals, (scenario[:length], right[:length]), -lead[:length])
+        gaps = totals[:, :, None] - totals[:, None]
+        scores.append(np.max(gaps.sum(axis=0) / (gaps.std(axis=0) * np.sqrt(len(gaps)) + 1e-9)))
+    return np.array(scores)

@@ -6,9 +6,11 @@ from scipy.special import expit
 
 from sidewise.reports.analysis import format_analysis
 from sidewise.reports.boards import fit_board
+from sidewise.reports.claims import Terms
 from sidewise.reports.explanations import Part, analyse, importance, length_bias, side_bias
 from sidewise.reports.explanations.importance import attribute_importance
-from sidewise.stats.step_limits import compare_step_limits
+from sidewise.stats.boards.pools import Method
+from sidewise.stats.contrasts import compare_step_limits
 from tests.stats.helpers import as_json, judgments, study
 
 DIMENSIONS = ["comprehensiveness", "focus", "speed"]
@@ -40,7 +42,7 @@ def test_importance_agrees_with_statsmodels(scored):
     expected = sm.Logit(scored["winner"] == "a", differences(scored)).fit(
         disp=False, cov_type="cluster", cov_kwds=groups
     )
-    weights = pd.DataFrame(attribute_importance(scored, DIMENSIONS, "scenario")["weights"])
+    weights = pd.DataFrame(attribute_importance(scored, DIMENSIONS, Terms(Method("scenario")))["weights"])
     assert weights["weight"].to_numpy() == pytest.approx(expected.params.to_numpy(), abs=1e-3)
     assert weights["se"].to_numpy() == pytest.approx(expected.bse.to_numpy(), rel=0.02)
 
@@ -88,7 +90,7 @@ def test_a_gap_that_grows_with_the_step_limit_is_found():
 
 
 def test_profiles_are_each_systems_mean_scores(scored):
-    (part,) = analyse(scored, resamples=50)["slices"]
+    (part,) = analyse(scored, Terms(Method(resamples=50)))["slices"]
     own = pd.concat([scored.loc[scored[f"system_{side}"] == "system 000", f"{side}_focus"] for side in "ab"])
     focus = part["profiles"][0]["scores"][1]
     assert focus["low"] < focus["mean"] == pytest.approx(own.mean())
@@ -100,4 +102,4 @@ def test_profiles_are_each_systems_mean_scores(scored):
 def test_a_young_study_can_be_analysed(scored, count, winner):
     frame = scored[:count].assign(**winner, a_length=np.arange(count), b_length=5.0, b_speed=np.nan)
     frame["step_limit"] = pd.array([15, 15, 15, 50, None] * 12, dtype="Int64")[:count]
-    assert format_analysis(as_json(analyse(frame, resamples=20)))
+    assert format_analysis(as_json(analyse(frame, Terms(Method(resamples=20)))))

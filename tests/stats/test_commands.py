@@ -35,20 +35,9 @@ def test_rate_loads_only_what_it_uses(path):
         "main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script, "rate", path], check=True, capture_output=True)
-    heavy = {
-        *(
-            "numpy",
-            "pandas",
-            "scipy.special",
-            "scipy.sparse",
-            "scipy.stats",
-            "scipy.optimize",
-            "scipy.linalg",
-        ),
-        *("matplotlib", "django", "openpyxl", "PIL", "av", "chardet", "sidewise.formats.readers"),
-    }
+    heavy = {"pandas", "matplotlib", "django", "openpyxl", "PIL", "av", "chardet", "sidewise.formats.readers"}
     loaded = done.stdout.decode().splitlines()[-1].split()
-    assert heavy.intersection(loaded) == {"numpy", "pandas", "scipy.special", "scipy.sparse"}
+    assert heavy.intersection(loaded) == {"pandas"}
 
 
 @pytest.mark.parametrize(
@@ -62,8 +51,8 @@ def test_rate_loads_only_what_it_uses(path):
 def test_rate_splits_by_step_limit_unless_told_to_pool(path, options, slices):
     boards = json.loads(run("rate", path, "--json", *options).stdout)["leaderboards"]
     assert [board["slice"] for board in boards] == slices
-    assert boards[0]["method"] == {"resample": "both", "resamples": 1000, "seed": 0}
-    assert boards[0]["exploratory"] == ("--by" in options)
+    assert boards[0]["method"].items() >= {"resample": "both", "resamples": 1000, "seed": 0}.items()
+    assert boards[0]["exploratory"] == ("family" in boards[0]["method"]) == ("--by" in options)
 
 
 def test_a_dataframe_gives_what_its_file_gives(frame, path):

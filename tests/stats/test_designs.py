@@ -1,4 +1,4 @@
-"""Rankings, planned looks and assistance, from a file."""
+"""Rankings and assistance, from a file."""
 
 import json
 
@@ -10,9 +10,8 @@ from click.testing import CliRunner
 import sidewise
 from sidewise import InputError
 from sidewise.reports.boards import fit_board
-from sidewise.stats.looks import Look, boundaries, stopping_chances
 from sidewise_site.cli import main
-from tests.stats.helpers import as_json, by_system, study, swap_sides
+from tests.stats.helpers import by_system, study, swap_sides
 from tests.stats.simulation import Population
 
 THREE = Population((0.0, 75.0, 120.0), 0.7, 0.3)
@@ -94,42 +93,6 @@ def test_a_liking_for_the_newer_candidate_is_found_in_shown_pairs_alone():
     assert "entered its set later" in found["summary"]
 
 
-def test_boundaries_are_the_published_ones():
-    shares = (0.2, 0.4, 0.6, 0.8, 1.0)
-    scores = np.array(boundaries(shares, 0.05))
-    assert scores == pytest.approx([4.877, 3.357, 2.680, 2.290, 2.031], abs=1e-3)
-    errors = 1 / np.sqrt(shares)
-    assert stopping_chances(scores * errors, errors, 0).sum() == pytest.approx(0.025, abs=1e-4)
-
-
-@pytest.mark.parametrize("progress", [0, 0.2, 0.47, 0.8, 1, 3])
-def test_a_looks_interval_and_p_value_agree(progress):
-    look = Look(5, progress)
-    p = look.p_values(look.significance * np.array([0.5, 1, 2]))
-    assert p[0] < p[1] == pytest.approx(0.05) and p[1] < p[2] <= 1
-
-
-def test_an_early_look_is_wider_and_claims_less():
-    frame = study(planted=(0, 90, 180))
-    plain, once = sidewise.rate(frame)[0], sidewise.rate(frame, looks=1, planned=360)[0]
-    assert once.gaps[0]["low"] == pytest.approx(plain.gaps[0]["low"])
-    first, last = (sidewise.rate(frame, looks=5, planned=planned)[0] for planned in (1800, 360))
-    assert first.gaps[0]["low"] < last.gaps[0]["low"] < plain.gaps[0]["low"]
-    assert by_system(first) == by_system(plain) and set(by_system(first, "rank_best").values()) == {1}
-    assert [each.method["look"]["finding"] for each in (first, last)] == ["go on", "decided"]
-    level = sidewise.rate(study(seed=3, planted=(0, 0), spreads=(0, 0)), looks=5, progress=0.8)[0]
-    assert level.method["look"]["finding"] == "unlikely"
-    as_json(sidewise.rate(frame[:4], looks=20, planned=10**6).to_dict())
-
-
-@pytest.mark.parametrize(
-    "options", [{"looks": 5}, {"planned": 9}, {"looks": 0, "planned": 9}, {"looks": 2, "planned": 0}]
-)
-def test_half_a_plan_is_refused(options):
-    with pytest.raises(InputError, match=r"looks|planned"):
-        sidewise.rate(study(), **options)
-
-
 def with_a_judge(seed=0, **judge):
     sizes = {"scenarios": 500, "annotators": 30, "judgments": 300}
     return THREE.with_a_judge(np.random.default_rng(seed), **sizes, **judge)
@@ -195,11 +158,11 @@ def test_gpt_4_is_worth_a_little_on_arena_votes(shared_data):
     assert 1.08 <= np.mean(worths) < 1.15
 
 
-def test_the_planner_prices_sets_and_looks_and_recommends_one():
+def test_the_planner_prices_sets_and_stopping_and_recommends_one():
     plan = sidewise.plan(systems=5, scenarios=2000, gap=100)
-    cost = {(row["set_size"], row["looks"]): row["expected_cost"] for row in plan.designs}
-    assert cost[2, 1] == pytest.approx(plan.cost) and 1.9 < cost[2, 1] / cost[5, 1] < 2.3
-    assert 0.8 < cost[2, 5] / cost[2, 1] < 0.9 and "sets of 5, with 5 looks" in plan.advice[-1]
+    cost = {(row["set_size"], row["stops"]): row["expected_cost"] for row in plan.designs}
+    assert cost[2, False] == pytest.approx(plan.cost) and 1.9 < cost[2, False] / cost[5, False] < 2.3
+    assert 0.85 < cost[2, True] / cost[2, False] < 0.95 and "sets of 5, stopping when" in plan.advice[-1]
     own = sidewise.plan(systems=5, scenarios=2000, gap=100, set_size=5, looks=5)
     assert own.expected_judgments < own.judgments and own.power >= 0.8
     assert sidewise.plan(systems=5, scenarios=2000, gap=100, worth=1.1).judgments < plan.judgments

@@ -61,7 +61,7 @@ def test_p_values_are_adjusted_by_holm_and_set_the_ranks():
         ({"annotator": "ann"}, "scenario", "speaks only for that annotator"),
         ({"scenario": "one"}, "annotator", "speaks only for that scenario"),
         ({"scenario": "", "annotator": ""}, "judgment", "names no scenarios"),
-        ({"annotator": list("pqr") * 120}, "both", "these annotators, other scenarios"),
+        ({"annotator": list("pqr") * 120}, "scenario", "speaks only for them"),
         ({"annotator": ["busy"] * 300 + list("pqrstu") * 10}, "both", "account for most judgments"),
     ],
 )

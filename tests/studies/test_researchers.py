@@ -237,7 +237,7 @@ def test_a_fit_that_keeps_failing_is_shown_and_can_be_retried(monkeypatch):
     monkeypatch.undo()
     client.post(f"/studies/{study.slug}/jobs/retry/")
     run_jobs()
-    assert Result.objects.get().value["judgments"] == 1
+    assert Result.objects.get(kind=results.BOARDS).value["judgments"] == 1
 
 
 def test_the_planner_works_from_assumptions_and_from_a_pilot():

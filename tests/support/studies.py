@@ -2,17 +2,22 @@
 
 import json
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
 from django.contrib.auth.models import User
+from django.db.models import Max
 from django.test import Client
 from django.utils import timezone
 from PIL import Image
 
+from annotate import judging, leasing
 from importing.run import ImportFiles, run_import
+from pairwise.answers import Answer
 from ratings import results
 from ratings.models import Result
 from sidewise.formats.records import ReadOptions
+from sidewise_site.demo import crowd
 from studies import jobs, lifecycle
 from studies.models import Member, Role, Study
 
@@ -98,3 +103,19 @@ def settled_page(client, address):
     client.get(address)
     run_jobs()
     return client.get(address)
+
+
+def collect(study, judgments, *, each=6, upsets=0.3, seed=0):
+    """New annotators judge `each` pairs. They prefer the later of `SYSTEMS`, but for a share of `upsets`."""
+    study.refresh_from_db()
+    random = Random(f"{seed} {study.annotators.count()}")
+    for number in range(judgments):
+        if number % each == 0:
+            person = crowd.recruit(
+                study, (study.annotators.aggregate(last=Max("pk"))["last"] or 0) + 1, random
+            ).row
+        assignment = judging.find_assignment(study, leasing.next_assignment(study, person).token)
+        a, b = (SYSTEMS.index(side.system.name) for side in assignment.sides)
+        winner = "a" if (a > b) != (random.random() < upsets) else "b"
+        scores = {f"{side}_focus": random.randint(1, 4) + (side == winner) for side in "ab"}
+        judging.submit(assignment, Answer(winner=winner, scores=scores))

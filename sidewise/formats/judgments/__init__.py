@@ -6,7 +6,7 @@ The frame's index is the file's row number, which the judgments of one row share
 - categorical text, "" where missing: scenario, annotator, pair, turn, harm_category, tags (joined with ";"),
   reason, channel, a_attempt, b_attempt, set, newer (the side, a or b, that entered its set later)
 - step_limit (Int64), both_bad, late, implied and simulated (bool), created_at (UTC)
-- floats, NaN where missing: seconds, a_length, b_length, a_seen and b_seen (0 to 1),
+- floats, NaN where missing: seconds, a_length, b_length, a_seen and b_seen (0 to 1), plan_stage,
   and a_<dimension> and b_<dimension>
 """
 
@@ -173,7 +173,7 @@ class _Reader:
                 return column.as_step_limits(self.options.step_limit)
             case "both_bad" | "late" | "simulated" | "implied":
                 return column.as_flags()
-            case "seconds" | "a_length" | "b_length":
+            case "seconds" | "a_length" | "b_length" | "plan_stage":
                 return column.as_numbers(signed=False, whole=name != "seconds")
             case "a_seen" | "b_seen":
                 return column.as_shares()

@@ -11,7 +11,10 @@ from sidewise.formats.judgments.spellings import DEFAULT_KEYS, OTHER_SPELLINGS
 from sidewise.formats.tables.grids import Table
 
 REQUIRED_COLUMNS = ("system_a", "system_b", "winner")
-RATED_COLUMNS = (*REQUIRED_COLUMNS, "scenario", "annotator", "set", "implied", "step_limit", "simulated")
+RATED_COLUMNS = (
+    *REQUIRED_COLUMNS,
+    *("scenario", "annotator", "set", "implied", "step_limit", "plan_stage", "simulated"),
+)
 
 KNOWN_COLUMNS = frozenset(OTHER_SPELLINGS).union(*OTHER_SPELLINGS.values(), ("games", "annotations", "rank"))
 # An import's --column may also name these, of a table of candidates or scenarios.

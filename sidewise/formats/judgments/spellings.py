@@ -45,6 +45,7 @@ OTHER_SPELLINGS: dict[str, tuple[str, ...]] = {
     "set": ("set_id",),
     "implied": (),
     "newer": (),
+    "plan_stage": (),
     "step_limit": ("steplimit",),
     "harm_category": ("harmcategory",),
     "tags": ("tag",),

@@ -8,32 +8,33 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
 from sidewise.formats.judgments.columns import find_dimensions
+from sidewise.reports.boards import draft_controlled
+from sidewise.reports.claims import USUAL_TERMS, Terms, settle
 from sidewise.reports.leaderboard import Leaderboard
+from sidewise.stats.contrasts import compare_step_limits
 from sidewise.stats.scale import SIGNIFICANCE
 from sidewise.stats.slices import by_step_limit, pools_step_limits, split
-from sidewise.stats.step_limits import compare_step_limits
-from sidewise.stats.uncertainty import check_method
 
 # Turns a board into plain values. Gaps grow with the square of the systems, so a caller may put them aside.
 Keep = Callable[[Leaderboard], dict[str, Any]]
+_CONTROLLED_BOARDS = 2  # for length, and for style
 
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """The judgments of one step limit, and how their intervals are to be made."""
+    """The judgments of one step limit, and the terms on which anything may be claimed of them."""
 
     frame: pd.DataFrame  # in the columns that sidewise.formats.judgments describes
     slice: dict[str, Any] = field(default_factory=dict)
-    resample: str = "both"
-    resamples: int = 1000
-    seed: int = 0
+    terms: Terms = USUAL_TERMS
+    parts: int = 1  # how many are analysed. A family of tests has its level over all of them.
     keep: Keep = Leaderboard.to_dict
 
     @property
@@ -41,18 +42,26 @@ class Part:
         """Those that have scores."""
         return [name for name in find_dimensions(self.frame.columns) if self.frame[f"a_{name}"].notna().any()]
 
+    def controlled_board(self, frame: pd.DataFrame, names: Sequence[str]) -> dict[str, Any] | None:
+        """Nobody planned it, so it is held to the level of one among all the boards of the analysis."""
+        boards = self.parts * (len(set(self.dimensions) - set(names)) + _CONTROLLED_BOARDS)
+        (board,) = settle([draft_controlled(frame, names, self.slice, self.terms)], copies=lambda _: boards)
+        return self.keep(board) if board.ratings else None
+
+
+def split_parts(
+    frame: pd.DataFrame, terms: Terms, *, pool_step_limits: bool = False, keep: Keep = Leaderboard.to_dict
+) -> Iterator[Part]:
+    limits = [] if pool_step_limits else by_step_limit(frame)
+    count = frame["step_limit"].nunique(dropna=False) if limits else 1
+    for slice, rows in split(frame, limits):
+        yield Part(rows, slice, replace(terms, look=terms.look_at(slice), anchor=None), count, keep)
+
 
 def analyse(
-    frame: pd.DataFrame,
-    *,
-    resample: str = "both",
-    resamples: int = 1000,
-    seed: int = 0,
-    pool_step_limits: bool = False,
-    keep: Keep = Leaderboard.to_dict,
+    frame: pd.DataFrame, terms: Terms, *, pool_step_limits: bool = False, keep: Keep = Leaderboard.to_dict
 ) -> dict[str, Any]:
     """Analyse each step limit of a canonical frame. docs/reference/results.md describes the result."""
-    check_method(resample, resamples, seed)
     statistics = {
         each.name: importlib.import_module(f"{__name__}.{each.name}")
         for each in pkgutil.iter_modules(__path__)
@@ -67,19 +76,14 @@ def analyse(
             **found,
         }
 
-    parts = split(frame, [] if pool_step_limits else by_step_limit(frame))
-    slices = [analyse_part(Part(rows, slice, resample, resamples, seed, keep)) for slice, rows in parts]
+    slices = list(map(analyse_part, split_parts(frame, terms, pool_step_limits=pool_step_limits, keep=keep)))
     # A context is the same at every step limit, so its test uses them all.
-    contrasts = (
-        slices[0]["contrasts"]
-        if len(slices) == 1
-        else statistics["contrasts"].measure(Part(frame, {}, resample))
-    )
+    whole = Part(frame, {}, terms)
     return {
-        "dimensions": Part(frame).dimensions,
+        "dimensions": whole.dimensions,
         "slices": slices,
-        "contrasts": contrasts,
-        "step_limit_gaps": compare_step_limits(frame, resample),
+        "contrasts": slices[0]["contrasts"] if len(slices) == 1 else statistics["contrasts"].measure(whole),
+        "step_limit_gaps": compare_step_limits(frame, terms.method.resample, terms.look),
     }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from sidewise.reports.claims import MOST_CONTEXTS
 from sidewise.reports.explanations import Part
 from sidewise.reports.explanations.importance import enough_for, score_differences
 from sidewise.stats.contrasts import weight_differences
@@ -11,8 +12,6 @@ from sidewise.stats.games import Games
 from sidewise.stats.regression import with_adjusted_p
 from sidewise.stats.rows import Row
 from sidewise.stats.slices import split
-
-MOST_CONTEXTS = 30  # the largest are tested
 
 
 def measure(part: Part) -> list[Row]:
@@ -35,7 +34,7 @@ def measure(part: Part) -> list[Row]:
     tests: dict[bytes, list[Row]] = {}
     for *_, inside in contexts:
         if (key := _division(inside)) not in tests:
-            tests[key] = weight_differences(values, inside == inside[0], games, part.resample)
+            tests[key] = weight_differences(values, inside == inside[0], games, part.terms.scheme(games))
     adjusted = iter(with_adjusted_p([row for own in tests.values() for row in own]))
     tests = {key: [next(adjusted) for _ in own] for key, own in tests.items()}
     rows = [

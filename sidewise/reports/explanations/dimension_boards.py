@@ -6,23 +6,18 @@ import numpy as np
 import pandas as pd
 
 from sidewise.formats.judgments.columns import RATED_COLUMNS
-from sidewise.reports.boards import fit_board
+from sidewise.reports.boards import draft_board
+from sidewise.reports.claims import settle
 from sidewise.reports.explanations import Part
 from sidewise.stats.rows import Row
 
 
 def measure(part: Part) -> list[Row]:
-    boards = (
-        fit_board(
-            _judged_on(part.frame, name),
-            slice=part.slice | {"dimension": name},
-            resample=part.resample,
-            resamples=part.resamples,
-            seed=part.seed,
-        )
+    drafts = [
+        draft_board(_judged_on(part.frame, name), part.slice | {"dimension": name}, part.terms)
         for name in part.dimensions
-    )
-    return [part.keep(board) for board in boards if board.ratings]
+    ]
+    return [part.keep(board) for board in settle(drafts, copies=lambda _: part.parts) if board.ratings]
 
 
 def _judged_on(frame: pd.DataFrame, dimension: str) -> pd.DataFrame:

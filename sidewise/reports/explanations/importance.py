@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from sidewise.formats.judgments.columns import RATED_COLUMNS
-from sidewise.reports.boards import scheme_warnings
+from sidewise.reports.claims import USUAL_TERMS, Terms
 from sidewise.reports.explanations import Part
+from sidewise.reports.warnings import scheme_warnings
 from sidewise.stats.games import Games
-from sidewise.stats.regression import ridge_weights
+from sidewise.stats.regression import ridge_weights, with_adjusted_p
 from sidewise.stats.rows import Row
 from sidewise.stats.slices import split
-from sidewise.stats.uncertainty import Scheme
 from sidewise.wording import count_of, list_of
 
 _JUDGMENTS_PER_WEIGHT = 5
@@ -23,16 +23,18 @@ _MIN_JUDGMENTS = 20
 def measure(part: Part) -> dict[str, Any] | None:
     if not part.dimensions:
         return None
-    result: dict[str, Any] = {"overall": attribute_importance(part.frame, part.dimensions, part.resample)}
+    result: dict[str, Any] = {"overall": attribute_importance(part.frame, part.dimensions, part.terms)}
     scores = [f"{side}_{name}" for name in part.dimensions for side in "ab"]
     needed = part.frame.filter([*RATED_COLUMNS, "harm_category", "tags", *scores])  # each slice is a copy
     for column, key in (("harm_category", "harm_category"), ("tags", "tag")):
-        result[f"by_{key}"] = [
-            {key: slice[key], **attribute_importance(rows, part.dimensions, part.resample)}
+        fits = [
+            {key: slice[key], **attribute_importance(rows, part.dimensions, part.terms)}
             for slice, rows in split(needed, [column])
             if slice.get(key) is not None
         ]
-    return result
+        adjusted = iter(with_adjusted_p([row for fit in fits for row in fit["weights"]], part.parts))
+        result[f"by_{key}"] = [fit | {"weights": [next(adjusted) for _ in fit["weights"]]} for fit in fits]
+    return result | {"adjusted_together": True}
 
 
 def score_differences(frame: pd.DataFrame, dimensions: list[str]) -> pd.DataFrame:
@@ -45,7 +47,7 @@ def enough_for(weights: int) -> int:
     return max(_MIN_JUDGMENTS, _JUDGMENTS_PER_WEIGHT * weights)
 
 
-def attribute_importance(frame: pd.DataFrame, dimensions: list[str], resample: str = "both") -> Row:
+def attribute_importance(frame: pd.DataFrame, dimensions: list[str], terms: Terms = USUAL_TERMS) -> Row:
     """Each weight is the change in the log-odds of winning for one point more than the other side."""
     differences = score_differences(frame, dimensions)
     if differences.empty:
@@ -57,7 +59,7 @@ def attribute_importance(frame: pd.DataFrame, dimensions: list[str], resample: s
         reason = f"This needs {needed} judgments with every score, and has {judgments}."
         return {"judgments": judgments, "weights": [], "reason": reason}
     games = Games.of(frame).select(complete)
-    scheme = Scheme(resample, games.units)
+    scheme = terms.scheme(games)
     rows, collinear = ridge_weights(differences.to_numpy(float)[complete], games, scheme)
     warnings = scheme_warnings(scheme)
     if collinear:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from sidewise.reports.controlled import controlled_board
 from sidewise.reports.explanations import Part, advantage
 from sidewise.stats.extra_term import MIN_JUDGMENTS, last_term, with_term
 from sidewise.stats.games import Games
@@ -13,7 +12,7 @@ from sidewise.stats.rows import Row
 
 def measure(part: Part) -> Row:
     """The effect is per `typical_difference`, the root mean square of the differences in length."""
-    frame, resample = part.frame, part.resample
+    frame = part.frame
     if "a_length" not in frame or "b_length" not in frame:
         return {"reason": "The data has no lengths."}
     frame = frame[frame["a_length"].notna() & frame["b_length"].notna()]
@@ -27,14 +26,13 @@ def measure(part: Part) -> Row:
         return {
             "reason": "Length varies only with the system, so its effect cannot be told from the system's."
         }
-    effect = last_term(regression, games, resample)
+    effect = last_term(regression, games, part.terms.scheme(games))
     favoured = "shorter" if effect["logit"] < 0 else "longer"
-    board = controlled_board(frame, ["length"], part.slice, resample)
     return effect | {
         "summary": advantage(
             effect, f"At a typical difference in length ({typical:,.1f}), the {favoured} candidate"
         ),
         "typical_difference": typical,
         "logit_per_unit": effect["logit"] / typical,
-        "board": part.keep(board) if board.ratings else None,
+        "board": part.controlled_board(frame, ["length"]),
     }

@@ -23,6 +23,6 @@ def measure(part: Part) -> Row | None:
         return {
             "reason": "The systems always entered in one order, so its effect cannot be told from theirs."
         }
-    effect = last_term(regression, games, part.resample)
+    effect = last_term(regression, games, part.terms.scheme(games))
     favoured = "earlier" if effect["logit"] < 0 else "later"
     return effect | {"summary": advantage(effect, f"The candidate that entered its set {favoured}")}

@@ -8,4 +8,4 @@ from sidewise.stats.rows import Row
 
 
 def measure(part: Part) -> list[Row]:
-    return system_profiles(part.frame, part.dimensions, part.resample)
+    return system_profiles(part.frame, part.dimensions, part.terms.method.resample, part.terms.look)

@@ -20,7 +20,7 @@ def measure(part: Part) -> Row:
         return {
             "reason": "The systems never changed sides, so a side's advantage cannot be told from theirs."
         }
-    effect = last_term(regression, games, part.resample)
+    effect = last_term(regression, games, part.terms.scheme(games))
     return effect | {
         "summary": advantage(effect, "The right side" if effect["logit"] < 0 else "The left side")
     }

@@ -1,1 +1,1 @@
-"""Bradley-Terry leaderboards and their intervals. `fitting.fit_board` is the way in."""
+"""Bradley-Terry leaderboards and their intervals. `sidewise.reports.boards` puts these parts together."""

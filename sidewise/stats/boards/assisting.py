@@ -51,7 +51,8 @@ class Assistance:
     is_unlike: bool = False  # the people's pairs are no random sample of the judged ones
 
 
-def assist(pool: Pool, games: Games, fit: Fit, verdicts: Verdicts) -> tuple[Pool, Assistance]:
+def assist(pool: Pool, fit: Fit, verdicts: Verdicts) -> tuple[Pool, Assistance]:
+    games = pool.games
     matched = ~np.isnan(verdicts.points[verdicts.of_game]).all(axis=1)
     size = len(pool.systems)
     plain = float(pool.spread.variance[size:].sum())
@@ -83,7 +84,7 @@ def assist(pool: Pool, games: Games, fit: Fit, verdicts: Verdicts) -> tuple[Pool
     variance = pool.spread.variance * np.divide(after, before, out=np.ones_like(after), where=before > 1e-20)
     by_chance = np.sqrt(np.maximum(terms.variance(correction, "scenario")[:size], 1e-20))
     is_unlike = bool((2 * size * scipy.special.ndtr(-np.abs(shift) / by_chance)).min() < _UNLIKELY)
-    assisted = replace(pool, strengths=pool.strengths + shift, spread=Spread(variance, pool.spread.freedom))
+    assisted = replace(pool, strengths=pool.strengths + shift, spread=replace(pool.spread, variance=variance))
     return assisted, Assistance(int(matched.sum()), plain, float(variance[size:].sum()), is_unlike)
 
 

@@ -30,11 +30,13 @@ class FragileGap(NamedTuple):
     overturned: int  # how many gaps some one group of this unit overturns
 
 
-def fragile_gaps(games: Games, refit: Refitter, pool: Pool, significant: np.ndarray) -> Iterator[FragileGap]:
+def fragile_gaps(refit: Refitter, pool: Pool, significant: np.ndarray) -> Iterator[FragileGap]:
     """The worst case for each unit that has one."""
+    if pool.shared is not None:  # those come from other fits
+        significant = significant & (pool.shared[0] == 0)
     if not significant.any():
         return
-    size = len(pool.systems)
+    games, size = pool.games, len(pool.systems)
     first, second = (side[significant] for side in np.triu_indices(size, 1))
     gaps = pool.gaps[significant]
     margins = pool.spread.margin()[size:][significant]

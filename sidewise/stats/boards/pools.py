@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import base64
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -12,51 +13,104 @@ import scipy
 from sidewise.stats.boards.resampling import Bootstrap
 from sidewise.stats.boards.solver import Refitter
 from sidewise.stats.games import Games
+from sidewise.stats.looks import Look
 from sidewise.stats.scale import PRIOR_PRECISION
-from sidewise.stats.uncertainty import Scheme, Spread, effective_groups
+from sidewise.stats.uncertainty import Scheme, Spread, check_method, effective_groups
 
 # Resamples that the prior had to hold say little about a system, so past this share none is trusted alone.
 _TOO_MANY_PENALISED = 0.02
 
 
 @dataclass(frozen=True, slots=True)
+class Method:
+    """How intervals are made."""
+
+    resample: str = "both"
+    resamples: int = 1000
+    seed: int = 0
+    memory: Memory | None = None
+
+    def __post_init__(self) -> None:
+        check_method(self.resample, self.resamples, self.seed)
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """Bootstraps as text, by their judgments and method, so that a later fit need not repeat them."""
+
+    earlier: Mapping[str, str] = field(default_factory=dict)
+    used: dict[str, str] = field(default_factory=dict)
+
+    def recall(self, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        text = (
+            self.used.get(key)
+            or self.earlier.get(key)
+            or base64.b64encode(compute().astype("<f8").tobytes()).decode()
+        )
+        self.used[key] = text
+        return np.frombuffer(base64.b64decode(text), "<f8")
+
+
+@dataclass(frozen=True, slots=True)
 class Pool:
     """In logits. `spread` covers the strengths, and then the gaps in the order of `numpy.triu_indices`."""
 
-    systems: np.ndarray
+    games: Games
     results: np.ndarray
     strengths: np.ndarray
     spread: Spread
     provisional: bool
     scheme: Scheme
     penalised: float = 0.0
+    # For gaps that are stated on only some scenarios: how many those are, or else 0, and the gap there.
+    shared: tuple[np.ndarray, np.ndarray] | None = None
+
+    @property
+    def systems(self) -> np.ndarray:
+        return self.games.systems
 
     @property
     def gaps(self) -> np.ndarray:
         first, second = np.triu_indices(len(self.systems), 1)
-        return self.strengths[first] - self.strengths[second]
+        gaps = self.strengths[first] - self.strengths[second]
+        return gaps if self.shared is None else np.where(*self.shared, gaps)
+
+    def p_values(self) -> np.ndarray:
+        """Of the gaps."""
+        return self.spread.p_values(np.append(self.strengths, self.gaps))[len(self.systems) :]
 
 
-def bootstrap_pool(
-    games: Games, results: np.ndarray, refit: Refitter, resample: str, resamples: int, seed: int
-) -> Pool:
+def bootstrap_pool(games: Games, results: np.ndarray, refit: Refitter, method: Method, look: Look) -> Pool:
     fit = refit.fit
-    scheme = Scheme(resample, games.units)
-    bootstrap = Bootstrap(games, refit, resamples, seed)
-    penalised = 0.0
+    scheme = Scheme(method.resample, games.units, look.allowance(games))
 
-    def variance_by(unit: str) -> np.ndarray:
-        nonlocal penalised
-        resampled = bootstrap.by(unit)
-        penalised = max(penalised, resampled.penalised)
-        return rating_and_gap_variances(resampled.covariance)
+    def resample() -> np.ndarray:
+        """The share of resamples that needed the prior, then the variances, then their degrees of freedom."""
+        bootstrap = Bootstrap(games, refit, method.resamples, method.seed)
+        penalised = 0.0
 
-    spread = scheme.spread(variance_by, groups_behind(games))
-    spread = spread.at_least(
-        rating_and_gap_variances(fit.covariance(PRIOR_PRECISION)),
-        everywhere=fit.provisional or penalised > _TOO_MANY_PENALISED,
-    )
-    return Pool(games.systems, results, fit.strengths, spread, fit.provisional, scheme, penalised)
+        def variance_by(unit: str) -> np.ndarray:
+            nonlocal penalised
+            resampled = bootstrap.by(unit)
+            penalised = max(penalised, resampled.penalised)
+            return rating_and_gap_variances(resampled.covariance)
+
+        spread = scheme.spread(variance_by, groups_behind(games))
+        spread = spread.at_least(
+            rating_and_gap_variances(fit.covariance(PRIOR_PRECISION)),
+            everywhere=fit.provisional or penalised > _TOO_MANY_PENALISED,
+        )
+        return np.concatenate([[penalised], *np.broadcast_arrays(spread.variance, spread.freedom)])
+
+    if method.memory:
+        found = method.memory.recall(
+            f"{games.digest()} {method.resample} {method.resamples} {method.seed}", resample
+        )
+    else:
+        found = resample()
+    variance, freedom = np.split(found[1:], 2)
+    spread = Spread(variance, freedom, scheme.allowance)
+    return Pool(games, results, fit.strengths, spread, fit.provisional, scheme, float(found[0]))
 
 
 def rating_and_gap_variances(covariance: np.ndarray) -> np.ndarray:

@@ -15,10 +15,12 @@ import scipy
 from sidewise.stats.scale import PRIOR_PRECISION
 
 _DENSE_UP_TO_SYSTEMS = 12
+_CHOIX_UP_TO_SYSTEMS = 64  # it takes a dense factorisation for each of its many steps
 _MAX_NEWTON_STEPS = 500
 _MAX_QUICK_STEPS = 40
 _FIT_TOLERANCE = 1e-8
 _RESAMPLE_TOLERANCE = 2e-4  # in logits: 0.03 rating points
+_SHARE_OF_ERROR = 0.005  # or, if it is more, this share of the best known rating's standard error
 
 
 class Schedule:
@@ -107,7 +109,7 @@ def fit_strengths(results: np.ndarray) -> Fit:
     points = results[:, :, 2] + results[:, :, 1] / 2
     wins = points[schedule.winner, schedule.loser]
     provisional = not schedule.has_maximum(wins[:, None])[0]
-    strengths = None if provisional else _fit_with_choix(points)
+    strengths = None if provisional or schedule.size > _CHOIX_UP_TO_SYSTEMS else _fit_with_choix(points)
     if strengths is None:
         precision = np.array([PRIOR_PRECISION * provisional])
         strengths = _newton(schedule, wins[:, None], np.zeros(schedule.size), precision, _FIT_TOLERANCE)[:, 0]
@@ -135,6 +137,7 @@ class Refitter:
         self._curvature = chances * (1 - chances)
         precision = PRIOR_PRECISION * fit.provisional
         self.inverse = fit.covariance(precision)
+        self._tolerance = max(_RESAMPLE_TOLERANCE, _SHARE_OF_ERROR * np.sqrt(self.inverse.diagonal().min()))
         # The information matrix with a diagonal of ones. Each resample scales it to a diagonal of its own.
         weights = schedule.played(fit.wins) * self._curvature
         root = np.sqrt(schedule.played_by @ weights + precision)
@@ -183,7 +186,7 @@ class Refitter:
             move -= move.mean(axis=0)
             strengths += move
             last = np.stack([gradient, step, move])
-            going = ~(np.abs(step).max(axis=0) < _RESAMPLE_TOLERANCE)
+            going = ~(np.abs(step).max(axis=0) < self._tolerance)
             if going.sum() <= len(going) / 2:  # dropping columns costs a copy, so wait until it pays
                 solved[:, columns] = strengths
                 columns, played, won, precision, information, strengths, last, going = (
