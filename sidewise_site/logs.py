@@ -33,6 +33,14 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(line, default=str)
 
 
+def _name_our_setting(record: logging.LogRecord) -> bool:
+    """Django would print a traceback, and advise a setting that Sidewise's users do not have."""
+    problem = record.getMessage().partition(" You may need")[0]
+    record.msg, record.args = "%s If that is this site's address, set SIDEWISE_URL.", (problem,)
+    record.exc_info = None
+    return True
+
+
 def configuration(log_format: str, level: str) -> dict[str, Any]:
     return {
         "version": 1,
@@ -48,6 +56,7 @@ def configuration(log_format: str, level: str) -> dict[str, Any]:
             **{name: {"level": level} for name in _WITH_LOGS},
             "django": {"handlers": [], "level": "WARNING"},
             "django.request": {"level": "ERROR"},
+            "django.security.DisallowedHost": {"filters": [_name_our_setting]},
             "waitress.queue": {"level": "ERROR"},
             "httpx": {"level": "WARNING"},
         },

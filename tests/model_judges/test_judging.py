@@ -119,6 +119,15 @@ def test_a_killed_worker_loses_no_answer_and_its_last_call_stays_charged(study, 
     assert judge.token_ceiling == 50_000
 
 
+def test_no_server_goes_on_spending_for_a_killed_command(study, models):
+    judge = judging.start(Setup.of(study, "small", None), actor="test", queue=jobs.COMMAND_QUEUE)
+    judging.jobs_of(judge).update(status="running", attempts=1, due_at=timezone.now() - 2 * jobs.LEASE)
+    run_jobs()
+    judge.refresh_from_db()
+    assert not models.requests and judge.stopped_because == jobs.INTERRUPTED
+    assert not judging.jobs_of(judge).exists()
+
+
 def test_a_refused_key_stops_the_run_and_fails_no_pair(study, models, sidewise):
     models.respond = lambda body: Fault(401, f"Incorrect API key: {KEY}")
     answer = sidewise(*JUDGE, status=1)

@@ -64,9 +64,10 @@ def test_a_new_password_revokes_the_accounts_tokens_and_invitations():
 
 
 @pytest.mark.django_db
-def test_through_a_tunnel_the_page_names_the_setting():
+def test_through_a_tunnel_the_page_names_the_setting(caplog):
     page = Client().get("/sign-in/", headers={"Host": "tunnel.example.net"})
     assert page.status_code == 400 and "set SIDEWISE_URL" in page.text
+    assert "set SIDEWISE_URL" in caplog.text and "ALLOWED_HOSTS" not in caplog.text
     # Some tunnels put their own Host in, and then only a form shows the trouble.
     page = Client(enforce_csrf_checks=True).post(
         "/sign-in/", headers={"Origin": "https://tunnel.example.net"}
