@@ -125,9 +125,7 @@ def test_a_worker_is_killed_in_the_middle_of_an_import(stack):
     files = {"votes.csv": "system_a,system_b,winner\n" + "x,y,a\ny,x,a\nx,y,tie\n" * 100}
     files["plans.json"] = json.dumps(plan_rows(2))
     with load(stack) as crowd:
-        with held_at(
-            stack, f"SELECT FROM studies_ledger WHERE study_id = {study} FOR UPDATE"
-        ) as wait_for_job:
+        with held_at(stack, "LOCK studies_scenario IN SHARE MODE") as wait_for_job:
             record = researcher.upload("votes", files)
             wait_for_job()
             stack.crash("media-worker")
