@@ -147,4 +147,6 @@ def assert_restored(original, restored, acknowledged):
         writer.writerows(row for row in rows if row["reason"] in reasons)
     expected = original.json("rate", "held.csv")["leaderboards"][0]
     board = restored.json("leaderboard", "crowd")["leaderboards"][0]
-    assert (board["judgments"], board["ratings"]) == (len(held), expected["ratings"])
+    # Not the intervals, which are wider while a study is open.
+    found, wanted = ({row["system"]: row["rating"] for row in each["ratings"]} for each in (board, expected))
+    assert (board["judgments"], found) == (len(held), wanted)
