@@ -241,7 +241,7 @@ def status_line(view: View) -> str:
             if taken and not taken.number
             else ""
         )
-        return f"The study has {done}. The intervals hold however often you look.{stopped}"
+        return f"Interim: the study has {done}. The intervals hold however often you look.{stopped}"
     number = taken.number if taken else 0
     next_at = view.judgments_at(number + 1)
     if not (taken and number):

@@ -78,8 +78,8 @@ def _widened(look: Mapping[str, Any]) -> str:
 
 
 def share_done(progress: float) -> str:
-    """Never rounded up to all of it."""
-    return f"{min(progress, 0.99) if progress < 1 else progress:.0%}"
+    """Rounded down, like a progress bar."""
+    return f"{int(round(progress * 100, 6))}%"
 
 
 def annotators_at_hand(count: int) -> str:

@@ -59,9 +59,7 @@ class Grid:
 def family_note(boards: Sequence[Board]) -> str:
     """On boards by category that stand side by side. Earlier releases published them unadjusted."""
     methods = [each["method"] for each in boards if "harm_category" in each["slice"] and each["ratings"]]
-    if not methods:
-        return "Each cell is a board of its own."
-    if "family" not in methods[0]:
+    if not methods or "family" not in methods[0]:
         return "Each cell is a board of its own, and those by category are exploratory."
     adjusted = "Each cell is a board of its own, and the p-values of those by category are adjusted together."
     return f"{adjusted} {interaction_note(methods[0])}".rstrip()
