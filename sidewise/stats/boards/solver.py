@@ -20,7 +20,7 @@ _MAX_NEWTON_STEPS = 500
 _MAX_QUICK_STEPS = 40
 _FIT_TOLERANCE = 1e-8
 _RESAMPLE_TOLERANCE = 2e-4  # in logits: 0.03 rating points
-_SHARE_OF_ERROR = 0.005  # or, if it is more, this share of the best known rating's standard error
+_SHARE_OF_ERROR = 0.01  # or, if it is more, this share of the best known rating's standard error
 
 
 class Schedule:
