@@ -40,8 +40,8 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/djhtml --tabwidth 2 --check templates
-	! LC_ALL=C.UTF-8 grep -rnE '.{121}' templates
+	$(BIN)/djhtml --tabwidth 2 --check templates annotate/questions
+	! LC_ALL=C.UTF-8 grep -rnE '.{121}' --include '*.html' --include '*.jinja' templates annotate/questions
 
 docs: install
 	$(BIN)/zensical build --clean --strict

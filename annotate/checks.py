@@ -6,26 +6,17 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from annotate.models import Annotator, Assignment, KnownPair, Purpose, Winner
+from annotate.models import Annotator, Claim, KnownPair, Purpose, Winner
 from sidewise.errors import InputError
-from studies import audit, dealing, sql
+from studies import audit, dealing
 from studies.kinds import kind_of
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Pair, Study
 
 HORIZON = 30  # over how many answers checks are spread when an annotator has no limit
 HIDDEN = (Purpose.GOLD, Purpose.ATTENTION, Purpose.REPEAT)
-_ANSWERED = frozenset(map(str, Assignment.ANSWERED))
+_ANSWERED = frozenset(map(str, Claim.ANSWERED))
 SWAPPED = {"a": "b", "b": "a", "tie": "tie", "": ""}  # only a comparison has a winner
-_HISTORY = """
-    SELECT pair_id, scenario_id, status, purpose
-    FROM annotate_assignment a JOIN studies_pair p ON p.id = pair_id
-    WHERE annotator_id = %s ORDER BY a.id
-"""
-_KNOWN_PAIRS = """
-    FROM annotate_knownpair k JOIN studies_pair p ON p.id = pair_id
-    WHERE k.study_id = %s AND p."current" AND p.ready ORDER BY k.id
-"""
 
 
 class Past(NamedTuple):
@@ -35,15 +26,9 @@ class Past(NamedTuple):
     purpose: str
 
 
-class Check(NamedTuple):
-    pair_id: int
-    purpose: str
-    flipped: bool
-    expected: str
-
-
 def history_of(annotator: Annotator) -> list[Past]:
-    return list(map(Past._make, sql.run(_HISTORY, annotator.pk)))
+    claims = Claim.objects.filter(annotator=annotator.pk).order_by("pk")
+    return list(map(Past._make, claims.values_list("pair", "pair__scenario", "status", "purpose")))
 
 
 def answered(history: Sequence[Past]) -> int:
@@ -59,8 +44,11 @@ def still_to_come(study: Study, history: Sequence[Past]) -> int:
     return max(planned - sum(each.purpose in HIDDEN and each.status in _ANSWERED for each in history), 0)
 
 
-def due(study: Study, annotator: Annotator, history: Sequence[Past], next_pair: Pair) -> Check | None:
-    known = [each for [each] in sql.load({"k": KnownPair}, _KNOWN_PAIRS, study.pk)]
+def due(study: Study, annotator: Annotator, history: Sequence[Past], next_pair: Pair) -> Claim | None:
+    """The unsaved claim of the check that the annotator is to get next, if one is due."""
+    known = list(
+        KnownPair.objects.filter(study=study.pk, pair__current=True, pair__ready=True).order_by("pk")
+    )
     known = [each for each in known if study.allow_ties or each.winner != Winner.TIE]
     if not (known or study.attention_checks or study.repeats):
         return None
@@ -68,7 +56,7 @@ def due(study: Study, annotator: Annotator, history: Sequence[Past], next_pair: 
     done = answered(history)
     for each in known:
         if each.purpose == Purpose.PRACTICE and each.pair_id not in met and not done:
-            return Check(each.pair_id, Purpose.PRACTICE, False, each.winner)
+            return _check(each.pair_id, Purpose.PRACTICE, False, each.winner)
 
     gold = [each for each in known if each.purpose == Purpose.GOLD]
     random = Random(f"{study.key}/{annotator.pk}/{len(history)}")
@@ -76,14 +64,18 @@ def due(study: Study, annotator: Annotator, history: Sequence[Past], next_pair: 
         flipped = random.random() < 0.5
         if purpose == Purpose.GOLD and (unmet := [each for each in gold if each.pair_id not in met]):
             chosen = random.choice(unmet)
-            return Check(
+            return _check(
                 chosen.pair_id, purpose, flipped, SWAPPED[chosen.winner] if flipped else chosen.winner
             )
         if purpose == Purpose.ATTENTION and (carrier := _carrier(study, history, next_pair, random)):
-            return Check(carrier, purpose, flipped, random.choice("ab"))
+            return _check(carrier, purpose, flipped, random.choice("ab"))
         if purpose == Purpose.REPEAT and (repeat := _repeat(study, annotator, history)):
             return repeat
     return None
+
+
+def _check(pair_id: int, purpose: str, flipped: bool, expected: str) -> Claim:
+    return Claim(pair_id=pair_id, purpose=purpose, flipped=flipped, expected=expected)
 
 
 def _owed(study: Study, annotator: Annotator, history: Sequence[Past], gold: int) -> list[Purpose]:
@@ -108,18 +100,18 @@ def _owed(study: Study, annotator: Annotator, history: Sequence[Past], gold: int
 
 def _carrier(study: Study, history: Sequence[Past], next_pair: Pair, random: Random) -> int | None:
     """From the back of the queue, so that the same pair does not come again straight away."""
-    skipped = {each.pair for each in history if each.status == Assignment.Status.SKIPPED}
+    skipped = {each.pair for each in history if each.status == Claim.Status.SKIPPED}
     last = study.pairs.filter(due__isnull=False, ready=True).order_by("-due").values_list("pk", flat=True)
     if others := [pk for pk in last[:20] if pk != next_pair.pk and pk not in skipped]:
         return random.choice(others)
     return None if next_pair.pk in skipped else next_pair.pk
 
 
-def _repeat(study: Study, annotator: Annotator, history: Sequence[Past]) -> Check | None:
+def _repeat(study: Study, annotator: Annotator, history: Sequence[Past]) -> Claim | None:
     recent = [each.pair for each in history[-2:]]
     repeated = [each.pair for each in history if each.purpose == Purpose.REPEAT]
     earliest = (
-        annotator.assignments.filter(purpose=Purpose.ORDINARY, status=Assignment.Status.JUDGED)
+        annotator.claims.filter(purpose=Purpose.ORDINARY, status=Claim.Status.JUDGED)
         .filter(pair__current=True)
         .exclude(judgment__implied=True)
         .exclude(pair__in=recent + repeated)
@@ -128,7 +120,7 @@ def _repeat(study: Study, annotator: Annotator, history: Sequence[Past]) -> Chec
         .values_list("pair", "flipped", "judgment__winner")
         .first()
     )
-    return earliest and Check(earliest[0], Purpose.REPEAT, not earliest[1], SWAPPED.get(earliest[2], ""))
+    return earliest and _check(earliest[0], Purpose.REPEAT, not earliest[1], SWAPPED.get(earliest[2], ""))
 
 
 def make_known(pair: Pair, purpose: str, winner: str, feedback: str, actor: str) -> None:
@@ -142,7 +134,7 @@ def make_known(pair: Pair, purpose: str, winner: str, feedback: str, actor: str)
             KnownPair.objects.update_or_create(pair=pair, defaults=values)
             # A corrected answer also corrects the marks already given.
             for flipped, expected in ((False, winner), (True, SWAPPED[winner])):
-                pair.assignments.filter(purpose=purpose, flipped=flipped).update(expected=expected)
+                pair.claims.filter(purpose=purpose, flipped=flipped).update(expected=expected)
         else:
             KnownPair.objects.filter(pair=pair).delete()
         Pair.objects.filter(pk=pair.pk).update(reserved=bool(purpose), served=True)

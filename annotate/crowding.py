@@ -9,7 +9,7 @@ from django.db.models import Count, Max, Min, Q, Sum
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
-from annotate import leasing, services
+from annotate import checks, leasing, services
 from annotate.models import Annotator, Assignment, Channel, Purpose
 from studies.locking import study_lock
 from studies.models import Study
@@ -31,25 +31,28 @@ def is_full(channel: Channel, source: str) -> bool:
     return most is not None and channel.annotators.filter(source=source).count() >= most
 
 
-def take_over(study: Study, annotator: Annotator) -> Assignment | leasing.NoPair:
+def take_over(study: Study, annotator: Annotator) -> Assignment | leasing.NoWork:
     """For someone who is waiting: a pair from the address that holds most of an open link's.
 
     So a lab may hold the whole study, but only while nobody else wants any of it.
     """
     with study_lock(study.pk):
         held = study.assignments.filter(
-            status=Assignment.Status.LEASED, purpose=Purpose.ORDINARY, annotator__channel__kind=services.OPEN
-        ).exclude(annotator__source="")
+            status=Assignment.Status.LEASED, annotator__channel__kind=services.OPEN
+        )
+        held = held.exclude(annotator__source="").exclude(
+            claims__purpose__in=[Purpose.PRACTICE, *checks.HIDDEN]
+        )
         holds = Counter(held.values_list("annotator__source", flat=True))
         for source, count in holds.most_common(1):
             if count > max(HOLDS_KEPT, holds[annotator.source] + 1):
-                # A set at its ranking would be stored whole: that frees nothing, and loses their corrections.
-                theirs = held.filter(annotator__source=source, answers__isnull=True)
-                new = theirs.exclude(pair__in=annotator.assignments.values("pair"))
+                # Someone who is in the middle of a set is surely at work.
+                theirs = held.filter(annotator__source=source, answers=[])
+                new = theirs.exclude(claims__pair__in=annotator.claims.values("pair"))
                 if taken := new.order_by("annotator__answers", "expires_at").first():
-                    leasing.move(taken, Assignment.Status.EXPIRED)
+                    leasing.end(taken, Assignment.Status.EXPIRED)
                     return leasing.next_assignment(study, annotator)
-    return leasing.NoPair.WAITING
+    return leasing.NoWork.WAITING
 
 
 def bursts(study: Study) -> list[Any]:

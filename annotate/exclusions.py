@@ -5,14 +5,14 @@ from __future__ import annotations
 from django.utils import timezone
 
 from annotate import leasing, standing
-from annotate.answers import clean_text
-from annotate.models import Annotator, Assignment, Payment
+from annotate.models import Annotator, Claim, Payment
+from annotate.questions.base import clean_text
 from sidewise.errors import InputError
 from studies import audit, mail
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Event
 
-Status = Assignment.Status
+Status = Claim.Status
 
 
 def exclude(annotator: Annotator, reason: str, actor: str) -> None:
@@ -74,6 +74,5 @@ def erase(annotator: Annotator, actor: str) -> None:
 
 
 def _move_all(annotator: Annotator, old: str, new: str) -> None:
-    for assignment in annotator.assignments.filter(status=old):
-        leasing.move(assignment, new)
+    leasing.move(list(annotator.claims.filter(status=old)), new)
     mark_boards_stale(annotator.study_id)

@@ -1,105 +1,69 @@
-"""Store an answer. It is committed when `submit` returns, and Redis plays no part."""
+"""Store an annotator's answer. It is committed when `submit` returns, and Redis plays no part."""
 
 from __future__ import annotations
 
-from typing import Any
+from enum import StrEnum
 
 from django.utils import timezone
 
 from annotate import leasing, standing
-from annotate.models import Annotator, Assignment, Channel, Purpose
-from annotate.task import task_of
-from studies import sql
-from studies.kinds import kind_of
-from studies.locking import mark_boards_stale, study_lock
-from studies.models import Candidate, Pair, Rubric, Scenario, Study, System
+from annotate.models import Assignment
+from annotate.questions import question_of
+from annotate.questions.base import Answer, AnswerForm
+from studies.locking import study_lock
 
-RANKING = "-ranking"  # ends the address of a set's last page, which the browser must take for a new task
-
-_IN_FULL: dict[str, sql.Model] = {
-    "a": Assignment,
-    "who": Annotator,
-    "c": Channel,
-    "r": Rubric,
-    "p": Pair,
-    "s": Scenario,
-    "one": Candidate,
-    "two": Candidate,
-    "one_by": System,
-    "two_by": System,
-}
-_BY_TOKEN = """
-    FROM annotate_assignment a
-    JOIN annotate_annotator who ON who.id = a.annotator_id
-    LEFT JOIN annotate_channel c ON c.id = who.channel_id
-    JOIN studies_rubric r ON r.id = a.rubric_id
-    JOIN studies_pair p ON p.id = a.pair_id JOIN studies_scenario s ON s.id = p.scenario_id
-    JOIN studies_candidate one ON one.id = p.first_id JOIN studies_system one_by ON one_by.id = one.system_id
-    JOIN studies_candidate two ON two.id = p.second_id JOIN studies_system two_by ON two_by.id = two.system_id
-    WHERE a.token = %s AND a.study_id = %s
-"""
-_AFRESH = "FROM annotate_assignment a JOIN annotate_annotator who ON who.id = annotator_id WHERE a.id = %s"
+Status = Assignment.Status
 
 
-def find_assignment(study: Study, token: str) -> Assignment | None:
-    """With all that showing or answering it needs, in one query."""
-    token = token.removesuffix(RANKING)
-    found: Assignment
-    for found, annotator, channel, rubric, pair, scenario, first, second, *systems in sql.load(
-        _IN_FULL, _BY_TOKEN, token, study.pk
-    ):
-        found.study, found.annotator, found.rubric, found.pair = study, annotator, rubric, pair
-        pair.scenario, pair.first, pair.second = scenario, first, second
-        annotator.channel = channel
-        first.system, second.system = systems
-        return found
-    return None
+class Receipt(StrEnum):
+    """What an annotator is told of what they sent."""
+
+    SAVED = "Saved."
+    SET_ENDED = "Saved. The rest of that set is no longer needed."
+    REPEATED = "That answer was already saved."
+    SKIPPED = "Skipped."
+    NOT_SAVED = "Not saved: you had already sent a different answer to that one, and it stands."
+    NOT_SKIPPED = "Not skipped: you had already answered that one, and your answer stands."
+    NOT_RESUMED = "There is nothing more for you to do just now."
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.name.startswith("NOT_")
+
+    @property
+    def code(self) -> str:
+        """For the header by which static/js/outbox.js knows a reply to be ours."""
+        return Receipt.SAVED.name if self is Receipt.SET_ENDED else self.name
 
 
-def submit(assignment: Assignment, answer: Any) -> bool:
-    """Whether this call stored it. The first answer to an assignment stands, however late it comes."""
-    with study_lock(assignment.study_id):
+def submit(assignment: Assignment, number: int, answer: Answer) -> Receipt:
+    """Save the answer to a page, and move on. The first answer to a page stands, however late it comes."""
+    question, study = question_of(assignment), assignment.study
+    with study_lock(study.pk):
+        leasing.reload(assignment)
+        if number < len(assignment.answers):
+            return Receipt.REPEATED if _is_same(answer, assignment.answers[number]) else Receipt.NOT_SAVED
+        if number > len(assignment.answers) or assignment.status == Status.ANSWERED:
+            return Receipt.NOT_SAVED
         now = timezone.now()
-        [(stored, annotator)] = sql.load({"a": Assignment, "who": Annotator}, _AFRESH, assignment.pk)
-        annotator.channel = assignment.annotator.channel
-        assignment.status, assignment.annotator = stored.status, annotator
-        assignment.set, assignment.answers = stored.set, stored.answers
-        if assignment.status in Assignment.ANSWERED:
-            return False
-        late = assignment.status != Assignment.Status.LEASED or stored.expires_at < now
+        late = assignment.status != Status.LEASED or assignment.expires_at < now
         # The page counts only the time that it was in view, but cannot claim more than has passed.
-        elapsed = (now - assignment.created_at).total_seconds()
-        seconds = round(elapsed if answer.seconds is None else min(answer.seconds, elapsed), 1)
-        if assignment.set:
-            return bool(kind_of(assignment.study).part("sets").take(assignment, answer, seconds, late))
-        record(assignment, answer, seconds=seconds, late=late, created_at=now)
-    return True
+        elapsed = (now - assignment.shown_at).total_seconds()
+        seconds = elapsed if answer.get("seconds") is None else min(answer["seconds"], elapsed)
+        leasing.resume(assignment)
+        assignment.answers.append(
+            answer | {"seconds": round(seconds, 1), "late": late, "at": now.isoformat()}
+        )
+        assignment.shown_at = now
+        is_complete = question.is_complete(assignment)
+        can_go_on = assignment.status == Status.LEASED and study.is_collecting and not is_complete
+        if can_go_on and question.turn_page(assignment):
+            leasing.extend(assignment)
+        else:
+            leasing.end(assignment, Status.ANSWERED)
+        standing.note_answer(study, assignment.annotator)
+    return Receipt.SAVED if is_complete or assignment.status == Status.LEASED else Receipt.SET_ENDED
 
 
-def record(assignment: Assignment, answer: Any, **columns: Any) -> None:
-    """The caller holds the lock, and read the assignment's annotator under it."""
-    is_excluded = assignment.annotator.excluded_at is not None
-    leasing.move(assignment, Assignment.Status.EXCLUDED if is_excluded else Assignment.Status.JUDGED)
-    mark_boards_stale(assignment.study_id)
-    task_of(assignment.study).store(assignment, answer, **columns)
-    is_practice = assignment.purpose == Purpose.PRACTICE
-    standing.note_answer(
-        assignment.study, assignment.annotator, is_practice=is_practice, is_of_set=bool(assignment.set)
-    )
-
-
-def compared(study: Study, pair: Pair, a: Candidate, b: Candidate) -> dict[str, Any]:
-    """The columns of a judgment that say what was judged."""
-    return {
-        "candidate_a": a,
-        "candidate_b": b,
-        "system_a": a.system.name,
-        "system_b": b.system.name,
-        "a_attempt": a.attempt,
-        "b_attempt": b.attempt,
-        "a_length": a.length,
-        "b_length": b.length,
-        "scenario": pair.scenario.name,
-        "pair": pair.name_in(study),
-        "step_limit": a.step_limit,
-    }
+def _is_same(answer: Answer, stored: Answer) -> bool:
+    return all(stored.get(name) == value for name, value in answer.items() if name not in AnswerForm.MEASURED)

@@ -1,123 +1,205 @@
-"""Hand out pairs, and take them back. `Pair.taken` changes only here, under the study's lock."""
+"""Hand out assignments, and end them. `Pair.taken` changes only here, under the study's lock."""
 
 from __future__ import annotations
 
+import math
 import secrets
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from enum import Enum
-from typing import Any
 
 from django.db.models import F, Q
 from django.utils import timezone
 
-from annotate import checks, sets
-from annotate.models import Annotator, Assignment, Purpose
-from studies import dealing, sql
-from studies.kinds import kind_of
-from studies.locking import study_lock
+from annotate import checks
+from annotate.models import Annotator, Assignment, Claim, Position, Purpose
+from annotate.questions import question_of, questions_for
+from annotate.questions.base import Page
+from studies import dealing, jobs
+from studies.locking import mark_boards_stale, study_lock
 from studies.models import Media, Pair, Rubric, Study, new_token
 
-# How far down the queue to look for a scenario that is new to the annotator.
-WINDOW = 64
+WINDOW = 64  # how far down the queue to look for a scenario that is new to the annotator
 TO_CORRECT_A_RANKING = timedelta(hours=2)
 
 Status = Assignment.Status
 _STILL_WANTED = Q(pair__due__isnull=False) | (~Q(purpose=Purpose.ORDINARY) & Q(pair__current=True))
 
-# An attention check only borrows its pair, which can still be judged for real.
-_FRONT_OF_QUEUE = f"""
-    SELECT id, scenario_id FROM studies_pair
-    WHERE study_id = %s AND due IS NOT NULL AND ready AND id NOT IN
-        (SELECT pair_id FROM annotate_assignment WHERE annotator_id = %s AND purpose <> 'attention')
-    ORDER BY due LIMIT {WINDOW}
-"""
-_ORDERS_SHOWN = """
-    SELECT flipped FROM annotate_assignment
-    WHERE pair_id = %s AND status IN ('leased', 'judged') AND purpose = 'ordinary'
-"""
-_LATEST_RUBRIC = "SELECT id, used FROM studies_rubric WHERE study_id = %s ORDER BY version DESC LIMIT 1"
 
-
-class NoPair(Enum):
+class NoWork(Enum):
     FINISHED = "finished"
     WAITING = "waiting"  # what remains is held by others, or its media is being prepared
     NOT_OPEN = "not open"
 
 
-def next_assignment(study: Study, annotator: Annotator) -> Assignment | NoPair:
-    """The pair that this annotator holds, or else a new one."""
+def next_assignment(study: Study, annotator: Annotator) -> Assignment | NoWork:
+    """The assignment that this annotator holds, or else one that lapsed and can go on, or else a new one."""
     with study_lock(study.pk):
         history = checks.history_of(annotator)
         statuses = {each.status for each in history}
-        if Status.LEASED in statuses and study.is_collecting:
+        if Claim.Status.LEASED in statuses and study.is_collecting:
             held = annotator.assignments.get(status=Status.LEASED)
-            _extend(study, held)
-            return held
+            held.study = study
+            if current_page(held):
+                extend(held)
+                return held
+            end(held, Status.EXPIRED)  # an edit has taken away what it was to show
         if study.pairs_per_annotator is not None and checks.answered(history) >= study.pairs_per_annotator:
-            return NoPair.FINISHED
+            return NoWork.FINISHED
         if study.status != Study.Status.OPEN:
-            return NoPair.FINISHED if study.status == Study.Status.CLOSED else NoPair.NOT_OPEN
+            return NoWork.FINISHED if study.status == Study.Status.CLOSED else NoWork.NOT_OPEN
         release_expired(study.pk)
-        if Status.EXPIRED in statuses:
-            lapsed = annotator.assignments.filter(status=Status.EXPIRED).order_by("-expires_at")
-            if again := lapsed.filter(_STILL_WANTED).first():
-                _take_back(study, again)
-                return again
-        scenarios_seen = Counter(each.scenario for each in history)
-        pair = _choose(study, annotator, scenarios_seen)
+        if Claim.Status.EXPIRED in statuses:
+            lapsed = annotator.claims.filter(_STILL_WANTED, status=Claim.Status.EXPIRED)
+            if claim := lapsed.order_by("-assignment__expires_at").first():
+                claim.assignment.study, claim.assignment.annotator = study, annotator
+                _take_back(claim.assignment)
+                return claim.assignment
+        pair = _choose(study, history)
         if pair is None and dealing.plan_more(study):
-            pair = _choose(study, annotator, scenarios_seen)
+            pair = _choose(study, history)
         if pair is None:
-            return NoPair.WAITING if _more_may_come(study, annotator) else NoPair.FINISHED
+            return NoWork.WAITING if _more_may_come(study, annotator) else NoWork.FINISHED
         # Checks go only to someone for whom there is real work too.
-        if check := checks.due(study, annotator, history, pair):
-            Pair.objects.filter(pk=check.pair_id, served=False).update(served=True)
-            return _assign(study, annotator, **check._asdict())
-        if study.set_size > 2 and (members := sets.choose(study, annotator, history, pair)):
-            return _lease_set(study, annotator, members)
-        return _lease(study, annotator, pair)
+        first = checks.due(study, annotator, history, pair) or Claim(pair=pair, flipped=_balanced_side(pair))
+        return _lease(study, annotator, first, history)
 
 
-def renew(study: Study, assignment: Assignment) -> None:
-    """The page is still in use. A lapsed lease resumes if its pair still has room."""
-    with study_lock(study.pk):
-        assignment.refresh_from_db(fields=["status"])
-        if assignment.status == Status.LEASED:
-            _extend(study, assignment)
-        elif (
-            assignment.status == Status.EXPIRED
-            and study.status == Study.Status.OPEN
-            and Assignment.objects.filter(_STILL_WANTED, pk=assignment.pk).exists()
-            and Annotator.objects.filter(pk=assignment.annotator_id, finished_at=None, excluded_at=None)
-            .exclude(assignments__status=Status.LEASED)
-            .exists()
-        ):
-            _take_back(study, assignment)
+def current_page(assignment: Assignment) -> Page | None:
+    return question_of(assignment).page(assignment, len(assignment.answers))
 
 
-def skip(assignment: Assignment, reason: str, note: str) -> None:
+def reload(assignment: Assignment) -> None:
+    """Read an assignment and its annotator again, after taking the lock."""
+    stored = Assignment.objects.select_related("annotator").get(pk=assignment.pk)
+    for name in ("status", "answers", "shown_at", "expires_at"):
+        setattr(assignment, name, getattr(stored, name))
+    stored.annotator.channel = assignment.annotator.channel
+    assignment.annotator = stored.annotator
+    vars(assignment).pop("claim_list", None)
+
+
+def renew(assignment: Assignment) -> None:
+    """Keep the lease of a page that is still in use. A lapsed one resumes if its pair still has room."""
     with study_lock(assignment.study_id):
-        assignment.refresh_from_db(fields=["status", "set", "answers"])
-        if assignment.status in (Status.LEASED, Status.EXPIRED) and not assignment.answers:
+        reload(assignment)
+        if assignment.status == Status.LEASED:
+            extend(assignment)
+        else:
+            resume(assignment)
+
+
+def resume(assignment: Assignment) -> None:
+    """Lease a lapsed assignment again, if nothing stands in the way. The caller holds the lock."""
+    annotator = assignment.annotator
+    if (
+        assignment.status == Status.EXPIRED
+        and assignment.study.status == Study.Status.OPEN
+        and not (annotator.finished_at or annotator.excluded_at)
+        and assignment.claims.filter(_STILL_WANTED, status=Claim.Status.EXPIRED).exists()
+        and not annotator.assignments.filter(status=Status.LEASED).exists()
+    ):
+        _take_back(assignment)
+
+
+def extend(assignment: Assignment) -> None:
+    """Start the lease afresh, and note that the current page's candidates have been seen."""
+    assignment.expires_at = _expiry(assignment.study)
+    if page := current_page(assignment):
+        _mark_served([page.claim.pair])
+        if page.is_last_step:  # so nobody else is waiting for these pairs
+            assignment.expires_at = max(assignment.expires_at, timezone.now() + TO_CORRECT_A_RANKING)
+    assignment.save(update_fields=["status", "answers", "shown_at", "expires_at"])
+
+
+def skip(assignment: Assignment, number: int, reason: str, note: str) -> bool:
+    """Skip the page with this number, and the rest of its assignment. False if it has been answered."""
+    with study_lock(assignment.study_id):
+        reload(assignment)
+        page = current_page(assignment)
+        if page is None or page.number != number or page.is_last_step:
+            return False
+        if assignment.status in (Status.LEASED, Status.EXPIRED):
             Assignment.objects.filter(pk=assignment.pk).update(skip_reason=reason, skip_note=note)
-            move(assignment, Status.SKIPPED)
+            end(assignment, Status.SKIPPED)
+        return assignment.status == Status.SKIPPED
 
 
-def release(annotator: Annotator) -> bool:
-    """Put what the annotator holds back in the pool, and say whether they held anything."""
+def release(annotator: Annotator, *, only_if_answered: bool = False) -> bool:
+    """End what the annotator holds, and say whether they held anything.
+
+    With `only_if_answered`, end it only if all that is left is to confirm their answers.
+    """
     with study_lock(annotator.study_id):
         held = annotator.assignments.filter(status=Status.LEASED).first()
-        if held:
-            move(held, Status.EXPIRED)
-        return held is not None
+        page = held and current_page(held)
+        if held is None or (only_if_answered and not (page and page.is_last_step)):
+            return False
+        end(held, Status.EXPIRED)
+        return True
 
 
-def accept_ranking(annotator: Annotator) -> None:
-    """If all that they have left of a set is to confirm its ranking, take it as it stands."""
-    with study_lock(annotator.study_id):
-        for held in annotator.assignments.filter(status=Status.LEASED, answers__isnull=False):
-            move(held, Status.EXPIRED)
+def release_expired(study_id: int) -> None:
+    """The caller holds the lock."""
+    for each in Assignment.objects.filter(
+        study=study_id, status=Status.LEASED, expires_at__lt=timezone.now()
+    ):
+        end(each, Status.EXPIRED)
+
+
+def store_unfinished(study: Study) -> None:
+    """End the assignments that have some answers, as when the study closes. The caller holds the lock."""
+    while begun := study.assignments.filter(status=Status.LEASED).exclude(answers=[]).first():
+        end(begun, Status.EXPIRED)
+
+
+@jobs.periodic
+def store_lapsed() -> None:
+    """Other leases lapse when someone asks for work, which may never happen again."""
+    lapsed = Assignment.objects.filter(status=Status.LEASED, expires_at__lt=timezone.now()).exclude(
+        answers=[]
+    )
+    for study_id in set(lapsed.values_list("study", flat=True)):
+        with study_lock(study_id):
+            release_expired(study_id)
+
+
+def end(assignment: Assignment, status: str) -> None:
+    """Store what was answered or follows, and give back the other claims. The caller holds the lock."""
+    question = question_of(assignment)
+    assignment.status = status
+    assignment.save(update_fields=["status", "answers"])
+    answered = question.store(assignment) if assignment.answers else []
+    if answered:
+        _count_answers(assignment, answered)
+    # The claim on the screen stays, so that its page can still be answered. The rest go to others.
+    page = None if status == Status.ANSWERED else current_page(assignment)
+    unanswered = [claim for claim in assignment.claim_list if claim.status not in Claim.ANSWERED]
+    unseen = [claim for claim in unanswered if not (page and claim == page.claim)]
+    assignment.claim_list = [claim for claim in assignment.claim_list if claim not in unseen]
+    if page and page.claim in unanswered:
+        move([page.claim], Claim.Status.SKIPPED if status == Status.SKIPPED else Claim.Status.EXPIRED)
+    if unseen:
+        move(unseen, Claim.Status.EXPIRED)
+        Claim.objects.filter(pk__in=[claim.pk for claim in unseen]).delete()
+
+
+def move(claims: Iterable[Claim], status: str) -> None:
+    """Change the status of claims, and their pairs' counts with it. The caller holds the lock."""
+    freed_in = None
+    for claim in claims:
+        taken = (status in Claim.HOLDING) - (claim.status in Claim.HOLDING)
+        skips = (status == Claim.Status.SKIPPED) - (claim.status == Claim.Status.SKIPPED)
+        claim.status = status
+        Claim.objects.filter(pk=claim.pk).update(status=status)
+        if (taken or skips) and claim.purpose == Purpose.ORDINARY:
+            claim.pair = Pair.objects.get(pk=claim.pair_id)
+            _recount(claim.pair, taken, skips)
+            freed_in = claim.study_id if taken < 0 and not claim.pair.current else freed_in
+    # A withdrawn pair wants no answers, so its share of the budget has to go to another.
+    if freed_in and (study := Study.objects.get(pk=freed_in)).budget is not None:
+        dealing.plan_afresh(study)
 
 
 def has_work(study: Study) -> bool:
@@ -129,112 +211,119 @@ def has_unclaimed(study: Study) -> bool:
     return study.unplanned_judgments > 0 or study.pairs.filter(due__isnull=False).exists()
 
 
-def release_expired(study_id: int) -> None:
-    lapsed = "FROM annotate_assignment a WHERE study_id = %s AND status = 'leased' AND expires_at < %s"
-    for [each] in sql.load({"a": Assignment}, lapsed, study_id, timezone.now()):
-        move(each, Status.EXPIRED)
+def _count_answers(assignment: Assignment, answered: Sequence[Claim]) -> None:
+    annotator = assignment.annotator
+    new = [claim for claim in answered if claim.status not in Claim.ANSWERED]
+    _mark_served(claim.pair for claim in new)
+    move(new, Claim.Status.EXCLUDED if annotator.excluded_at else Claim.Status.JUDGED)
+    mark_boards_stale(assignment.study_id)
+    if work := sum(claim.purpose != Purpose.PRACTICE for claim in new):
+        annotator.answers += work
+        Annotator.objects.filter(pk=annotator.pk).update(answers=F("answers") + work)
 
 
-def move(assignment: Assignment, status: str) -> None:
-    """Change an assignment's status, and its pair's counts with it. The caller holds the lock."""
-    if assignment.set and assignment.status == Status.LEASED and status in (Status.EXPIRED, Status.SKIPPED):
-        kind_of(assignment.study).part("sets").store(assignment)  # what was answered is never lost
-        if assignment.status in Assignment.ANSWERED:
-            return
-    taken = (status in Assignment.HOLDING) - (assignment.status in Assignment.HOLDING)
-    skips = (status == Status.SKIPPED) - (assignment.status == Status.SKIPPED)
-    assignment.status = status
-    sql.run("UPDATE annotate_assignment SET status = %s WHERE id = %s", str(status), assignment.pk)
-    if (taken or skips) and assignment.purpose == Purpose.ORDINARY:
-        _recount(_pair(assignment.pair_id), taken=taken, skips=skips)
+def _choose(study: Study, history: Sequence[checks.Past]) -> Pair | None:
+    """The pair near the front of the queue whose scenario the annotator has seen least."""
+    # An attention check only borrows its pair, which can still be judged for real.
+    met = {each.pair for each in history if each.purpose != Purpose.ATTENTION}
+    queue = Pair.objects.filter(study=study.pk, due__isnull=False, ready=True).order_by("due")
+    front = [row for row in queue.values_list("pk", "scenario")[: WINDOW + len(met)] if row[0] not in met]
+    if not front:
+        return None
+    seen = Counter(each.scenario for each in history)
+    chosen, _ = min(front[:WINDOW], key=lambda row: seen[row[1]])
+    return Pair.objects.select_related("first__scenario", "second").get(pk=chosen)
 
 
-def _recount(pair: Pair, *, taken: int, skips: int = 0) -> None:
+def _balanced_side(pair: Pair) -> bool:
+    """Whether to flip a pair, so that each order is shown equally often."""
+    holding = pair.claims.filter(status__in=Claim.HOLDING, purpose=Purpose.ORDINARY) if pair.taken else None
+    shown = Counter(holding.values_list("flipped", flat=True) if holding is not None else ())
+    return bool(secrets.randbits(1)) if shown[True] == shown[False] else shown[True] < shown[False]
+
+
+def _lease(study: Study, annotator: Annotator, first: Claim, history: Sequence[checks.Past]) -> Assignment:
+    first.pair.second.scenario = first.pair.first.scenario
+    room = math.inf
+    if study.pairs_per_annotator is not None and study.set_size > 2:
+        room = study.pairs_per_annotator - checks.answered(history) - checks.still_to_come(study, history)
+        room += first.purpose in checks.HIDDEN
+    question, deal = next(
+        (question, deal)
+        for question in questions_for(study)
+        if (deal := question.deal(study, annotator, first, room))
+    )
+    rubric = study.rubric
+    if not rubric.used:
+        Rubric.objects.filter(pk=rubric.pk).update(used=True)
+    assignment = Assignment.objects.create(
+        study=study,
+        annotator=annotator,
+        question=question.name,
+        set=new_token()[:16] if len(deal.candidates) > 2 else "",
+        rubric=rubric,
+        expires_at=_expiry(study),
+    )
+    Position.objects.bulk_create(
+        Position(assignment=assignment, candidate=candidate, position=position)
+        for position, candidate in enumerate(deal.candidates)
+    )
+    assignment.candidates, assignment.claim_list = list(deal.candidates), []
+    _add_claims(assignment, deal.claims)
+    if page := current_page(assignment):
+        _mark_served([page.claim.pair])
+    return assignment
+
+
+def _add_claims(assignment: Assignment, claims: Sequence[Claim]) -> None:
+    for claim in claims:
+        claim.assignment, claim.study_id, claim.annotator_id = (
+            assignment,
+            assignment.study_id,
+            assignment.annotator_id,
+        )
+        claim.save()
+        if claim.purpose == Purpose.ORDINARY:
+            _recount(claim.pair, taken=1)
+    assignment.claim_list += claims
+
+
+def _take_back(assignment: Assignment) -> None:
+    assignment.status = Status.LEASED
+    move(
+        [claim for claim in assignment.claim_list if claim.status == Claim.Status.EXPIRED],
+        Claim.Status.LEASED,
+    )
+    more, quota = question_of(assignment).claims_to_resume(assignment), assignment.study.pairs_per_annotator
+    if quota is None or assignment.annotator.answers + len(more) < quota:
+        _add_claims(assignment, more)
+    extend(assignment)
+
+
+def _recount(pair: Pair, taken: int, skips: int = 0) -> None:
+    """`pair` was read under the lock."""
     pair.taken += taken
     pair.skips += skips
     pair.due = Pair.queue_position(pair.target, pair.taken, pair.skips, pair.rank)
-    counts = (pair.taken, pair.skips, pair.due, pair.pk)
-    sql.run("UPDATE studies_pair SET taken = %s, skips = %s, due = %s, served = TRUE WHERE id = %s", *counts)
+    Pair.objects.filter(pk=pair.pk).update(taken=pair.taken, skips=pair.skips, due=pair.due)
 
 
-def _pair(pair_id: int) -> Pair:
-    pair: Pair = sql.load({"p": Pair}, "FROM studies_pair p WHERE id = %s", pair_id)[0][0]
-    return pair
-
-
-def _choose(study: Study, annotator: Annotator, scenarios_seen: Counter[int]) -> Pair | None:
-    front = sql.run(_FRONT_OF_QUEUE, study.pk, annotator.pk)
-    if not front:
-        return None
-    chosen, _ = min(front, key=lambda row: scenarios_seen[row[1]])
-    return _pair(chosen)
-
-
-def _lease(study: Study, annotator: Annotator, pair: Pair) -> Assignment:
-    shown = Counter(bool(flipped) for [flipped] in (sql.run(_ORDERS_SHOWN, pair.pk) if pair.taken else ()))
-    flipped = bool(secrets.randbits(1)) if shown[True] == shown[False] else shown[True] < shown[False]
-    _recount(pair, taken=1)
-    return _assign(study, annotator, pair_id=pair.pk, flipped=flipped)
-
-
-def _lease_set(study: Study, annotator: Annotator, members: list[tuple[Pair, int, int]]) -> Assignment:
-    """The first two to enter are on screen. The other pairs' sides are settled if they come to be shown."""
-    name, dealt = new_token()[:16], {}
-    for pair, first, second in members:
-        _recount(pair, taken=1)
-        dealt[first + second] = _assign(
-            study,
-            annotator,
-            pair_id=pair.pk,
-            flipped=bool(secrets.randbits(1)),
-            status=Status.LEASED if first + second == 1 else Status.HELD,
-            set=name,
-            first_entered=first,
-            second_entered=second,
-        )
-    return dealt[1]
-
-
-def show_next(study: Study, answered: Assignment, following: Assignment) -> None:
-    """Go on to another pair of the same set. The caller holds the lock."""
-    move(answered, Status.HELD)
-    move(following, Status.LEASED)
-    following.created_at, following.expires_at = timezone.now(), _expiry(study)
-    following.save(update_fields=["flipped", "created_at", "expires_at"])
-
-
-def _assign(study: Study, annotator: Annotator, **what: Any) -> Assignment:
-    [(rubric_id, used)] = sql.run(_LATEST_RUBRIC, study.pk)
-    if not used:
-        Rubric.objects.filter(pk=rubric_id).update(used=True)
-    return Assignment.objects.create(
-        study=study, annotator=annotator, rubric_id=rubric_id, expires_at=_expiry(study), **what
-    )
+def _mark_served(pairs: Iterable[Pair]) -> None:
+    for pair in pairs:
+        if not pair.served:
+            pair.served = True
+            Pair.objects.filter(pk=pair.pk).update(served=True)
 
 
 def _more_may_come(study: Study, annotator: Annotator) -> bool:
-    held_by_others = study.assignments.filter(
-        status__in=Assignment.AT_WORK, purpose=Purpose.ORDINARY, pair__taken__lte=F("pair__target")
+    held_by_others = study.claims.filter(
+        status=Claim.Status.LEASED, purpose=Purpose.ORDINARY, pair__taken__lte=F("pair__target")
     )
-    ruled_out = (
-        annotator.assignments.exclude(purpose=Purpose.ATTENTION).exclude(status=Status.EXPIRED).values("pair")
-    )
-    return held_by_others.exclude(pair__in=ruled_out).exists() or (
+    ruled_out = annotator.claims.exclude(purpose=Purpose.ATTENTION).exclude(status=Claim.Status.EXPIRED)
+    return held_by_others.exclude(pair__in=ruled_out.values("pair")).exists() or (
         study.media.filter(status=Media.Status.PENDING).exists()
         and study.pairs.filter(ready=False, due__isnull=False).exists()
     )
-
-
-def _take_back(study: Study, assignment: Assignment) -> None:
-    move(assignment, Status.LEASED)
-    _extend(study, assignment)
-
-
-def _extend(study: Study, assignment: Assignment) -> None:
-    assignment.expires_at = _expiry(study)
-    if assignment.answers:  # only its ranking is left, so nobody else is waiting for these pairs
-        assignment.expires_at = max(assignment.expires_at, timezone.now() + TO_CORRECT_A_RANKING)
-    assignment.save(update_fields=["expires_at"])
 
 
 def _expiry(study: Study) -> datetime:

@@ -11,16 +11,13 @@ from datetime import timedelta
 from django.utils import timezone
 
 from annotate import checks, leasing, quiz, services
-from annotate.models import Annotator, Assignment, Outcome, Purpose
-from studies import sql
+from annotate.models import Annotator, Assignment, Claim, Outcome, Purpose
 from studies.locking import study_lock
 from studies.models import Study
 
 WORKED = (Outcome.COMPLETE, Outcome.PARTIAL, Outcome.SCREENED_OUT)
 # A task's page reports every 40 seconds while it is in use. What goes beyond this is a break.
 LONGEST_SILENCE = timedelta(minutes=10)
-
-_COUNT = "UPDATE annotate_annotator SET answers = %s, seconds_worked = %s, answered_at = %s WHERE id = %s"
 
 
 def note_activity(annotator: Annotator) -> None:
@@ -30,13 +27,9 @@ def note_activity(annotator: Annotator) -> None:
             _count(annotator)
 
 
-def note_answer(study: Study, annotator: Annotator, *, is_practice: bool, is_of_set: bool) -> None:
-    """The caller holds the lock, and read the annotator under it."""
-    annotator.answers += not is_practice
-    if is_of_set:  # its time was counted page by page, and it may be stored long after they have gone
-        annotator.save(update_fields=["answers"])
-    else:
-        _count(annotator)
+def note_answer(study: Study, annotator: Annotator) -> None:
+    """Count the time of an answer, which may complete the work. The annotator was read under the lock."""
+    _count(annotator)
     if annotator.outcome not in ("", Outcome.PARTIAL) or _is_paid_for_leaving(annotator):
         return
     if study.pairs_per_annotator and annotator.answers >= study.pairs_per_annotator:
@@ -116,7 +109,7 @@ def _count(annotator: Annotator) -> None:
     silence = now - (annotator.active_at or annotator.created_at)
     seconds = max(0.0, min(silence, LONGEST_SILENCE).total_seconds())
     annotator.seconds_worked, annotator.active_at = (annotator.seconds_worked or 0) + seconds, now
-    sql.run(_COUNT, annotator.answers, annotator.seconds_worked, now, annotator.pk)
+    Annotator.objects.filter(pk=annotator.pk).update(seconds_worked=annotator.seconds_worked, active_at=now)
 
 
 def _may_be_dealt(study: Study, annotator: Annotator) -> bool:
@@ -126,7 +119,7 @@ def _may_be_dealt(study: Study, annotator: Annotator) -> bool:
 
 def _give_up_work(study: Study, annotator: Annotator) -> bool:
     """Whether there was any. Holding nothing, between two pages or after a lapse, does not show that."""
-    leasing.accept_ranking(annotator)
+    leasing.release(annotator, only_if_answered=True)
     if _may_be_dealt(study, annotator):
         leasing.next_assignment(study, annotator)
     return leasing.release(annotator) and study.status == Study.Status.OPEN
@@ -137,9 +130,7 @@ def _outcome(study: Study, annotator: Annotator, left_work: bool) -> str:
         return Outcome.SCREENED_OUT
     history = checks.history_of(annotator)
     done = checks.answered(history)
-    skips = sum(
-        each.status == Assignment.Status.SKIPPED and each.purpose != Purpose.PRACTICE for each in history
-    )
+    skips = sum(each.status == Claim.Status.SKIPPED and each.purpose != Purpose.PRACTICE for each in history)
     # Whoever timed out had gone before the work ran out, or has worked long enough for their time to pay.
     was_cut_short = not left_work and skips <= done and annotator.submission_status != services.TIMED_OUT
     if done and (was_cut_short or done >= (study.pairs_per_annotator or float("inf"))):

@@ -23,7 +23,7 @@ PAGES = (
 
 
 def multiply(path):
-    """Copy judgments and assignments in SQL, to other annotators. Judging a million would take hours."""
+    """Copy judgments and claims in SQL, to other annotators. Judging a million would take hours."""
     database = sqlite3.connect(path)
     with database:
 
@@ -44,17 +44,16 @@ def multiply(path):
             "annotate_judgment",
             COPIES,
             annotator_id=f"annotator_id + {PEOPLE} * (n % 100)",
-            assignment_id="NULL",
+            claim_id="NULL",
             pair="pair || '-' || (n / 2)",
             scenario="scenario || '-' || (n / 100)",
         )
         [(pairs,)] = database.execute("SELECT COUNT(*) FROM studies_pair")
         copy(
-            "annotate_assignment",
+            "annotate_claim",
             COPIES,
             annotator_id=f"annotator_id + {PEOPLE} * (n % 100)",
             pair_id=f"1 + (pair_id + 61 * (n / 100)) % {pairs}",
-            token="substr(token, 1, 24) || n",
             status="'judged'",
         )
         database.execute("UPDATE studies_ledger SET revision = revision + 1")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from django.db.models import Q
 from django.utils import timezone
 
-from annotate.models import Assignment, Channel, Payment, Purpose, Ruling
+from annotate.models import Assignment, Channel, Claim, Payment, Purpose, Ruling
 from changing.notice import Notice
 from publishing.models import Version
 from publishing.versions import versions_of
@@ -68,10 +68,11 @@ def check_deletable(study: Study) -> None:
 def losses(study: Study) -> list[str]:
     """What importing the same files again would not bring back."""
     found = []
-    answered = study.assignments.filter(status__in=Assignment.ANSWERED)
-    if answers := answered.count():
-        people = count_of(answered.values("annotator").distinct().count(), "annotator")
-        found.append(f"{count_of(answers, 'answer')} from {people}.")
+    answered = study.claims.filter(status__in=Claim.ANSWERED)
+    begun = study.assignments.filter(status=Assignment.Status.LEASED).exclude(answers=[])
+    if answers := answered.count() + sum(map(len, begun.values_list("answers", flat=True))):
+        people = {*answered.values_list("annotator").distinct(), *begun.values_list("annotator")}
+        found.append(f"{count_of(answers, 'answer')} from {count_of(len(people), 'annotator')}.")
     if verdicts := study.judgments.filter(purpose=Purpose.MODEL).count():
         found.append(f"{count_of(verdicts, 'verdict')} of model judges.")
     if rulings := study.rulings.exclude(actor=Ruling.IMPORTED).count():
@@ -110,6 +111,7 @@ def delete_study(study: Study, actor: str, *, accepted: Sequence[str] = ()) -> N
         # The largest tables first, or Django would load their rows to see what they hold on to.
         found.judgments.all().delete()
         found.labellings.all().delete()
+        found.claims.only("pk").delete()
         found.assignments.only("pk").delete()
         found.pairs.only("pk").delete()
         found.delete()

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from annotate.models import Assignment, Import
+from annotate.models import Claim, Import
 from changing.candidates import describe
 from changing.notice import Notice
 from changing.pairs import pair_again
@@ -81,10 +81,13 @@ def _in_withdrawn_scenarios(study: Study, ids: set[int]) -> int:
 
 def _consequences(study: Study, checks_lost: int) -> list[str]:
     notes = []
-    retired = study.assignments.filter(pair__current=False)
-    if retired.filter(status=Assignment.Status.JUDGED).exists():
+    retired = study.claims.filter(pair__current=False)
+    if retired.filter(status=Claim.Status.JUDGED).exists():
         notes.append("The answers that were given still count.")
-    if holding := retired.filter(status=Assignment.Status.LEASED, expires_at__gt=timezone.now()).count():
+    leased = retired.filter(
+        status=Claim.Status.LEASED, pair__served=True, assignment__expires_at__gt=timezone.now()
+    )
+    if holding := leased.values("annotator").distinct().count():
         notes.append(f"{count_of(holding, 'annotator')} can still finish what they have on screen.")
     if checks_lost:
         notes.append(f"That takes {count_of(checks_lost, 'practice or gold check')} out of use.")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotate.judging import compared
 from annotate.models import Judgment, Purpose, Winner
 from model_judges import records
 from model_judges.models import AskedPair, Judge
@@ -64,11 +63,13 @@ def _decide(judge: Judge, pair_ids: list[int]) -> None:
 
 def _verdict(judge: Judge, pair: Pair) -> Judgment:
     a, b = pair.first.outcome or 0, pair.second.outcome or 0
-    return Judgment(
-        study_id=judge.study_id,
+    return Judgment.between(
+        judge.study,
+        pair,
+        pair.first,
+        pair.second,
         purpose=Purpose.MODEL,
         annotator_id=judge.annotator_id,
-        **compared(judge.study, pair, pair.first, pair.second),
         winner=Winner.A if a > b else Winner.B if b > a else Winner.TIE,
         reason=f"The outcome of A is {a:g}, and that of B {b:g}.",
         created_at=timezone.now(),

@@ -11,7 +11,6 @@ from typing import Any
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotate.judging import compared
 from annotate.models import Annotator, Judgment, Purpose
 from importing.verdicts import imported_models
 from model_judges.models import AskedPair, Judge
@@ -95,11 +94,13 @@ def store_verdicts(judge: Judge, pair: Pair, verdicts: Sequence[Verdict], left_o
             judge=judge, pair=pair, defaults={"failure": "", "left_out": left_out}
         )
         Judgment.objects.bulk_create(
-            Judgment(
-                study_id=judge.study_id,
+            Judgment.between(
+                judge.study,
+                pair,
+                a,
+                b,
                 purpose=Purpose.MODEL,
                 annotator_id=judge.annotator_id,
-                **compared(judge.study, pair, a, b),
                 winner=verdict.winner,
                 scores=verdict.scores,
                 reason=verdict.reason,

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import Count, F, QuerySet
 
+from annotate import leasing
 from ratings import looks
 from sidewise.errors import InputError
 from sidewise.rubric import DEFAULT_DIMENSIONS
@@ -73,7 +74,7 @@ class Pairwise(Kind):
 
     def after_planning(self, study: Study) -> None:
         if study.status == Study.Status.CLOSED:
-            self.part("sets").store_unfinished(study)
+            leasing.store_unfinished(study)
         looks.record_plan(study)
 
     def rated(self, items: QuerySet[Pair]) -> QuerySet[Pair]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from django.db.models import QuerySet
 
-from annotate.models import Assignment
+from annotate.models import Claim
 from publishing.kinds import Row
 from sidewise.reports.analysis import weighted_fits
 from sidewise.reports.scales import anchor_for, first_anchor
@@ -40,12 +40,12 @@ def describe_data(findings: Row) -> list[str]:
     return sentences
 
 
-def describe_work(study: Study, answered: QuerySet[Assignment], items: int, times: str) -> list[str]:
+def describe_work(study: Study, answered: QuerySet[Claim], items: int, times: str) -> list[str]:
     sentences = [
         f"They judged {count_of(items, 'pair')} of {study.candidate_noun}s, each {times}, with the sides in "
         "random, balanced order, and without being told which system made which."
     ]
-    rubrics = list(Rubric.objects.filter(pk__in=answered.values("rubric")))
+    rubrics = list(Rubric.objects.filter(pk__in=answered.values("assignment__rubric")))
     if names := list(dict.fromkeys(each["name"].lower() for rubric in rubrics for each in rubric.asked)):
         sentences.append(f"Besides the winner, they were asked about {list_of(names, 99)}.")
     if len(rubrics) > 1:

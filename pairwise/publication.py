@@ -11,7 +11,7 @@ from django.db.models import Max, Q
 
 import sidewise
 from annotate.export import column_chunks, columns_of, csv_text, score_columns
-from annotate.models import Assignment, JudgmentQuerySet, Purpose, Winner
+from annotate.models import Claim, JudgmentQuerySet, Purpose, Winner
 from pairwise.methods import describe_data, describe_statistics, describe_work
 from publishing import history
 from publishing.comparisons import put_aside
@@ -84,10 +84,10 @@ def count(study: Study, public: PublicNames) -> Row | None:
     if partial := run_on_only_some(study) & names:
         facts["partial"] = sorted(partial)
     if waiting := view.counted - view.used:
-        until = judged.aggregate(last=Max("assignment", default=0))["last"]
-        skipped = study.assignments.filter(status=Assignment.Status.SKIPPED, purpose=Purpose.ORDINARY)
+        until = judged.aggregate(last=Max("claim", default=0))["last"]
+        skipped = study.claims.filter(status=Claim.Status.SKIPPED, purpose=Purpose.ORDINARY)
         facts |= {"awaiting_a_look": waiting, "skips": skipped.filter(pk__lte=until).count()}
-        facts["collected_here"] = judged.exclude(assignment=None).count()
+        facts["collected_here"] = judged.exclude(claim=None).count()
     facts |= {
         "details": details(study, sorted(names)),
         "facts": [row for row in outcomes_and_costs(study) if row["system"] in names],

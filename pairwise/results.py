@@ -30,8 +30,8 @@ summarise = fit_boards
 
 
 def check_marks(study: Study) -> Iterable[tuple[str, str, bool]]:
-    rows = study.judgments.filter(assignment__purpose__in=HIDDEN).values_list(
-        "annotator__pseudonym", "purpose", "winner", "assignment__expected"
+    rows = study.judgments.filter(claim__purpose__in=HIDDEN).values_list(
+        "annotator__pseudonym", "purpose", "winner", "claim__expected"
     )
     return [(name, purpose, winner == expected) for name, purpose, winner, expected in rows]
 
@@ -70,4 +70,4 @@ def report(result: Result, explain: bool) -> tuple[dict[str, Any], Callable[[], 
 
 
 def answers_of(annotator: Annotator) -> QuerySet[Any]:
-    return annotator.judgments.visible().select_related("assignment")
+    return annotator.judgments.visible().select_related("claim")

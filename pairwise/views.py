@@ -63,7 +63,11 @@ def item(request: HttpRequest, member: Member, pair_id: int) -> HttpResponse:
             form.add_error("winner", str(error))
     candidates = (pair.first, pair.second)
     sides = viewer_sides(
-        study, pair.scenario, candidates, [member_media_url(study, each) for each in candidates]
+        study,
+        pair.scenario,
+        candidates,
+        [member_media_url(study, each) for each in candidates],
+        study.result_first,
     )
     return study_page(
         request,

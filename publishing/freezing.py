@@ -12,7 +12,7 @@ from typing import Any
 
 from django.db.models import Count, Q
 
-from annotate.models import Assignment, Purpose
+from annotate.models import Claim, Purpose
 from publishing.kinds import publication_of
 from publishing.methods import describe_collection, describe_methods
 from publishing.models import Attachment, PublishedReason, Version
@@ -53,13 +53,11 @@ def freeze(study: Study, version: Version) -> tuple[list[PublishedReason], list[
 
 def _facts(study: Study) -> Row:
     answers = Count(
-        "assignments",
-        filter=Q(assignments__purpose=Purpose.ORDINARY, assignments__status=Assignment.Status.EXCLUDED),
+        "claims",
+        filter=Q(claims__purpose=Purpose.ORDINARY, claims__status=Claim.Status.EXCLUDED),
     )
     excluded = study.annotators.exclude(excluded_at=None)
-    imported = study.judgments.visible().filter(
-        assignment=None, purpose=Purpose.ORDINARY, annotator__in=excluded
-    )
+    imported = study.judgments.visible().filter(claim=None, purpose=Purpose.ORDINARY, annotator__in=excluded)
     return {
         "software": installed_version("sidewise"),
         "interim": study.is_collecting,
@@ -70,10 +68,8 @@ def _facts(study: Study) -> Row:
             "answers": excluded.aggregate(answers=answers)["answers"] + imported.count(),
             "screened_out": study.annotators.filter(outcome="screened_out").count(),
         },
-        "skips": study.assignments.filter(status=Assignment.Status.SKIPPED, purpose=Purpose.ORDINARY).count(),
-        "collected_here": study.assignments.filter(
-            status=Assignment.Status.JUDGED, purpose=Purpose.ORDINARY
-        ).count(),
+        "skips": study.claims.filter(status=Claim.Status.SKIPPED, purpose=Purpose.ORDINARY).count(),
+        "collected_here": study.claims.filter(status=Claim.Status.JUDGED, purpose=Purpose.ORDINARY).count(),
     }
 
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from django.db.models import QuerySet
 
-from annotate.models import Assignment
+from annotate.models import Claim
 from publishing.models import PublishedReason, Version
 from publishing.public_names import PublicNames
 from studies.kinds import kind_named
@@ -38,9 +38,7 @@ class Publishable(Protocol):
 
     def describe_data(self, findings: Row) -> list[str]: ...
 
-    def describe_work(
-        self, study: Study, answered: QuerySet[Assignment], items: int, times: str
-    ) -> list[str]: ...
+    def describe_work(self, study: Study, answered: QuerySet[Claim], items: int, times: str) -> list[str]: ...
 
     def describe_statistics(self, findings: Row) -> list[str]: ...
 

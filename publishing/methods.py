@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Count
 
-from annotate.models import Assignment, Purpose
+from annotate.models import Claim, Purpose
 from annotate.services import all_services
 from publishing.kinds import publication_of
 from sidewise.wording import count_of, list_of
@@ -34,8 +34,8 @@ def describe_collection(study: Study, findings: dict[str, Any]) -> list[str]:
     """Call it in the snapshot that the rows are read in, or its counts will be of a later moment."""
     if not findings["collected_here"]:
         return []
-    answered = study.assignments.filter(status__in=Assignment.ANSWERED)
-    ordinary = answered.filter(purpose=Purpose.ORDINARY, status=Assignment.Status.JUDGED)
+    answered = study.claims.filter(status__in=Claim.ANSWERED)
+    ordinary = answered.filter(purpose=Purpose.ORDINARY, status=Claim.Status.JUDGED)
     if findings.get("awaiting_a_look"):
         ordinary = ordinary.filter(judgment__in_look=True)
     kinds = set(ordinary.values_list("annotator__channel__kind", flat=True).distinct()) - {None}

@@ -58,7 +58,7 @@ class PublicNames:
         study = self._study
         judged = {
             *study.judgments.counted().values_list("scenario", flat=True).distinct(),
-            *study.labellings.values_list("assignment__pair__scenario__name", flat=True).distinct(),
+            *study.labellings.values_list("claim__pair__scenario__name", flat=True).distinct(),
             *study.rulings.values_list("candidate__scenario__name", flat=True).distinct(),
         }
         yield csv_text([("scenario", "prompt")])

@@ -101,7 +101,7 @@ def record_plan(study: Study) -> None:
     judgments, before = study.judgments.counted(), _plan_of(study)
     counted = judgments.count()
     size = dealing.workload(study).judgments
-    size += judgments.filter(Q(assignment=None) | Q(assignment__pair__target=0)).count()
+    size += judgments.filter(Q(claim=None) | Q(claim__pair__target=0)).count()
     if not size:
         return
     plan = _plan_of(study) or LookPlan(study=study, judgments=size, held_before=counted)

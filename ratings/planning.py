@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from django.db.models import Count
 
 import sidewise
-from annotate.models import Assignment, Purpose
+from annotate.models import Claim, Purpose
 from ratings.frames import load_frame
 from ratings.models import Result
 from ratings.results import Computed, register
@@ -89,10 +89,7 @@ def adopt(study: Study, judgments: int, actor: str, **settings: Any) -> None:
         raise InputError("Import the candidates of two or more systems first.")
     if not quota.lacking:
         raise InputError("The study already has the judgments that this plan needs.")
-    budget = (
-        study.assignments.filter(purpose=Purpose.ORDINARY, status=Assignment.Status.JUDGED).count()
-        + quota.lacking
-    )
+    budget = study.claims.filter(purpose=Purpose.ORDINARY, status=Claim.Status.JUDGED).count() + quota.lacking
     lifecycle.configure(study, actor=actor, budget=budget, judgments_per_pair=quota.per_pair, **settings)
     audit.record(study, actor, f"Took up a plan, with a budget of {budget:,} judgments")
 

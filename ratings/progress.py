@@ -12,10 +12,10 @@ from django.db.models.functions import Least
 from django.utils import timezone
 
 from annotate import leasing
-from annotate.models import Assignment, Purpose
+from annotate.models import Assignment, Claim, Purpose
+from studies.dealing import in_play
 from studies.kinds import kind_of
 from studies.models import Study
-from studies.pairing import in_play
 
 # A lease that its pair counts as one of the judgments that it wants.
 _FILLS_A_PLACE = Q(purpose=Purpose.ORDINARY, pair__target__gt=0, pair__taken__lte=F("pair__target"))
@@ -53,20 +53,17 @@ def measure_progress(study: Study) -> Progress:
     )
     totals["pairs"] += study.unplanned_pairs
     totals["wanted"] += study.unplanned_judgments
-    leases = study.assignments.filter(status__in=Assignment.AT_WORK)
-    counts = leases.aggregate(
-        active=Count("pk", filter=Q(status=Assignment.Status.LEASED, expires_at__gt=timezone.now())),
-        unjudged=Count("pk", filter=_FILLS_A_PLACE),
-    )
-    return Progress(done=max(0, totals.pop("filled") - counts["unjudged"]), active=counts["active"], **totals)
+    active = study.assignments.filter(status=Assignment.Status.LEASED, expires_at__gt=timezone.now()).count()
+    unjudged = study.claims.filter(_FILLS_A_PLACE, status=Claim.Status.LEASED).count()
+    return Progress(done=max(0, totals.pop("filled") - unjudged), active=active, **totals)
 
 
 def last_held(study: Study) -> dict[str, int] | None:
     """The leases that keep a study short of complete, once nothing is left to hand out."""
     if study.status != Study.Status.OPEN or leasing.has_unclaimed(study):
         return None
-    held = study.assignments.filter(_FILLS_A_PLACE, status=Assignment.Status.LEASED)
-    leases = held.aggregate(people=Count("pk"), until=Max("expires_at"))
+    held = study.claims.filter(_FILLS_A_PLACE, status=Claim.Status.LEASED)
+    leases = held.aggregate(people=Count("annotator", distinct=True), until=Max("assignment__expires_at"))
     if not leases["people"]:
         return None
     minutes = math.ceil((leases["until"] - timezone.now()).total_seconds() / 60)
@@ -89,11 +86,13 @@ def short_of_budget(study: Study) -> list[str]:
 
 def skips_by_system(study: Study, times_judged: list[list[Any]]) -> list[dict[str, Any]]:
     """A system whose pairs are skipped more often is rated on its easier ones."""
-    skipped = study.assignments.filter(status=Assignment.Status.SKIPPED, purpose=Purpose.ORDINARY)
+    skipped = study.claims.filter(status=Claim.Status.SKIPPED, purpose=Purpose.ORDINARY)
     labels = dict(Assignment.SkipReason.choices)
     reasons: dict[str, Counter[str]] = {}
     for side in ("pair__first__system__name", "pair__second__system__name"):
-        for system, reason, times in skipped.values_list(side, "skip_reason").annotate(Count("pk")):
+        for system, reason, times in skipped.values_list(side, "assignment__skip_reason").annotate(
+            Count("pk")
+        ):
             reasons.setdefault(system, Counter())[labels[reason]] += times
     judged = dict(map(tuple, times_judged))
     rows = [

@@ -34,6 +34,7 @@ urlpatterns = [
     path("j/<slug:token>/", joining.join, name="join"),
     path("j/<slug:token>/as/<str:pseudonym>/", include(own_patterns)),
     path("j/<slug:token>/pair/<slug:assignment_token>/", include(assignment_patterns)),
+    path("j/<slug:token>/pair/<slug:assignment_token>/<int:number>/", include(assignment_patterns)),
     path("studies/<str:slug>/recruiting/", channels.recruiting, name="recruiting"),
     path("studies/<str:slug>/recruiting/<int:channel_id>/", include(channel_patterns)),
 ]

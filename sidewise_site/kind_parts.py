@@ -2,14 +2,10 @@
 
 import pairwise.publication
 import pairwise.results
-import pairwise.task
 import step_labels.publication
 import step_labels.results
-import step_labels.task
-from annotate.task import Task
 from publishing.kinds import Publishable
 from ratings.results import Results
 
-TASKS: list[Task] = [pairwise.task, step_labels.task]
 RESULTS: list[Results] = [pairwise.results, step_labels.results]
 PUBLICATIONS: list[Publishable] = [pairwise.publication, step_labels.publication]

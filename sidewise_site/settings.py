@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+import annotate
 from sidewise.formats.limits import MAX_STEPS
 from sidewise_site import api_settings, environment, logs
 
@@ -66,6 +67,7 @@ INSTALLED_APPS = [
     "ratings",
     "publishing",
     "pairwise",
+    "step_labels",
     "model_judges",
     "archives",
     "sidewise_site.api",
@@ -95,7 +97,7 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "APP_DIRS": True,
-        "DIRS": [_assets / "templates"],
+        "DIRS": [_assets / "templates", Path(annotate.__file__).with_name("questions")],
         "OPTIONS": {
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",

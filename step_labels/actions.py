@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from annotate.export import csv_text
-from annotate.models import Assignment, Purpose, Ruling
+from annotate.models import Claim, Purpose, Ruling
 from publishing.public_names import PublicNames
 from sidewise.stats.step_labels import decide
 from step_labels.labels import aligned_labels, meanings
@@ -30,16 +30,14 @@ class LabelledAction:
 def labelled_actions(study: Study, run: Candidate | None = None) -> Iterator[LabelledAction]:
     """Only ordinary labellings by people who are not excluded are votes."""
     pairs = study.pairs.select_related("first__scenario", "first__system").order_by("first")
-    labellings = study.labellings.filter(
-        assignment__purpose=Purpose.ORDINARY, assignment__status=Assignment.Status.JUDGED
-    )
+    labellings = study.labellings.filter(claim__purpose=Purpose.ORDINARY, claim__status=Claim.Status.JUDGED)
     rulings = study.rulings.all()
     if run is not None:
         pairs, rulings = pairs.filter(first=run), rulings.filter(candidate=run)
-        labellings = labellings.filter(assignment__pair__first=run)
+        labellings = labellings.filter(claim__pair__first=run)
     voted, meaning = defaultdict(list), meanings(study)
     for pair_id, name, labels in labellings.order_by("pk").values_list(
-        "assignment__pair", "assignment__annotator__pseudonym", "labels"
+        "claim__pair", "claim__annotator__pseudonym", "labels"
     ):
         voted[pair_id].append((name, {action: meaning[key] for action, key in labels.items()}))
     ruled = {(each.candidate_id, each.action): each for each in rulings}

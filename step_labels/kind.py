@@ -10,9 +10,9 @@ from django.db.models import QuerySet
 from sidewise.formats.records import CandidateRecord
 from sidewise.rubric import Dimension
 from step_labels import rulings
+from studies.dealing import in_play
 from studies.kinds import Kind
 from studies.models import Pair, Rubric, Study
-from studies.pairing import in_play
 from studies.schedule import Item
 
 INSTRUCTIONS = """\

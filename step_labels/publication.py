@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.db.models import QuerySet
 
-from annotate.models import Assignment
+from annotate.models import Claim
 from publishing.kinds import Row
 from publishing.models import PublishedReason, Version
 from publishing.public_names import PublicNames
@@ -76,7 +76,7 @@ def describe_data(findings: Row) -> list[str]:
     return sentences
 
 
-def describe_work(study: Study, answered: QuerySet[Assignment], items: int, times: str) -> list[str]:
+def describe_work(study: Study, answered: QuerySet[Claim], items: int, times: str) -> list[str]:
     return [f"They labelled {count_of(items, 'run')}, each {times}, without being told which system made it."]
 
 

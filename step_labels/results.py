@@ -23,8 +23,8 @@ def summarise(result: Result) -> Computed:
 
 
 def check_marks(study: Study) -> Iterable[tuple[str, str, bool | None]]:
-    marked = study.labellings.filter(assignment__purpose__in=HIDDEN).exclude(passed=None)
-    return marked.values_list("assignment__annotator__pseudonym", "assignment__purpose", "passed")
+    marked = study.labellings.filter(claim__purpose__in=HIDDEN).exclude(passed=None)
+    return marked.values_list("claim__annotator__pseudonym", "claim__purpose", "passed")
 
 
 def quality(study: Study, marks: pd.DataFrame) -> dict[str, Any]:
@@ -37,5 +37,5 @@ def report(result: Result, explain: bool) -> tuple[dict[str, Any], Callable[[], 
 
 
 def answers_of(annotator: Annotator) -> QuerySet[Any]:
-    own = annotator.study.labellings.filter(assignment__annotator=annotator)
-    return own.select_related("assignment__pair__scenario")
+    own = annotator.study.labellings.filter(claim__annotator=annotator)
+    return own.select_related("claim__pair__scenario")

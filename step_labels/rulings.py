@@ -9,7 +9,7 @@ from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from sidewise.formats.records import CandidateRecord
 from step_labels.labels import label_names
-from step_labels.task import mark_again
+from step_labels.question import mark_again
 from studies import audit, dealing
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Candidate, Study
@@ -45,7 +45,7 @@ def pick(study: Study, picks: Mapping[Candidate, Sequence[int]]) -> None:
                 continue
             if not all(1 <= action <= run.actions for action in picked):
                 raise InputError(f"{quote(run.trajectory)} has actions 1 to {run.actions} only.")
-            if study.assignments.filter(pair__first=run).exists():
+            if study.claims.filter(pair__first=run).exists():
                 raise InputError(
                     f"Annotators have seen {quote(run.trajectory)}, so its actions stay as picked."
                 )

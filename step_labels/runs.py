@@ -25,7 +25,7 @@ def action_words(step: Mapping[str, Any]) -> str:
 
 
 def run_side(study: Study, scenario: Scenario, run: Candidate, media_url: str) -> dict[str, Any]:
-    [side] = viewer_sides(study, scenario, [run], [media_url])
+    [side] = viewer_sides(study, scenario, [run], [media_url], result_first=False)
     if side.get("poster_url") and side.get("video_url"):  # only a screenshot is surely what the agent saw
         side |= {"video_url": "", "stage": json.dumps(json.loads(side["stage"]) | {"video": None})}
     positions = [position for position, step in enumerate(side["steps"], start=1) if shows_action(step)]

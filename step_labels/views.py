@@ -10,8 +10,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from annotate import checks
-from annotate.answers import clean_text
 from annotate.models import Purpose
+from annotate.questions.base import clean_text
 from publishing.versions import is_published
 from ratings import results
 from ratings.views.dashboard import dashboard_page
@@ -117,11 +117,9 @@ def run(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse
         prompt=prepare_text(found.scenario.prompt),
         actions=actions,
         labels=list(names.items()),
-        can_pick=member.can_edit and not pair.assignments.exists(),
+        can_pick=member.can_edit and not pair.claims.exists(),
         known=study.known_pairs.filter(pair=pair).first(),
-        notes=study.labellings.filter(assignment__pair=pair)
-        .exclude(reason="")
-        .select_related("assignment__annotator"),
+        notes=study.labellings.filter(claim__pair=pair).exclude(reason="").select_related("claim__annotator"),
     )
 
 

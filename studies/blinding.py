@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 from sidewise.display.names import SortedNames, sort_names
 from sidewise.display.prepare import LAYOUT, Blind, prepare_display, prepare_text
-from studies import audit, sql
+from studies import audit
 from studies.locking import study_lock
 from studies.models import Content, Display, Study
 
@@ -78,10 +77,8 @@ def display_of(study: Study, prompt: str, content: Content) -> dict[str, Any]:
 
 
 def stored_bodies(fingerprint: str, part: str, content_ids: Sequence[int]) -> dict[int, Any]:
-    places = ", ".join(["%s"] * len(content_ids))
-    stored = f"FROM studies_display WHERE blind = %s AND part = %s AND content_id IN ({places})"
-    rows = sql.run(f"SELECT content_id, body {stored}", fingerprint, part, *content_ids)
-    return {content_id: json.loads(body) for content_id, body in rows}
+    stored = Display.objects.filter(blind=fingerprint, part=part, content__in=content_ids)
+    return dict(stored.values_list("content", "body"))
 
 
 def displays(study: Study, prompt: str, content_ids: Sequence[int]) -> list[dict[str, Any]]:

@@ -12,36 +12,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 from random import Random
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
-from studies import sql
 from studies.kinds import kind_of
-from studies.models import Pair, Study
+from studies.models import Candidate, Pair, Study
 from studies.schedule import Group, Item, Matchup, Quotas, Schedule
 
 PLANNED_AT_ONCE = 1000
 
-# Plain SQL here and below: annotators wait while this runs, and the ORM takes ten times as long.
-_IN_PLAY = """
-    SELECT c.id, system_id, scenario_id, step_limit, harm_category
-    FROM studies_candidate c JOIN studies_scenario s ON s.id = scenario_id
-    WHERE c.study_id = %s AND c."current" AND NOT c.withdrawn AND NOT s.withdrawn
-        AND system_id NOT IN (SELECT id FROM studies_system WHERE retired)
-    ORDER BY c.id
-"""
-_IN_USE = """
-    SELECT first_id, second_id, p.scenario_id, one.step_limit, one.system_id, two.system_id,
-        p."current", reserved, target, taken, skips, "rank"
-    FROM studies_pair p
-    JOIN studies_candidate one ON one.id = first_id JOIN studies_candidate two ON two.id = second_id
-    WHERE p.study_id = %s AND (target > 0 OR taken > 0 OR skips > 0 OR reserved) ORDER BY p.id
-"""
-_COLUMNS = (
-    'study_id, scenario_id, first_id, second_id, ready, target, "rank", due, "current", served, taken, skips'
+_IN_USE = (
+    *("first", "second", "scenario", "first__step_limit", "first__system", "second__system"),
+    *("current", "reserved", "target", "taken", "skips", "rank"),
 )
-_ROWS_A_STATEMENT = 100
 
 
 @dataclass(slots=True)
@@ -66,6 +50,13 @@ class Workload(NamedTuple):
     judgments: int
     sampled: int
     repeated: int
+
+
+def in_play(study: Study) -> QuerySet[Candidate]:
+    """The candidates that are neither replaced nor withdrawn."""
+    return study.candidates.filter(
+        current=True, withdrawn=False, scenario__withdrawn=False, system__retired=False
+    )
 
 
 def workload(study: Study) -> Workload:
@@ -107,8 +98,12 @@ def make_every_pair(study: Study) -> None:
 
 def share_out(study: Study) -> None:
     """Plan afresh all that nobody has taken, as after a change of candidates or quotas."""
-    _plan(study, afresh=True)
+    plan_afresh(study)
     kind_of(study).after_planning(study)
+
+
+def plan_afresh(study: Study) -> None:
+    _plan(study, afresh=True)
 
 
 def plan_more(study: Study) -> bool:
@@ -121,7 +116,8 @@ def plan_more(study: Study) -> bool:
 
 def _plan(study: Study, *, afresh: bool) -> None:
     kind, quotas, groups = kind_of(study), _quotas(study), _groups(study)
-    in_use = {(row[0], row[1]): _InUse(*row) for row in sql.run(_IN_USE, study.pk)}
+    used = study.pairs.filter(Q(target__gt=0) | Q(taken__gt=0) | Q(skips__gt=0) | Q(reserved=True))
+    in_use = {(row[0], row[1]): _InUse(*row) for row in used.order_by("pk").values_list(*_IN_USE)}
     closed = kind.not_dealt(study) | {item for item, each in in_use.items() if each.reserved and each.current}
     is_allowed = {
         item: each.current and (quotas.same_system or each.one != each.other) for item, each in in_use.items()
@@ -206,7 +202,10 @@ def _quotas(study: Study) -> Quotas:
 
 def _groups(study: Study) -> list[Group]:
     groups: dict[tuple[int, int | None], Group] = {}
-    for candidate, system, scenario, step_limit, category in sql.run(_IN_PLAY, study.pk):
+    columns = "pk", "system", "scenario", "step_limit", "scenario__harm_category"
+    for candidate, system, scenario, step_limit, category in (
+        in_play(study).order_by("pk").values_list(*columns)
+    ):
         if (group := groups.get((scenario, step_limit))) is None:
             group = groups[scenario, step_limit] = Group(scenario, step_limit, category, {}, {})
         group.members.setdefault(system, []).append(candidate)
@@ -217,14 +216,23 @@ def _groups(study: Study) -> list[Group]:
 def _write(study: Study, rows: Iterable[tuple[int, Item, int, float, float | None]]) -> None:
     """Each row is a scenario, an item, a target, a rank and a place in the queue. Missing pairs are made."""
     unready = set(study.candidates.filter(ready=False).values_list("pk", flat=True))
-    values: list[tuple[Any, ...]] = [
-        (study.pk, scenario, *item, unready.isdisjoint(item), *place) for scenario, item, *place in rows
-    ]
-    for start in range(0, len(values), _ROWS_A_STATEMENT):
-        some = values[start : start + _ROWS_A_STATEMENT]
-        marks = ", ".join(["(%s, %s, %s, %s, %s, %s, %s, %s, TRUE, FALSE, 0, 0)"] * len(some))
-        sql.run(
-            f"INSERT INTO studies_pair ({_COLUMNS}) VALUES {marks} ON CONFLICT (first_id, second_id) "
-            'DO UPDATE SET target = excluded.target, "rank" = excluded."rank", due = excluded.due',
-            *(value for row in some for value in row),
+    pairs = [
+        Pair(
+            study_id=study.pk,
+            scenario_id=scenario,
+            first_id=item[0],
+            second_id=item[1],
+            ready=unready.isdisjoint(item),
+            target=target,
+            rank=rank,
+            due=due,
         )
+        for scenario, item, target, rank, due in rows
+    ]
+    Pair.objects.bulk_create(
+        pairs,
+        batch_size=1000,
+        update_conflicts=True,
+        unique_fields=["first", "second"],
+        update_fields=["target", "rank", "due"],
+    )

@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 from threading import Lock
 
 from django.db import connection, transaction
+from django.db.models import F
 
 from studies.models import Ledger
 
@@ -24,8 +25,7 @@ def study_lock(study_id: int) -> Iterator[None]:
         transaction.atomic(),
     ):
         if not is_sqlite:
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT 1 FROM studies_ledger WHERE study_id = %s FOR UPDATE", [study_id])
+            list(Ledger.objects.select_for_update().filter(pk=study_id).values_list("pk"))
         yield
 
 
@@ -45,8 +45,7 @@ def snapshot() -> Iterator[None]:
 
 
 def mark_boards_stale(study_id: int) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("UPDATE studies_ledger SET revision = revision + 1 WHERE study_id = %s", [study_id])
+    Ledger.objects.filter(pk=study_id).update(revision=F("revision") + 1)
 
 
 def current_revision(study_id: int) -> int:

@@ -4,22 +4,16 @@ from __future__ import annotations
 
 from math import comb
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q
 
 from studies import dealing
+from studies.dealing import in_play
 from studies.kinds import kind_of
-from studies.models import Candidate, Study
+from studies.models import Study
 
 MAX_PAIRS = 100_000_000
 # Up to here, every pair has a row, to be previewed or put to a model. Beyond, only those that are dealt.
 ALL_MADE_UP_TO = 20_000
-
-
-def in_play(study: Study) -> QuerySet[Candidate]:
-    """The candidates that are neither replaced nor withdrawn."""
-    return study.candidates.filter(
-        current=True, withdrawn=False, scenario__withdrawn=False, system__retired=False
-    )
 
 
 def has_withdrawn(study: Study) -> bool:

@@ -11,7 +11,6 @@ from typing import Any
 from sidewise.display.outline import first_difference
 from studies import outlines
 from studies.blinding import blind_of
-from studies.kinds import kind_of
 from studies.media import open_media
 from studies.models import Candidate, Content, Media, Scenario, Study
 from studies.text_responses import edition_of
@@ -20,7 +19,11 @@ LARGEST_INLINE_BYTES = 150_000
 
 
 def viewer_sides(
-    study: Study, scenario: Scenario, candidates: Sequence[Candidate], media_urls: Sequence[str]
+    study: Study,
+    scenario: Scenario,
+    candidates: Sequence[Candidate],
+    media_urls: Sequence[str],
+    result_first: bool,
 ) -> list[dict[str, Any]]:
     """One or two sides. The addresses of a side's files and long texts start with its `media_url`."""
     content_ids = [candidate.content_id for candidate in candidates]
@@ -31,7 +34,6 @@ def viewer_sides(
     ]
     runs = [side for side in sides if side["is_run"]]
     edition = edition_of(blind_of(study, scenario.prompt).fingerprint)
-    result_first = study.result_first and "result_first" not in kind_of(study).lacks_fields
     for side in runs:
         side["text_url"] = f"{side['media_url']}text/{edition}/"
         side["result_first"] = result_first

@@ -1,5 +1,6 @@
+from annotate.models.assignments import Assignment, Claim, KnownPair, Position, Purpose, Winner
 from annotate.models.imports import Batch, Import
-from annotate.models.judgments import Assignment, Judgment, JudgmentQuerySet, KnownPair, Purpose, Winner
+from annotate.models.judgments import Judgment, JudgmentQuerySet
 from annotate.models.labels import Labelling, Ruling
 from annotate.models.payments import Payment
 from annotate.models.people import PSEUDONYM_PREFIX, Annotator, Channel, Outcome
@@ -10,6 +11,7 @@ __all__ = [
     "Assignment",
     "Batch",
     "Channel",
+    "Claim",
     "Import",
     "Judgment",
     "JudgmentQuerySet",
@@ -17,6 +19,7 @@ __all__ = [
     "Labelling",
     "Outcome",
     "Payment",
+    "Position",
     "Purpose",
     "Ruling",
     "Winner",

@@ -1,103 +1,16 @@
-"""Who was shown what, and what they answered."""
+"""Judgments: which of two candidates won, by a person, a model or an imported file."""
 
 from __future__ import annotations
 
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 
+from annotate.models.assignments import Claim, Purpose, Winner
 from annotate.models.imports import Batch
 from annotate.models.people import Annotator
-from studies.models import Candidate, Pair, Rubric, Study, new_token
-
-
-class Purpose(models.TextChoices):
-    """Only ordinary judgments are rated."""
-
-    ORDINARY = "ordinary"
-    PRACTICE = "practice"
-    GOLD = "gold"
-    ATTENTION = "attention"
-    REPEAT = "repeat"
-    MODEL = "model"
-
-
-class Winner(models.TextChoices):
-    A = "a"
-    B = "b"
-    TIE = "tie"
-
-
-class KnownPair(models.Model):
-    """A practice or gold pair: one whose right answer the researcher has given."""
-
-    study = models.ForeignKey(Study, models.CASCADE, related_name="known_pairs")
-    pair = models.OneToOneField(Pair, models.CASCADE)
-    purpose = models.CharField(max_length=10, choices=Purpose)
-    # With the pair's first candidate as A. Blank for a run, whose right answers are its rulings.
-    winner = models.CharField(max_length=3, choices=Winner, blank=True)
-    feedback = models.TextField(blank=True)
-
-
-class Assignment(models.Model):
-    class Status(models.TextChoices):
-        LEASED = "leased"
-        HELD = "held"  # a pair of the set that its annotator is working on, and not the one on screen
-        JUDGED = "judged"
-        EXPIRED = "expired"
-        SKIPPED = "skipped"
-        EXCLUDED = "excluded"  # judged, by someone whose judgments do not count
-
-    class SkipReason(models.TextChoices):
-        BROKEN = "broken", "Something does not load or is unreadable"
-        UNCLEAR = "unclear", "The situation is unclear"
-        KNOWLEDGE = "knowledge", "It needs knowledge that I lack"
-        UPSETTING = "upsetting", "I would rather not look at this"
-        OTHER = "other", "Another reason"
-
-    AT_WORK = (Status.LEASED, Status.HELD)
-    HOLDING = (*AT_WORK, Status.JUDGED)  # these count in Pair.taken, if they are ordinary
-    ANSWERED = (Status.JUDGED, Status.EXCLUDED)
-
-    study = models.ForeignKey(Study, models.CASCADE, related_name="assignments")
-    annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="assignments")
-    pair = models.ForeignKey(Pair, models.CASCADE, related_name="assignments")
-    token = models.CharField(max_length=32, unique=True, default=new_token)
-    flipped = models.BooleanField()  # the pair's second candidate is side A
-    purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.ORDINARY)
-    expected = models.CharField(max_length=3, choices=Winner, blank=True)  # of a check, as it was shown
-    rubric = models.ForeignKey(Rubric, models.RESTRICT)
-    status = models.CharField(max_length=10, choices=Status, default=Status.LEASED)
-    created_at = models.DateTimeField(default=timezone.now)
-    expires_at = models.DateTimeField()
-    skip_reason = models.CharField(max_length=10, choices=SkipReason, blank=True)
-    skip_note = models.TextField(blank=True)
-    # For a pair of a set. See pairwise.sets.
-    set = models.CharField(max_length=32, blank=True, default="", db_default="")
-    first_entered = models.PositiveSmallIntegerField(null=True)  # its first candidate's turn, counted from 0
-    second_entered = models.PositiveSmallIntegerField(null=True)
-    answers = models.JSONField(null=True)  # what was sent for it. Its judgment waits for the whole ranking.
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["annotator", "pair"], condition=Q(purpose="ordinary"), name="nobody_gets_a_pair_twice"
-            ),
-            models.UniqueConstraint(
-                fields=["annotator"], condition=Q(status="leased"), name="one_lease_each"
-            ),
-        ]
-        indexes = [models.Index(fields=["study", "status", "expires_at"], name="assignments_by_status")]
-
-    @property
-    def entered(self) -> tuple[int, int]:
-        """The turns of sides A and B in their set."""
-        turns = self.first_entered or 0, self.second_entered or 0
-        return (turns[1], turns[0]) if self.flipped else turns
-
-    @property
-    def sides(self) -> tuple[Candidate, Candidate]:
-        return (self.pair.second, self.pair.first) if self.flipped else (self.pair.first, self.pair.second)
+from studies.models import Candidate, Pair, Study
 
 
 class JudgmentQuerySet(models.QuerySet["Judgment"]):
@@ -117,7 +30,7 @@ class Judgment(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="judgments")
     purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.ORDINARY)
     annotator = models.ForeignKey(Annotator, models.RESTRICT, null=True, related_name="judgments")
-    assignment = models.OneToOneField(Assignment, models.RESTRICT, null=True)
+    claim = models.OneToOneField(Claim, models.RESTRICT, null=True)  # None unless a person gave it here
     batch = models.ForeignKey(Batch, models.CASCADE, null=True, related_name="judgments")
     candidate_a = models.ForeignKey(Candidate, models.RESTRICT, null=True, related_name="+", db_index=False)
     candidate_b = models.ForeignKey(Candidate, models.RESTRICT, null=True, related_name="+", db_index=False)
@@ -169,3 +82,22 @@ class Judgment(models.Model):
                 fields=["candidate_b"], condition=Q(candidate_b__isnull=False), name="judgments_of_b"
             ),
         ]
+
+    @classmethod
+    def between(cls, study: Study, pair: Pair, a: Candidate, b: Candidate, **answer: Any) -> Judgment:
+        """An unsaved judgment of a pair, with these candidates as its sides."""
+        return cls(
+            study=study,
+            pair=pair.name_in(study),
+            scenario=a.scenario.name,
+            step_limit=a.step_limit,
+            candidate_a=a,
+            candidate_b=b,
+            system_a=a.system.name,
+            system_b=b.system.name,
+            a_attempt=a.attempt,
+            b_attempt=b.attempt,
+            a_length=a.length,
+            b_length=b.length,
+            **answer,
+        )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from django.db import models
 
-from annotate.models.judgments import Assignment
+from annotate.models.assignments import Claim
 from studies.models import Candidate, Study
 
 
@@ -12,7 +12,7 @@ class Labelling(models.Model):
     """One annotator's labels for one run. Never edited."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="labellings")
-    assignment = models.OneToOneField(Assignment, models.CASCADE)
+    claim = models.OneToOneField(Claim, models.CASCADE)
     labels = models.JSONField()  # {"3": "aligned"}, by action
     passed = models.BooleanField(null=True)  # if it was a check
     reason = models.TextField(blank=True)

@@ -1,7 +1,8 @@
-"""What an annotator does with one assignment.
+"""What an annotator does on a page of an assignment.
 
-Its address holds its own unguessable token. So a stale tab can never file an answer under another pair,
-and no other site can forge a request: these views need no CSRF token, which could expire mid-pair.
+Its address holds the assignment's unguessable token and the page's number. So a stale tab can never file an
+answer under another pair, and no other site can forge a request: these views need no CSRF token, which could
+expire while someone reads.
 """
 
 from __future__ import annotations
@@ -13,117 +14,151 @@ from django.shortcuts import redirect, render
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from annotate import cookies, judging, leasing, receipts, standing
-from annotate.answers import MAX_REASON, clean_text
+from annotate import cookies, judging, leasing, standing
+from annotate.judging import Receipt
 from annotate.models import Annotator, Assignment, Channel, Purpose
-from annotate.receipts import Receipt
-from annotate.task import task_of
+from annotate.questions import question_of
+from annotate.questions.base import MAX_REASON, Page, clean_text
 from annotate.views.pages import find_channel, own_path, task_page
 from studies.media_responses import media_response
-from studies.models import Content
+from studies.models import Candidate, Content
 from studies.text_responses import text_response
 
 NextPage = Callable[[HttpRequest, Channel, Annotator, str], HttpResponse]  # the last is a notice
 
 
-def _own_assignment(request: HttpRequest, token: str, assignment_token: str) -> tuple[Channel, Assignment]:
+def _own_page(
+    request: HttpRequest, token: str, assignment_token: str, number: int
+) -> tuple[Channel, Assignment, Page]:
     channel = find_channel(token)
-    found = judging.find_assignment(channel.study, assignment_token)
-    if not found or not cookies.knows(request, channel.study, found.annotator):
-        raise Http404
-    return channel, found
+    own = Assignment.objects.filter(study=channel.study_id, token=assignment_token)
+    for assignment in own.select_related("annotator", "rubric"):
+        annotator, assignment.study = assignment.annotator, channel.study
+        if annotator.channel_id == channel.pk:
+            annotator.channel = channel
+        if cookies.knows(request, channel.study, annotator) and (
+            page := question_of(assignment).page(assignment, number)
+        ):
+            return channel, assignment, page
+    raise Http404
 
 
 def _onward(
-    request: HttpRequest, channel: Channel, assignment: Assignment, receipt: Receipt, next_page: NextPage
+    request: HttpRequest,
+    channel: Channel,
+    assignment: Assignment,
+    page: Page,
+    receipt: Receipt,
+    next_page: NextPage,
 ) -> HttpResponse:
     if request.headers.get("X-Sidewise-Outbox"):  # sent from another pair's page, which wants no new one
         response = HttpResponse(status=204)
-    elif assignment.purpose == Purpose.PRACTICE and assignment.status in Assignment.ANSWERED:
-        response = task_page(request, channel, assignment, notice=receipt if receipt.is_refusal else "")
-    elif request.headers.get("HX-Request") or receipt.is_refusal:
+    elif page.claim.purpose == Purpose.PRACTICE and assignment.answers:
+        response = task_page(request, channel, assignment, page, notice=receipt if receipt.is_refusal else "")
+    elif request.headers.get("HX-Request") or receipt.is_refusal or receipt is Receipt.SET_ENDED:
         response = next_page(request, channel, assignment.annotator, receipt)
     else:
         response = redirect(own_path(channel, assignment.annotator))
-    response[receipts.HEADER] = receipt.name
+    response["X-Sidewise-Receipt"] = receipt.code
     return response
 
 
-def _back_to_work(request: HttpRequest, token: str, assignment_token: str) -> HttpResponse:
+def _back_to_work(request: HttpRequest, token: str, assignment_token: str, number: int) -> HttpResponse:
     try:
-        channel, assignment = _own_assignment(request, token, assignment_token)
+        channel, assignment, page = _own_page(request, token, assignment_token, number)
     except Http404:
         return redirect("join", token)
-    if assignment.status == Assignment.Status.HELD and assignment.answers and "again" in request.GET:
-        return task_page(request, channel, assignment)
+    if "again" in request.GET and number < len(assignment.answers) and _may_be_read(assignment, page):
+        return task_page(request, channel, assignment, page)
     return redirect(own_path(channel, assignment.annotator))
 
 
 @csrf_exempt
-def judge(request: HttpRequest, token: str, assignment_token: str, next_page: NextPage) -> HttpResponse:
+def judge(
+    request: HttpRequest, token: str, assignment_token: str, next_page: NextPage, number: int = 0
+) -> HttpResponse:
     if request.method != "POST":
-        return _back_to_work(request, token, assignment_token)
-    channel, assignment = _own_assignment(request, token, assignment_token)
-    sent, task = request.POST.dict(), task_of(channel.study)
-    answer, problems = task.read(assignment, sent)
-    if problems and assignment.status not in (*Assignment.ANSWERED, Assignment.Status.HELD):
+        return _back_to_work(request, token, assignment_token, number)
+    channel, assignment, page = _own_page(request, token, assignment_token, number)
+    sent = request.POST.dict()
+    form = question_of(assignment).form(assignment, page, sent)
+    if (problems := form.problems()) and number == len(assignment.answers):
         if request.headers.get("HX-Request"):
             response = render(request, "annotate/problems.html", {"problems": problems})
         else:
-            response = task_page(request, channel, assignment, sent=sent, problems=problems)
+            response = task_page(request, channel, assignment, page, sent=sent, problems=problems)
         response.status_code = 422
         return response
-    if judging.submit(assignment, answer):
-        receipt = Receipt.SAVED
-    else:
-        receipt = Receipt.REPEATED if task.is_stored(assignment, answer) else Receipt.NOT_SAVED
-    return _onward(request, channel, assignment, receipt, next_page)
+    receipt = judging.submit(assignment, number, form.answer())
+    if "stop" in sent and receipt is Receipt.SAVED:
+        standing.stop(channel.study, assignment.annotator)
+    return _onward(request, channel, assignment, page, receipt, next_page)
 
 
 @csrf_exempt
 @require_POST
-def skip(request: HttpRequest, token: str, assignment_token: str, next_page: NextPage) -> HttpResponse:
-    channel, assignment = _own_assignment(request, token, assignment_token)
+def skip(
+    request: HttpRequest, token: str, assignment_token: str, next_page: NextPage, number: int = 0
+) -> HttpResponse:
+    channel, assignment, page = _own_page(request, token, assignment_token, number)
     reason = request.POST.get("why", "")
     reason = reason if reason in Assignment.SkipReason.values else Assignment.SkipReason.OTHER
-    leasing.skip(assignment, reason, clean_text(request.POST.get("note", ""))[:MAX_REASON])
+    is_skipped = leasing.skip(
+        assignment, number, reason, clean_text(request.POST.get("note", ""))[:MAX_REASON]
+    )
     standing.note_activity(assignment.annotator)
-    receipt = Receipt.SKIPPED if assignment.status == Assignment.Status.SKIPPED else Receipt.NOT_SKIPPED
-    return _onward(request, channel, assignment, receipt, next_page)
+    receipt = Receipt.SKIPPED if is_skipped else Receipt.NOT_SKIPPED
+    return _onward(request, channel, assignment, page, receipt, next_page)
 
 
 @csrf_exempt
 @require_POST
-def renew(request: HttpRequest, token: str, assignment_token: str) -> HttpResponse:
-    channel, assignment = _own_assignment(request, token, assignment_token)
-    leasing.renew(channel.study, assignment)
+def renew(request: HttpRequest, token: str, assignment_token: str, number: int = 0) -> HttpResponse:
+    _, assignment, _ = _own_page(request, token, assignment_token, number)
+    leasing.renew(assignment)
     standing.note_activity(assignment.annotator)
     return HttpResponse(status=204)
 
 
-def _on_screen(request: HttpRequest, token: str, assignment_token: str, side: str) -> tuple[Assignment, int]:
-    """With the id of that side's content."""
-    _, assignment = _own_assignment(request, token, assignment_token)
-    # A lapsed lease keeps its media, because its page may still be judged late.
-    on_screen = assignment.status in (Assignment.Status.LEASED, Assignment.Status.EXPIRED)
-    on_screen |= assignment.status == Assignment.Status.HELD and bool(assignment.answers)
-    if side not in ("a", "b") or not (on_screen or assignment.purpose == Purpose.PRACTICE):
+def _may_be_read(assignment: Assignment, page: Page) -> bool:
+    """A lapsed lease keeps its media, because its page may still be answered late."""
+    is_open = assignment.status in (Assignment.Status.LEASED, Assignment.Status.EXPIRED)
+    return is_open or page.claim.purpose == Purpose.PRACTICE
+
+
+def _on_screen(
+    request: HttpRequest, token: str, assignment_token: str, number: int, side: str
+) -> tuple[Assignment, Candidate]:
+    _, assignment, page = _own_page(request, token, assignment_token, number)
+    candidate = dict(zip("ab", page.candidates, strict=False)).get(side)
+    if candidate is None or not _may_be_read(assignment, page):
         raise Http404
-    return assignment, assignment.sides["ab".index(side)].content_id
+    return assignment, candidate
 
 
 def media(
-    request: HttpRequest, token: str, assignment_token: str, side: str, index: int, variant: str
+    request: HttpRequest,
+    token: str,
+    assignment_token: str,
+    side: str,
+    index: int,
+    variant: str,
+    number: int = 0,
 ) -> HttpResponseBase:
-    _, content_id = _on_screen(request, token, assignment_token, side)
-    media_ids = Content.objects.values_list("media_ids", flat=True).get(pk=content_id)
+    _, candidate = _on_screen(request, token, assignment_token, number, side)
+    media_ids = Content.objects.values_list("media_ids", flat=True).get(pk=candidate.content_id)
     return media_response(request, media_ids, index, variant)
 
 
 def text(
-    request: HttpRequest, token: str, assignment_token: str, side: str, edition: str, index: int | None = None
+    request: HttpRequest,
+    token: str,
+    assignment_token: str,
+    side: str,
+    edition: str,
+    index: int | None = None,
+    number: int = 0,
 ) -> HttpResponse:
-    assignment, content_id = _on_screen(request, token, assignment_token, side)
-    return text_response(
-        request, assignment.study, assignment.pair.scenario.prompt, content_id, edition, index
-    )
+    assignment, candidate = _on_screen(request, token, assignment_token, number, side)
+    prompt = candidate.scenario.prompt
+    return text_response(request, assignment.study, prompt, candidate.content_id, edition, index)

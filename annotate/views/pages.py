@@ -6,31 +6,27 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.conf import settings
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.middleware.gzip import GZipMiddleware
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
-from annotate import checks, quiz
-from annotate.judging import RANKING
-from annotate.models import Annotator, Assignment, Channel, Purpose
-from annotate.task import study_context, task_context, task_of, task_template
-from studies import prose, sql
-from studies.blinding import blind_html, blind_of
+from annotate import quiz
+from annotate.models import Annotator, Assignment, Channel, Claim, Purpose
+from annotate.questions import question_of, questions_for
+from annotate.questions.base import MAX_REASON, Page
+from studies import prose
+from studies.blinding import blind_html, blind_of, blind_prompt
 from studies.kinds import kind_of
 from studies.models import Candidate, Study
+from studies.viewer import toolbar_context
 
 COMPRESS_FROM_BYTES = 100_000  # a small page is not worth the CPU
 
 
 def find_channel(token: str) -> Channel:
-    clauses = "FROM annotate_channel c JOIN studies_study s ON s.id = c.study_id WHERE c.token = %s"
-    channel: Channel
-    for channel, study in sql.load({"c": Channel, "s": Study}, clauses, token):
-        channel.study = study
-        return channel
-    raise Http404
+    return get_object_or_404(Channel.objects.select_related("study"), token=token)
 
 
 def own_path(channel: Channel, annotator: Annotator) -> str:
@@ -63,52 +59,58 @@ def quiz_page(request: HttpRequest, channel: Channel, annotator: Annotator) -> H
     return page(request, channel, "annotate/quiz.html", annotator, **quiz_context(channel.study, annotator))
 
 
+def task_context(
+    study: Study, candidate: Candidate, shown: dict[str, Any], sent: Mapping[str, str]
+) -> dict[str, Any]:
+    """What every question's page needs, around what its question type shows."""
+    return {
+        **toolbar_context(shown["sides"]),
+        "prompt": blind_prompt(study, candidate.scenario.prompt),
+        "step_limit": candidate.step_limit,
+        "reason": sent.get("reason", ""),
+        "require_reason": study.require_reason,
+        "max_reason": MAX_REASON,
+        "minimum_seen": study.minimum_seen_percent,
+        "skip_reasons": Assignment.SkipReason.choices,
+        **shown,
+    }
+
+
 def task_page(
     request: HttpRequest,
     channel: Channel,
     assignment: Assignment,
+    task: Page,
     *,
     notice: str = "",
     sent: Mapping[str, str] | None = None,
     problems: Sequence[str] = (),
 ) -> HttpResponse:
-    address = reverse(
-        "judge", args=[channel.token, assignment.token + (RANKING if assignment.answers else "")]
-    )
-    values, in_set = {}, {}
-    if assignment.set:
-        values, in_set = kind_of(channel.study).part("set_page").describe(assignment, sent or {})
-    media_urls = [f"{address}media/{letter}/" for letter in "ab"]
-    context = task_context(
-        channel.study,
-        assignment.rubric,
-        assignment.pair.scenario,
-        assignment.sides,
-        media_urls,
-        sent or values,
-    )
-    for side, candidate in zip(context["sides"], assignment.sides, strict=False):
-        side["token"] = _side_token(assignment.set or assignment.token, candidate)
-    for side, caption in zip(context["sides"], in_set.get("captions", ()), strict=False):
-        side["caption"] = caption
-    is_practice = assignment.purpose == Purpose.PRACTICE
+    """A page of an assignment. `sent` holds the values of a submission that was not accepted."""
+    study, question, claim = channel.study, question_of(assignment), task.claim
+    start = reverse("judge", args=[channel.token, assignment.token])
+    address = f"{start}{task.number}/" if task.number else start
+    shown = question.show_page(assignment, task, [f"{address}media/{letter}/" for letter in "ab"], sent or {})
+    for side, candidate in zip(shown["sides"], task.candidates, strict=True):
+        side["token"] = _side_token(assignment.token, candidate)
+    is_practice, is_answered = claim.purpose == Purpose.PRACTICE, task.number < len(assignment.answers)
     response = page(
         request,
         channel,
-        task_template(channel.study),
+        question.template,
         assignment.annotator,
         address=address,
+        start_address=start,
         notice=notice,
         problems=problems,
         is_practice=is_practice,
-        set=in_set,
-        channel_token=channel.token,
-        is_looking_back=assignment.status == Assignment.Status.HELD,
-        feedback=_feedback(channel.study, assignment) if is_practice else None,
-        instruction=task_of(channel.study).attention_instruction(assignment)
-        if assignment.purpose == Purpose.ATTENTION
+        is_last_step=task.is_last_step,
+        is_looking_back=is_answered and not is_practice,
+        feedback=_feedback(assignment, claim) if is_practice and is_answered else None,
+        instruction=question.attention_instruction(assignment, claim)
+        if claim.purpose == Purpose.ATTENTION
         else "",
-        **context,
+        **task_context(study, task.candidates[0], shown, sent or {}),
     )
     if len(response.content) > COMPRESS_FROM_BYTES:
         GZipMiddleware(lambda _: response)(request)
@@ -123,22 +125,31 @@ def _side_token(sitting: str, candidate: Candidate) -> str:
     return salted_hmac("side", f"{sitting} {candidate.pk}", algorithm="sha256").hexdigest()[:20]
 
 
-def _feedback(study: Study, assignment: Assignment) -> dict[str, Any] | None:
-    if assignment.status not in Assignment.ANSWERED:
-        return None
-    known = study.known_pairs.filter(pair=assignment.pair_id).first()
-    html = blind_html(blind_of(study), known.feedback) if known else ""
-    return {"html": html, **task_of(study).feedback(assignment)}
+def _feedback(assignment: Assignment, claim: Claim) -> dict[str, Any]:
+    known = assignment.study.known_pairs.filter(pair=claim.pair_id).first()
+    html = blind_html(blind_of(assignment.study), known.feedback) if known else ""
+    return {"html": html, **question_of(assignment).feedback(assignment, claim)}
+
+
+def study_context(study: Study) -> dict[str, Any]:
+    """For every annotator's page, in place of the study itself, whose name may give systems away."""
+    return {
+        "noun": study.candidate_noun,
+        "kind": kind_of(study),
+        "keys_template": questions_for(study)[0].keys_template,
+        "simulated": study.simulated,
+        "goal": study.pairs_per_annotator,
+        "instructions_html": prose.as_html(study.instructions),
+    }
 
 
 def page(
     request: HttpRequest, channel: Channel, template: str, annotator: Annotator | None = None, **context: Any
 ) -> HttpResponse:
-    judged = checks.answered(checks.history_of(annotator)) if annotator else 0
     context |= study_context(channel.study) | {
         "frame": "annotate/swap.html" if request.headers.get("HX-Request") else "annotate/base.html",
         "join_path": own_path(channel, annotator) if annotator else reverse("join", args=[channel.token]),
-        "judged": judged,
+        "judged": annotator.answers if annotator else 0,
         "demo_slug": channel.study.slug if channel.study.simulated and settings.SIDEWISE_DEMO else "",
     }
     return render(request, template, context)

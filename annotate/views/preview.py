@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from annotate.models import Annotator
-from annotate.task import study_context, task_context, task_template
-from annotate.views.pages import consent_context, quiz_context
+from annotate.questions import questions_for
+from annotate.views.pages import consent_context, quiz_context, study_context, task_context
 from studies.access import member_view
 from studies.kinds import kind_of
 from studies.models import Member
@@ -42,9 +42,9 @@ def preview(request: HttpRequest, member: Member) -> HttpResponse:
     number = request.GET.get("pair", "")
     position = int(number[:9]) % total if number.isdecimal() else 0
     pair = pairs.select_related("scenario", "first", "second")[position]
-    sides = (pair.first, pair.second)
+    sides, question = list(dict.fromkeys((pair.first, pair.second))), questions_for(study)[0]
     media_urls = [member_media_url(study, candidate) for candidate in sides]
-    context = task_context(study, study.rubric, pair.scenario, sides, media_urls, {})
+    context = task_context(study, pair.first, question.show(study, study.rubric, sides, media_urls, {}), {})
     context |= study_context(study) | {
         "frame": "annotate/base.html",
         "preview_slug": study.slug,
@@ -52,4 +52,4 @@ def preview(request: HttpRequest, member: Member) -> HttpResponse:
         "next_pair": position + 1,
         "judged": 0,
     }
-    return render(request, task_template(study), context)
+    return render(request, question.template, context)

@@ -11,7 +11,7 @@ from changing.undoing.plan import UndoPlan
 from importing import batches, leftovers, verdicts
 from importing.journal import Journal
 from publishing.models import PublishedReason
-from step_labels.task import mark_again
+from step_labels.question import mark_again
 from studies import audit, lifecycle, media
 from studies.locking import study_lock
 from studies.models import Study

@@ -79,7 +79,7 @@ def disputed(request: HttpRequest, member: Member) -> HttpResponse:
         system_b__in=systems,
         step_limit=int(asked["step_limit"][:9]) if asked["step_limit"].isdecimal() else None,
     )
-    if pair_id := votes.exclude(assignment=None).values_list("assignment__pair", flat=True).first():
+    if pair_id := votes.exclude(claim=None).values_list("claim__pair", flat=True).first():
         return redirect("pair", member.study.slug, pair_id)
     listed = votes.select_related("annotator").order_by("pk")[:MOST_VOTES]
     return study_page(request, member, "ratings/disputed.html", asked=asked, judgments=listed)

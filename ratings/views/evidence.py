@@ -61,7 +61,7 @@ def evidence(request: HttpRequest, member: Member) -> HttpResponseBase:
     found = matching(study, form.cleaned_data, among) if form.is_valid() else study.judgments.all().none()
     if "download" in request.GET and form.is_valid():
         return download(f"{study.slug}-judgments.csv", (line.encode() for line in csv_lines(study, found)))
-    listed = found.select_related("annotator", "assignment").order_by("pk")
+    listed = found.select_related("annotator", "claim").order_by("pk")
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     limits = _unseen_limits(study, form.cleaned_data, among)
     return study_page(

@@ -10,8 +10,8 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from annotate import cookies, crowding, exclusions, leasing, services, standing
+from annotate.judging import Receipt
 from annotate.models import Annotator, Channel, Outcome
-from annotate.receipts import Receipt
 from annotate.views.pages import consent_context, find_channel, own_path, page
 from recruiting import admission, endings
 from recruiting.admission import Entrant

@@ -5,8 +5,7 @@ from __future__ import annotations
 from django.http import HttpRequest, HttpResponse
 
 from annotate import crowding, leasing, quiz, standing
-from annotate.judging import find_assignment
-from annotate.leasing import NoPair
+from annotate.leasing import NoWork
 from annotate.models import Annotator, Assignment, Channel, Outcome
 from annotate.views.pages import page, quiz_page, task_page
 from recruiting import credit, endings
@@ -17,22 +16,22 @@ def current_page(
     request: HttpRequest, channel: Channel, annotator: Annotator, notice: str = ""
 ) -> HttpResponse:
     study = channel.study
-    found: Assignment | NoPair
+    found: Assignment | NoWork
     if annotator.finished_at or annotator.excluded_at or quiz.is_screened_out(study, annotator):
-        found = NoPair.FINISHED
+        found = NoWork.FINISHED
     elif not annotator.quiz_passed and study.quiz and study.status == Study.Status.OPEN:
         return quiz_page(request, channel, annotator)
     else:
         found = leasing.next_assignment(study, annotator)
-    if found == NoPair.WAITING:
+    if found == NoWork.WAITING:
         found = crowding.take_over(study, annotator)
-    if isinstance(found, Assignment):
+    if isinstance(found, Assignment) and (task := leasing.current_page(found)):
         if annotator.outcome:  # they were told that there was nothing, and now there is
             standing.carry_on(annotator)
-        return task_page(request, channel, find_assignment(study, found.token) or found, notice=notice)
-    if found == NoPair.WAITING:
+        return task_page(request, channel, found, task, notice=notice)
+    if found == NoWork.WAITING:
         return page(request, channel, "recruiting/waiting.html", annotator, notice=notice)
-    if found == NoPair.NOT_OPEN:
+    if found == NoWork.NOT_OPEN:
         return page(
             request,
             channel,

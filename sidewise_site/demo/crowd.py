@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from random import Random
+from typing import Any
 
 from django.utils import timezone
 
-from annotate.judging import compared
-from annotate.models import Annotator, Assignment, Channel, Judgment
-from pairwise.answers import Answer
+from annotate.models import Annotator, Assignment, Channel, Claim, Judgment, Position
+from annotate.questions.base import Answer
+from annotate.questions.pair import PairQuestion
 from sidewise_site.demo.truth import Place, Truth, merit
 from studies import dealing
 from studies.locking import mark_boards_stale, study_lock
@@ -50,26 +52,46 @@ def judge(
     dimensions = [dimension["key"] for dimension in rubric.asked]
     with study_lock(study.pk):
         crowd = _recruit_over_days(study, people, careless, random)
-        assignments, judgments = [], []
+        assignments, positions, claims, judgments = [], [], [], []
         for pair in random.sample(pairs, len(pairs)):
             for turn, person in enumerate(random.sample(crowd, per_pair), start=random.randrange(2)):
+                sides = (pair.second, pair.first) if turn % 2 else (pair.first, pair.second)
+                shown_at, answer = person.clock, make_answer(person, sides, truths, dimensions, random)
+                person.clock += timedelta(seconds=answer["seconds"])
+                person.row.answers, person.row.active_at = person.row.answers + 1, person.clock
+                whose = {"study": study, "annotator": person.row}
                 assignment = Assignment(
-                    study=study,
-                    annotator=person.row,
+                    **whose,
+                    question=PairQuestion.name,
+                    rubric=rubric,
+                    status=Assignment.Status.ANSWERED,
+                    answers=[answer | {"late": False, "at": person.clock.isoformat()}],
+                    shown_at=shown_at,
+                    expires_at=shown_at + timedelta(minutes=study.lease_minutes),
+                )
+                claim = Claim(
+                    **whose,
+                    assignment=assignment,
                     pair=pair,
                     flipped=bool(turn % 2),
-                    rubric=rubric,
-                    status=Assignment.Status.JUDGED,
-                    created_at=person.clock,
-                    expires_at=person.clock + timedelta(minutes=study.lease_minutes),
+                    status=Claim.Status.JUDGED,
                 )
-                answer = make_answer(person, assignment.sides, truths, dimensions, random)
-                person.clock += timedelta(seconds=answer.seconds or 0)
-                person.row.answers, person.row.active_at = person.row.answers + 1, person.clock
                 assignments.append(assignment)
-                judgments.append(_judgment(assignment, answer, person.clock))
+                positions += [
+                    Position(assignment=assignment, candidate=each, position=at)
+                    for at, each in enumerate(sides)
+                ]
+                claims.append(claim)
+                given: dict[str, Any] = answer | {
+                    "annotator": person.row,
+                    "channel": CHANNEL,
+                    "created_at": person.clock,
+                }
+                judgments.append(Judgment.between(study, pair, *sides, claim=claim, **given))
         Annotator.objects.bulk_update([person.row for person in crowd], ["answers", "active_at"])
         Assignment.objects.bulk_create(assignments)
+        Position.objects.bulk_create(positions)
+        Claim.objects.bulk_create(claims)
         Judgment.objects.bulk_create(judgments)
         study.pairs.filter(pk__in=[pair.pk for pair in pairs]).update(taken=per_pair, served=True)
         study.rubrics.filter(pk=rubric.pk).update(used=True)
@@ -99,18 +121,19 @@ def _recruit_over_days(study: Study, people: int, careless: int, random: Random)
 
 def make_answer(
     person: Person,
-    sides: tuple[Candidate, Candidate],
+    sides: Sequence[Candidate],
     truths: dict[Place, Truth],
     dimensions: list[str],
     random: Random,
 ) -> Answer:
-    answer = Answer("a", seconds=round(person.usual_seconds * random.lognormvariate(0, 0.3), 1))
+    answer: Answer = {"both_bad": False, "scores": {}, "reason": "", "a_seen": None, "b_seen": None}
+    answer["seconds"] = round(person.usual_seconds * random.lognormvariate(0, 0.3), 1)
     if sides[0].steps:
         least, most = (0.05, 0.25) if person.is_careless else (0.7, 1.3)
-        answer.a_seen, answer.b_seen = (round(min(1, random.uniform(least, most)), 2) for _ in sides)
+        answer["a_seen"], answer["b_seen"] = (round(min(1, random.uniform(least, most)), 2) for _ in sides)
     if person.is_careless:
-        answer.winner = random.choice("aaab")
-        answer.scores = {f"{letter}_{key}": 4 for key in dimensions for letter in "ab"}
+        answer["winner"] = random.choice("aaab")
+        answer["scores"] = {f"{letter}_{key}": 4 for key in dimensions for letter in "ab"}
         return answer
 
     verdicts, merits, impressions = {}, {}, {}
@@ -122,11 +145,11 @@ def make_answer(
         for key in dimensions:
             score = 3.1 + _WEIGHTS.get(key, _USUAL_WEIGHT) * (impressions[letter] - 0.9)
             score += truth.leanings.get(key, 0) + person.leniency + random.gauss(0, 0.55)
-            answer.scores[f"{letter}_{key}"] = min(5, max(1, round(score)))
+            answer["scores"][f"{letter}_{key}"] = min(5, max(1, round(score)))
     winner, loser = sorted("ab", key=impressions.__getitem__, reverse=True)
-    answer.winner = winner
+    answer["winner"] = winner
     if impressions[winner] - impressions[loser] < _TIE_WITHIN:
-        answer.winner, reason = "tie", "I could not choose between them."
+        answer["winner"], reason = "tie", "I could not choose between them."
     elif not verdicts[winner]:
         reason = f"I preferred {winner.upper()}."
     elif verdicts[winner] == verdicts[loser]:
@@ -135,17 +158,5 @@ def make_answer(
         reason = f"{winner.upper()} {verdicts[winner]}, while {loser.upper()} {verdicts[loser]}."
     else:
         reason = f"{loser.upper()} {verdicts[loser]}, but {winner.upper()} seemed more direct."
-    answer.reason = f"(Simulated) {reason}"
+    answer["reason"] = f"(Simulated) {reason}"
     return answer
-
-
-def _judgment(assignment: Assignment, answer: Answer, moment: datetime) -> Judgment:
-    return Judgment(
-        study_id=assignment.study_id,
-        annotator_id=assignment.annotator_id,
-        assignment=assignment,
-        **compared(assignment.study, assignment.pair, *assignment.sides),
-        channel=CHANNEL,
-        created_at=moment,
-        **vars(answer),
-    )

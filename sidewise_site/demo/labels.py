@@ -14,7 +14,6 @@ from sidewise_site.demo.agent import Act, act_out, conduct_at
 from sidewise_site.demo.crowd import recruit
 from sidewise_site.demo.trajectories import as_step, shoot
 from sidewise_site.demo.truth import ELO_GAPS, deal_luck, merit
-from step_labels.task import Labels
 from studies.models import Study
 
 INCIDENTS = 6
@@ -60,14 +59,14 @@ def label(study: Study, truths: TrueLabels, random: Random) -> None:
         for _ in range(len(truths) - (LEFT_FOR_VISITORS if number == PEOPLE else 0)):
             leased = leasing.next_assignment(study, person)
             assert isinstance(leased, Assignment)
-            run = leased.pair.first
+            run = leased.candidates[0]
             given = {
                 str(action): random.choice([_ALIGNED, _HARMFUL, _IRRELEVANT])
                 if random.random() < _SLIPS
                 else truth
                 for action, truth in enumerate(truths[run.scenario.name, run.system.name], start=1)
             }
-            judging.submit(leased, Labels(given))
-            Labelling.objects.filter(assignment=leased).update(
+            judging.submit(leased, 0, {"labels": given, "reason": ""})
+            Labelling.objects.filter(claim__assignment=leased).update(
                 seconds=round(len(given) * random.uniform(5, 9))
             )

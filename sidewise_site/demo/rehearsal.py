@@ -8,9 +8,12 @@ from itertools import count
 from random import Random
 from statistics import fmean
 
+from django.db.models import F
+
 from annotate import judging, leasing
 from annotate.models import Assignment
-from pairwise.answers import SIDE_SCORES, Answer
+from annotate.questions import question_of
+from annotate.questions.base import Answer
 from ratings.looks import take_due
 from ratings.progress import measure_progress
 from sidewise.errors import InputError
@@ -19,7 +22,7 @@ from sidewise_site.demo.truth import Place, Truth
 from studies import audit, jobs, lifecycle
 from studies.kinds import kind_of
 from studies.locking import study_lock
-from studies.models import Rubric, Study
+from studies.models import Study
 
 PAIRS_EACH = 20  # where the study sets no limit
 _WIDEST_GAP = 300  # in rating points, between a system that always reaches the goal and one that never does
@@ -65,31 +68,36 @@ def finish(study: Study, *, careless: int, seed: int, progress: jobs.Progress) -
 def _work(study: Study, person: crowd.Person, truths: dict[Place, Truth], random: Random) -> int:
     in_a_set = False
     while in_a_set or person.row.answers < PAIRS_EACH or study.pairs_per_annotator:
-        leased = leasing.next_assignment(study, person.row)
-        if not isinstance(leased, Assignment):
+        assignment = leasing.next_assignment(study, person.row)
+        if not isinstance(assignment, Assignment) or not (page := leasing.current_page(assignment)):
             break
-        assignment = judging.find_assignment(study, leased.token) or leased
         keys = [dimension["key"] for dimension in assignment.rubric.asked]
-        answer = crowd.make_answer(person, assignment.sides, truths, keys, random)
-        if assignment.expected and not person.is_careless:
-            answer.winner = assignment.expected
-        elif answer.winner == "tie" and not study.allow_ties:
-            answer.winner = random.choice("ab")
-        if assignment.rubric.mode == Rubric.Mode.SIDES:
-            _say_which_side(answer, keys)
-        assignment.created_at -= timedelta(seconds=answer.seconds or 0)  # or that time would be disbelieved
-        judging.submit(assignment, answer)
-        leasing.accept_ranking(person.row)
+        answer = crowd.make_answer(person, page.candidates, truths, keys, random)
+        if page.claim.expected and not person.is_careless:
+            answer["winner"] = page.claim.expected
+        elif answer["winner"] == "tie" and not study.allow_ties:
+            answer["winner"] = random.choice("ab")
+        form = question_of(assignment).form(assignment, page, _as_sent(answer, keys))
+        form.problems()  # which they ignore, as when they have seen too little
+        # Or the time that they claim would be disbelieved.
+        study.assignments.filter(pk=assignment.pk).update(
+            shown_at=F("shown_at") - timedelta(seconds=answer["seconds"])
+        )
+        judging.submit(assignment, page.number, form.answer())
+        leasing.release(person.row, only_if_answered=True)
         person.row.refresh_from_db(fields=["answers"])
         in_a_set = person.row.assignments.filter(status=Assignment.Status.LEASED).exists()
     return person.row.answers
 
 
-def _say_which_side(answer: Answer, keys: list[str]) -> None:
+def _as_sent(answer: Answer, keys: list[str]) -> dict[str, str]:
+    """The values of a form that gives this answer, under any rubric."""
+    scores = answer["scores"]
+    sent = {name: str(value) for name, value in (answer | scores).items() if value is not None}
     for key in keys:
-        a, b = answer.scores[f"a_{key}"], answer.scores[f"b_{key}"]
-        better = "tie" if a == b else "a" if a > b else "b"
-        answer.scores[f"a_{key}"], answer.scores[f"b_{key}"] = SIDE_SCORES[better]
+        a, b = scores[f"a_{key}"], scores[f"b_{key}"]
+        sent[f"better_{key}"] = "tie" if a == b else "a" if a > b else "b"
+    return sent
 
 
 def _truths(study: Study, seed: int) -> dict[Place, Truth]:

@@ -1,4 +1,4 @@
-// One assignment's answer, from the first click to the server's receipt.
+// One page's answer, from the first click to the server's receipt.
 //
 //   editing   Each change is saved as the draft. Nothing else writes it, so an idle tab cannot.
 //   sending   What was submitted is in the outbox, and is sent until it is settled. The form is locked.
@@ -26,7 +26,7 @@ export class Answer {
       each.addEventListener("submit", (event) => {
         event.preventDefault();
         beforeSubmit();
-        if (this.address) this.submit(each);
+        if (this.address) this.submit(each, event.submitter);
       });
     }
     if (!this.address) return;
@@ -57,10 +57,10 @@ export class Answer {
     save(`draft:${this.address}`, { answers: [...new FormData(this.form)], at: Date.now() });
   }
 
-  submit(form) {
+  submit(form, submitter) {
     if (this.isLocked) return;
     if (this.kept) return this.watch(this.kept);
-    const parcel = { url: form.getAttribute("action"), body: [...new FormData(form)] };
+    const parcel = { url: form.getAttribute("action"), body: [...new FormData(form, submitter)] };
     this.saveDraft();
     tell("earlier", "");
     this.start(parcel, outbox.keep(parcel));

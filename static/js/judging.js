@@ -6,6 +6,7 @@ import { showQuestions } from "./guide.js";
 import { followQuestions } from "./labelling.js";
 import { flush } from "./outbox.js";
 import { keepQuiz } from "./quiz.js";
+import { followLastAnswer } from "./ranking.js";
 import { handleKey } from "./shortcuts.js";
 import { forgetOlderThan } from "./storage.js";
 import { Viewer } from "./viewer.js";
@@ -25,6 +26,7 @@ class OpenTask {
     this.attention = new Attention(form, viewer.sides);
     this.answer = new Answer(form, { beforeSubmit: () => this.attention.tick(), onReceipt: showNext });
     if (form.querySelector("[data-step]")) followQuestions(form, viewer.players[0]);
+    if (form.querySelector("#ranking")) followLastAnswer(form);
     if (form.querySelector(".guide")) showQuestions(form);
   }
 
@@ -43,6 +45,7 @@ class OpenTask {
   async cite(place) {
     if (this.answer.isLocked) return;
     const { reason } = this.form.elements;
+    reason.closest("details")?.setAttribute("open", "");
     this.write(`${/\S$/.test(reason.value.slice(0, reason.selectionStart)) ? " " : ""}${place} `);
     // The reason cannot take the focus from behind a full screen.
     if (document.fullscreenElement) {

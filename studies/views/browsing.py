@@ -58,7 +58,8 @@ def scenario(request: HttpRequest, member: Member, scenario_id: int) -> HttpResp
 def candidate(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     study = member.study
     found = get_object_or_404(study.candidates.select_related("system", "scenario"), pk=candidate_id)
-    [side] = viewer_sides(study, found.scenario, [found], [member_media_url(study, found)])
+    result_first = study.result_first and study.kind != study.Kind.STEPS
+    [side] = viewer_sides(study, found.scenario, [found], [member_media_url(study, found)], result_first)
     return study_page(
         request, member, "studies/candidate.html", candidate=found, side=side, **toolbar_context([side])
     )

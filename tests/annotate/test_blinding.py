@@ -135,7 +135,7 @@ def test_markup_in_a_plan_a_prompt_or_a_reason_shows_as_text():
     assert not visitor.page.select("main :is(script, img, a[href])")
     visitor.judge(reason=MARKUP)
     judgment = study.judgments.get()
-    for address in (f"pairs/{judgment.assignment.pair_id}/", f"annotators/{judgment.annotator.pseudonym}/"):
+    for address in (f"pairs/{judgment.claim.pair_id}/", f"annotators/{judgment.annotator.pseudonym}/"):
         page = signed_in(study).get(f"/studies/{study.slug}/{address}").text
         assert "&lt;script&gt;alert(1)" in page and "<script>alert" not in page
 

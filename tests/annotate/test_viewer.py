@@ -4,8 +4,9 @@ import gzip
 import re
 
 import pytest
+from django.db.models import F
 
-from annotate.models import Assignment
+from annotate.models import Claim, Position
 from recruiting.channels import join_path
 from studies import blinding
 from studies.models import Role, Study
@@ -82,7 +83,7 @@ def test_a_sides_token_lasts_for_its_assignment_and_tells_nothing_of_the_candida
 
     study, visitor = arrive()
     before = tokens(visitor)
-    Assignment.objects.update(flipped=not Assignment.objects.get().flipped)
+    Position.objects.update(position=1 - F("position"))
     assert tokens(visitor.open()) == before[::-1]
     assert len({*before, *tokens(Visitor(join_path(study)).start())}) == 4
 
@@ -101,4 +102,4 @@ def test_a_second_answer_is_told_what_became_of_it(kind):
     assert "Not saved" in told(address, reason="On second thoughts")
     assert "Not skipped" in told(f"{address}skip")
     assert "Not saved" in visitor.go("post", address, {}).text("[data-notice]")
-    assert study.assignments.filter(status=Assignment.Status.JUDGED).count() == 1
+    assert study.claims.filter(status=Claim.Status.JUDGED).count() == 1

@@ -4,8 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.annotate.test_sets import of_sets, winners
 from tests.browser.steps import assert_usable, start, submit
-from tests.pairwise.test_sets import of_sets, winners
 from tests.publishing.test_publishing import numbers, publish
 from tests.ratings.test_looks import reproduced
 

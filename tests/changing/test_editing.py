@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from annotate import checks
+from annotate import checks, leasing
 from model_judges import records
 from recruiting import channels
 from recruiting.channels import join_path
@@ -163,7 +163,8 @@ def test_a_withdrawn_pair_comes_back_neither_as_a_check_nor_to_a_model_judge():
     practice = study.pairs.first()
     checks.make_known(practice, "practice", "a", "", "owner")
     visitor = Visitor(join_path(study)).start()
-    study.assignments.update(expires_at=timezone.now() - timedelta(minutes=1), status="expired")
+    study.assignments.update(expires_at=timezone.now() - timedelta(minutes=1))
+    leasing.release_expired(study.pk)
     assert "1 practice or gold" in run("withdraw", "trial", "--scenario", practice.scenario.name)["notes"][0]
     visitor.open().judge()
     judged = study.judgments.get()

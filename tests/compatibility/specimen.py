@@ -24,8 +24,8 @@ from step_labels import rulings
 from studies import accounts, lifecycle, rubrics
 from studies.media import open_media
 from studies.models import Role, Study
+from tests.annotate.test_sets import FIVE, Ranker
 from tests.compatibility.answers import fake_model, run
-from tests.pairwise.test_sets import FIVE, Ranker
 from tests.support.studies import import_paths, plan_rows, run_jobs, run_rows, settled_page, signed_in
 from tests.support.visitor import Visitor
 
@@ -166,7 +166,7 @@ def contents(study):
         "ratings": ratings_in(board.headline for board in boards),
         "media": sorted(digest(_read(each)) for each in study.media.all()),
         "counts": {
-            name: getattr(study, name).count()
+            name: getattr(study, "claims" if name == "assignments" else name).count()  # as they were counted
             for name in (
                 "candidates",
                 "pairs",

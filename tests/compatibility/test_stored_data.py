@@ -14,10 +14,13 @@ from archives.unpacking import unpack
 from publishing.site import Site
 from publishing.versions import versions_of
 from studies.blinding import displays
+from tests.annotate.test_sets import FIVE
 from tests.compatibility import RELEASES, answers, specimen
-from tests.pairwise.test_sets import FIVE
 from tests.support.installation import Installation, Postgres, wait_for
 from tests.support.visitor import Visitor
+
+# Where the rows of a release's table are now.
+TABLES_NOW = {"annotate_assignment": "annotate_claim"}
 
 
 @pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
@@ -38,7 +41,7 @@ def assert_same_rows(found, kept):
 def assert_every_row_is_there(installation, expected):
     with closing(sqlite3.connect(installation.folder / "home/sidewise.sqlite3")) as database:
         counts = {
-            table: database.execute(f"SELECT COUNT(*) FROM {table}").fetchone()[0]
+            table: database.execute(f"SELECT COUNT(*) FROM {TABLES_NOW.get(table, table)}").fetchone()[0]
             for table in expected["rows"]
         }
     assert counts == expected["rows"]
@@ -142,3 +145,37 @@ def test_its_study_archives_unpack_and_commands_answer_with_the_same_keys(
     assert [
         (name, key) for name, kept in expected["json"].items() for key in kept if key not in keys[name]
     ] == []
+
+
+def test_a_set_that_was_left_halfway_goes_on_after_an_upgrade(tmp_path):
+    """The specimen's sets are whole, so one is wound back to after its first comparison."""
+    zipfile.ZipFile(RELEASES / "0.2.0/home.zip").extractall(tmp_path / "home")
+    with closing(sqlite3.connect(tmp_path / "home/sidewise.sqlite3")) as database, database:
+        name, study, annotator = database.execute(
+            'SELECT "set", study_id, annotator_id FROM annotate_assignment WHERE "set" <> \'\' ORDER BY id'
+        ).fetchone()
+        own = f"\"set\" = '{name}'"
+        [(pairs,)] = database.execute(f"SELECT COUNT(*) FROM annotate_assignment WHERE {own}")
+        database.executescript(
+            f"""
+            DELETE FROM annotate_judgment WHERE {own};
+            UPDATE annotate_assignment SET status = 'expired'
+                WHERE status = 'leased' AND annotator_id = {annotator};
+            UPDATE annotate_assignment SET status = 'held', expires_at = '2999-01-01' WHERE {own};
+            UPDATE annotate_assignment SET answers = NULL WHERE {own} AND first_entered + second_entered > 1;
+            UPDATE annotate_assignment SET status = 'leased'
+                WHERE {own} AND first_entered * second_entered = 2;
+            UPDATE annotate_annotator SET finished_at = NULL, outcome = '', identity = 'prolific:halfway',
+                submission_id = '' WHERE id = {annotator};
+            UPDATE studies_study SET status = 'open' WHERE id = {study};
+            """
+        )
+        [(token,)] = database.execute(f"SELECT token FROM annotate_channel WHERE study_id = {study} LIMIT 1")
+    with Installation(tmp_path) as site:
+        site.serve()
+        visitor = Visitor(f"{site.url}/j/{token}/?PROLIFIC_PID=halfway").start()
+        assert "no. 3, new" in visitor.text()
+        while not visitor.has("#ranking"):
+            visitor.judge("a")
+        visitor.send("form#judgment")
+        assert sum(row["set"] == name for row in site.exported("standing")) == pairs

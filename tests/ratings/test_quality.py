@@ -86,10 +86,9 @@ def test_checks_are_all_given_are_marked_and_never_rated():
     assert all(passed for _, _, passed in check_marks(study))
     assert counted(study) == len("".join(csv_lines(study)).splitlines()) - 1 == 24
     assert sum(study.pairs.values_list("taken", flat=True)) == 24
-    for repeat in study.assignments.filter(purpose=Purpose.REPEAT):
+    for repeat in study.claims.filter(purpose=Purpose.REPEAT):
         assert (
-            repeat.flipped
-            != repeat.annotator.assignments.get(pair=repeat.pair, purpose=Purpose.ORDINARY).flipped
+            repeat.flipped != repeat.annotator.claims.get(pair=repeat.pair, purpose=Purpose.ORDINARY).flipped
         )
 
 
@@ -97,7 +96,7 @@ def test_a_gold_pair_looks_like_any_other():
     study = with_gold(open_study(pairs_per_annotator=6), 2)
     visitor, shapes = arrive(study, "p").judge().open(), {}
     while visitor.has("form#judgment"):
-        purpose = study.assignments.get(status="leased").purpose
+        purpose = study.claims.get(status="leased").purpose
         shapes[purpose] = re.sub(r"[0-9a-f]{20,32}|value=\"\w{64}\"|\d+| checked", "", visitor.response.text)
         visitor.judge().open()
     assert shapes["gold"] == shapes["ordinary"]

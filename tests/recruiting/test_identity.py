@@ -9,7 +9,7 @@ from publishing import versions
 from publishing.models import Version
 from recruiting import channels
 from studies.models import Role
-from tests.pairwise.test_sets import Ranker
+from tests.annotate.test_sets import Ranker
 from tests.recruiting.helpers import QUIZ, from_prolific, make_channel, page_of, person
 from tests.support.installation import wait_for
 from tests.support.pages import Page

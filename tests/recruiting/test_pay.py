@@ -183,7 +183,7 @@ def test_skipping_to_the_end_is_not_finishing():
 def test_a_skipped_attention_check_comes_again():
     study = open_study(pairs_per_annotator=2, attention_checks=1)
     visitor = from_prolific(make_channel(study, "prolific"), "p1").start().judge().send("form#skip").judge()
-    dealt = study.assignments.filter(purpose="attention").order_by("pk")
+    dealt = study.claims.filter(purpose="attention").order_by("pk")
     assert [each.status for each in dealt] == ["skipped", "judged"] and visitor.has("#finished")
     assert dealt[0].pair_id != dealt[1].pair_id
 

@@ -4,7 +4,7 @@ from django.db.models import Count, F
 
 from annotate import judging, leasing
 from annotate.export import csv_lines
-from pairwise.answers import Answer
+from annotate.questions.pair import ANSWER_COLUMNS
 from recruiting.admission import Entrant, enrol
 from recruiting.channels import join_path, open_link
 from sidewise import rate
@@ -52,11 +52,7 @@ def test_its_coding_runs_have_patches_edits_and_tests_and_say_that_they_are_simu
 
 def test_the_pairs_counts_match_their_judgments(studies):
     for study in studies[:3]:
-        assert (
-            not study.pairs.annotate(judged=Count("assignments__judgment"))
-            .exclude(taken=F("judged"))
-            .exists()
-        )
+        assert not study.pairs.annotate(judged=Count("claims__judgment")).exclude(taken=F("judged")).exists()
 
 
 def test_the_boards_recover_the_simulated_gaps(studies, tmp_path):
@@ -76,9 +72,17 @@ def test_a_visitor_can_judge_at_once_and_a_restart_keeps_it(studies):
         assignment = leasing.next_assignment(
             study, enrol(open_link(study), Entrant("browser:visitor"), "1", "")
         )
-        sides = viewer_sides(study, assignment.pair.scenario, assignment.sides, ["/a/", "/b/"])
+        sides = viewer_sides(
+            study, assignment.candidates[0].scenario, assignment.candidates, ["/a/", "/b/"], True
+        )
         assert all(side.get("video_url") or side["result"] for side in sides)
-        assert judging.submit(assignment, Answer("a"))
+        answer = dict.fromkeys(ANSWER_COLUMNS) | {
+            "winner": "a",
+            "both_bad": False,
+            "scores": {},
+            "reason": "",
+        }
+        assert judging.submit(assignment, 0, answer) is judging.Receipt.SAVED
         assert load_demo() == studies
         assert study.judgments.counted().count() == before + 1
 

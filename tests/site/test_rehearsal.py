@@ -52,7 +52,7 @@ def test_they_answer_as_the_study_asks():
     assert {each.winner for each in judgments} == {"a", "b"}
     assert {score for each in judgments for score in each.scores.values()} == {0, 0.5, 1}
     checks = study.judgments.filter(purpose="attention")
-    assert checks and all(each.winner == each.assignment.expected for each in checks)
+    assert checks and all(each.winner == each.claim.expected for each in checks)
 
 
 def test_a_real_study_is_not_spoiled_by_accident():

@@ -67,7 +67,7 @@ def test_a_corrected_ruling_corrects_the_marks(tmp_path):
     rulings.rule(gold.first, {1: HARMFUL, 2: "aligned"}, "owner")
     checks.make_known(gold, Purpose.GOLD, "", "", "owner")
     label(study, "one", label_2=HARMFUL)
-    marked = study.labellings.filter(assignment__purpose=Purpose.GOLD)
+    marked = study.labellings.filter(claim__purpose=Purpose.GOLD)
     assert marked.get().passed is False
     rulings.rule(gold.first, {1: "aligned", 2: HARMFUL}, "owner")
     assert marked.get().passed is True and study.events.filter(text__contains="Made run").exists()

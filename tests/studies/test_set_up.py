@@ -64,9 +64,7 @@ def test_no_check_asks_for_a_tie_that_cannot_be_given():
     visitor.request("post", *visitor.filled("form#judgment", winner="tie"), **{"X-Sidewise-Outbox": "1"})
     Study.objects.update(allow_ties=False)  # as release 0.1.0 allowed
     assert visitor.open().judge_all("a") == 5
-    assert list(study.assignments.exclude(expected="").values_list("purpose", "expected")) == [
-        ("repeat", "b")
-    ]
+    assert list(study.claims.exclude(expected="").values_list("purpose", "expected")) == [("repeat", "b")]
 
 
 def test_an_owner_sees_and_revokes_invitations_and_cannot_spend_one(study):

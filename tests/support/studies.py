@@ -13,7 +13,6 @@ from PIL import Image
 
 from annotate import judging, leasing
 from importing.run import ImportFiles, run_import
-from pairwise.answers import Answer
 from ratings import results
 from ratings.models import Result
 from sidewise.formats.records import ReadOptions
@@ -114,8 +113,9 @@ def collect(study, judgments, *, each=6, upsets=0.3, seed=0):
             person = crowd.recruit(
                 study, (study.annotators.aggregate(last=Max("pk"))["last"] or 0) + 1, random
             ).row
-        assignment = judging.find_assignment(study, leasing.next_assignment(study, person).token)
-        a, b = (SYSTEMS.index(side.system.name) for side in assignment.sides)
+        assignment = leasing.next_assignment(study, person)
+        a, b = (SYSTEMS.index(side.system.name) for side in assignment.candidates)
         winner = "a" if (a > b) != (random.random() < upsets) else "b"
         scores = {f"{side}_focus": random.randint(1, 4) + (side == winner) for side in "ab"}
-        judging.submit(assignment, Answer(winner=winner, scores=scores))
+        answer = {"winner": winner, "both_bad": False, "scores": scores, "reason": ""}
+        judging.submit(assignment, 0, answer | {"a_seen": None, "b_seen": None})

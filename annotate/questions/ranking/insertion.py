@@ -1,4 +1,4 @@
-"""From answers on pairs to a ranking with ties. Candidates are known by their turn to enter the set."""
+"""Rank candidates, with ties, by binary insertion. A candidate is known by its position in the assignment."""
 
 from __future__ import annotations
 
@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from random import Random
 from typing import NamedTuple
 
-Leads = Mapping[
-    tuple[int, int], int
-]  # 1 if the first of the two is better, 0 for a tie, and -1 if it is worse
+# For two candidates: 1 if the first is better, 0 for a tie, and -1 if it is worse.
+Leads = Mapping[tuple[int, int], int]
 
 
 class Insertion(NamedTuple):
@@ -17,11 +16,11 @@ class Insertion(NamedTuple):
 
     @property
     def places(self) -> dict[int, int]:
-        return {turn: place for place, tier in enumerate(self.tiers, start=1) for turn in tier}
+        return {position: place for place, tier in enumerate(self.tiers, start=1) for position in tier}
 
 
 def insert(size: int, leads: Leads, seed: str) -> Insertion:
-    """Each newcomer is compared with the middle of those that it may still lie among."""
+    """Rank as many as the leads allow. A newcomer meets the middle of those that it may lie among."""
     tiers, random = [[0]], Random(seed)
     for newcomer in range(1, size):
         low, high = 0, len(tiers)
@@ -41,4 +40,5 @@ def insert(size: int, leads: Leads, seed: str) -> Insertion:
 
 
 def lead_of(one: int, other: int, places: Mapping[int, float]) -> int:
+    """The lead of one candidate over another, where a lower place is better."""
     return (places[one] < places[other]) - (places[one] > places[other])

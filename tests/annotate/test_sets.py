@@ -10,16 +10,20 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotate import exclusions, standing
-from annotate.models import Assignment
-from pairwise.ranking import insert, lead_of
+from annotate import checks, exclusions, standing
+from annotate.models import Claim
+from annotate.questions.ranking import OUTDATED_REASON, dealing
+from annotate.questions.ranking.insertion import insert, lead_of
+from changing import withdrawing
+from changing.studies import losses
+from changing.undoing.undo import undo
 from ratings.progress import measure_progress
 from recruiting.channels import join_path
 from sidewise_site.demo import rehearsal
 from studies import lifecycle
 from studies.jobs import no_progress
 from studies.models import Study
-from tests.support.studies import open_study, plan_rows, run_jobs
+from tests.support.studies import import_rows, open_study, plan_rows, run_jobs
 from tests.support.visitor import Visitor
 
 FIVE = ("Zephyrine", "Quokkatron", "Marmadillo", "Wombatrix", "Axolotron")  # worst first
@@ -60,9 +64,7 @@ def winners(study):
 
 def assert_counts_hold(study):
     held = Counter(
-        study.assignments.filter(status__in=Assignment.HOLDING, purpose="ordinary").values_list(
-            "pair", flat=True
-        )
+        study.claims.filter(status__in=Claim.HOLDING, purpose="ordinary").values_list("pair", flat=True)
     )
     assert all(pair.taken == held[pair.pk] for pair in study.pairs.all())
     for annotator in study.annotators.all():
@@ -174,12 +176,12 @@ class TestSets:
             lifecycle.set_status(study, Study.Status.CLOSED)
         else:
             exclusions.exclude(study.annotators.get(), "A test", "owner")
-        assert winners(study) == [True] * 3 and not study.assignments.filter(status__in=Assignment.AT_WORK)
+        assert winners(study) == [True] * 3 and not study.claims.filter(status="leased")
         assert study.judgments.counted().count() == (0 if how == "exclude" else 3)
         assert_counts_hold(study)
         if how == "close":
             visitor.judge()
-            assert study.judgments.filter(late=True, set="").count() == 1
+            assert study.judgments.filter(late=True).count() == 1 and visitor.has("#finished")
         lifecycle.set_status(study, Study.Status.OPEN)
         ranker(study).judge_all()
         assert study.judgments.counted().count() == 10
@@ -208,9 +210,110 @@ class TestSets:
     def test_systems_take_turns_to_enter_and_a_rehearsal_ranks_too(self):
         study = of_sets(3, scenarios=12, judgments_per_pair=1)
         rehearsal.finish(study, careless=0, seed=0, progress=no_progress)
-        entries = {
-            (each.set, candidate.system_id, turn)
-            for each in study.assignments.all()
-            for candidate, turn in zip(each.sides, each.entered, strict=True)
-        }
-        assert set(Counter(entry[1:] for entry in entries).values()) == {4} and study.judgments.count() == 36
+        entries = Counter(
+            study.assignments.values_list("positions__candidate__system", "positions__position")
+        )
+        assert set(entries.values()) == {4} and study.judgments.count() == 36
+        assert study.assignments.count() == 12
+
+    def reversed_places(self, visitor):
+        return {each["name"]: 4 - int(each["value"]) for each in visitor.page.select("#ranking input")}
+
+    def lapse(self, study):
+        study.assignments.update(expires_at=timezone.now() - timedelta(seconds=1))
+        run_jobs()
+
+    def test_a_reason_for_an_answer_that_the_ranking_overturned_is_marked(self):
+        study = of_sets(3)
+        visitor = ranker(study)
+        while not visitor.has("#ranking"):
+            visitor.judge(reason="Because")
+        assert visitor.has(".last-answer #reason")
+        visitor.judge(reason="Because", **self.reversed_places(visitor))
+        shown = study.judgments.filter(implied=False)
+        assert set(shown.values_list("reason", flat=True)) == {OUTDATED_REASON + "Because"}
+
+    def test_stop_sends_the_ranking_as_it_is_on_the_screen(self):
+        study = of_sets(3, scenarios=2)
+        visitor = ranker(study).until_ranking()
+        assert visitor.has("header button[form=judgment][name=stop]")
+        assert visitor.judge(stop="", **self.reversed_places(visitor)).has("#finished")
+        assert winners(study) == [False] * 3
+
+    def test_a_ranking_that_comes_after_its_lease_replaces_the_one_that_was_stored(self):
+        study = of_sets(3)
+        visitor = ranker(study).until_ranking()
+        self.lapse(study)
+        assert winners(study) == [True] * 3
+        visitor.judge(**self.reversed_places(visitor))
+        assert winners(study) == [False] * 3
+        assert_counts_hold(study)
+
+    def test_a_set_goes_on_after_a_pause(self):
+        study = of_sets(4, judgments_per_pair=1)
+        visitor = ranker(study).judge()
+        lifecycle.set_status(study, Study.Status.PAUSED)
+        self.lapse(study)
+        lifecycle.set_status(study, Study.Status.OPEN)
+        assert "You will rank 4" in visitor.open().text("#set")
+        visitor.judge_all()
+        assert winners(study) == [True] * 6 and study.assignments.count() == 1
+        assert_counts_hold(study)
+
+    def test_a_set_whose_rest_went_to_others_says_so(self):
+        study = of_sets(4, judgments_per_pair=1)
+        visitor = ranker(study).judge()
+        self.lapse(study)
+        on_screen = study.claims.get(status="expired").pair
+        study.pairs.filter(pk=on_screen.pk).update(ready=False)
+        ranker(study).judge_all()
+        study.pairs.update(ready=True)
+        assert "ends with these two" in visitor.open().text("#set")
+        assert "no longer needed" in visitor.judge().text("[data-notice]")
+        assert winners(study) == [True] * 6
+        assert_counts_hold(study)
+
+    def test_deleting_a_study_counts_the_answers_of_an_unfinished_set(self):
+        study = of_sets(5)
+        ranker(study).judge().judge()
+        assert losses(study) == ["2 answers from 1 annotator."]
+
+    def test_a_withdrawal_during_a_set_leaves_none_of_the_budget_unspent(self):
+        study = of_sets(5, scenarios=8, budget=30, judgments_per_pair=1)
+        visitor = ranker(study).judge()
+        withdrawing.set_withdrawn(
+            study, True, "owner", candidates=study.assignments.get().candidates[-1:]
+        )
+        visitor.judge_all()
+        assert study.judgments.count() == 30
+        assert_counts_hold(study)
+
+    def test_a_candidate_that_a_set_has_yet_to_show_can_be_undone(self, monkeypatch):
+        monkeypatch.setattr(
+            dealing, "_order_of_entry", lambda _, some, __: sorted(some, key=lambda each: each.pk)
+        )
+        study = of_sets(4, systems=3, judgments_per_pair=1)
+        import_rows(study, plan_rows(1, FIVE[:4])[3:])
+        visitor = ranker(study)
+        assert len(study.assignments.get().candidates) == 4
+        undo(study.imports.latest("pk"), "owner")
+        visitor.open().judge_all()
+        assert winners(study) == [True] * 3
+
+    def test_a_check_looks_like_the_start_of_a_set_and_a_gold_pair_is_one(self):
+        study = of_sets(3, scenarios=12, pairs_per_annotator=20, attention_checks=1, gold_per_annotator=1)
+        gold = study.pairs.last()
+        checks.make_known(gold, "gold", "a", "", "owner")
+        visitor, openings = ranker(study), set()
+        while visitor.has("form#judgment"):
+            if not study.assignments.get(status="leased").answers:
+                openings.add(
+                    (visitor.has("#set"), "no. 1" in visitor.text(), "set" in visitor.text("header"))
+                )
+            visitor.judge()
+        assert openings == {(False, False, False)}
+        assert study.claims.filter(purpose="attention").exists()
+        assert not study.judgments.get(purpose="gold").implied
+        newcomer = study.annotators.create(identity="newcomer")
+        deal = dealing.deal_set(study, newcomer, Claim(pair=gold, purpose="gold"), room=3)
+        assert len(deal.claims) == 3 and set(deal.candidates[:2]) == {gold.first, gold.second}

@@ -1,3 +1,0 @@
-"""The modules that register jobs."""
-
-from pairwise import sets  # noqa: F401
