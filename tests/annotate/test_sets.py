@@ -281,9 +281,7 @@ class TestSets:
     def test_a_withdrawal_during_a_set_leaves_none_of_the_budget_unspent(self):
         study = of_sets(5, scenarios=8, budget=30, judgments_per_pair=1)
         visitor = ranker(study).judge()
-        withdrawing.set_withdrawn(
-            study, True, "owner", candidates=study.assignments.get().candidates[-1:]
-        )
+        withdrawing.set_withdrawn(study, True, "owner", candidates=study.assignments.get().candidates[-1:])
         visitor.judge_all()
         assert study.judgments.count() == 30
         assert_counts_hold(study)

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from annotate.judging import compared
 from annotate.models import Annotator, Judgment, Purpose
 from changing.systems import edit_system, set_anchor
 from publishing import versions
@@ -225,8 +224,8 @@ def test_nothing_is_published_of_a_system_that_people_have_yet_to_judge():
     set_anchor(study, "unannounced", "owner")
     model = Annotator.objects.create(study=study, identity="model:1", is_model=True, label="judge")
     for pair in study.pairs.all():
-        columns = compared(study, pair, pair.first, pair.second)
-        Judgment.objects.create(study=study, purpose=Purpose.MODEL, annotator=model, winner="a", **columns)
+        verdict = {"purpose": Purpose.MODEL, "annotator": model, "winner": "a"}
+        Judgment.between(study, pair, pair.first, pair.second, **verdict).save()
     version = publish(study)
     for name in ("", "results.json", "verdicts-1.csv"):
         assert "unannounced" not in public(version, name).text

@@ -8,7 +8,6 @@ from bs4 import BeautifulSoup
 from click.testing import CliRunner
 
 from annotate import exclusions
-from annotate.judging import compared
 from annotate.models import Annotator, Judgment, Purpose
 from archives import study_archive
 from publishing import exports
@@ -204,10 +203,8 @@ def test_an_assisted_board_stands_beside_the_plain_one_and_can_be_reproduced(tmp
     model = Annotator.objects.create(study=study, identity="model:1", is_model=True, label="simulated judge")
     for pair in study.pairs.all():
         one, other = (int(each.content.body["plan"].split()[4]) for each in (pair.first, pair.second))
-        columns = compared(study, pair, pair.first, pair.second)
-        Judgment.objects.create(
-            study=study, purpose=Purpose.MODEL, annotator=model, winner="a" if one > other else "b", **columns
-        )
+        verdict = {"purpose": Purpose.MODEL, "annotator": model, "winner": "a" if one > other else "b"}
+        Judgment.between(study, pair, pair.first, pair.second, **verdict).save()
     mark_boards_stale(study.pk)
 
     (assisted, *_), plain = run("leaderboard", study.slug, "--assist")["leaderboards"], board(study)
