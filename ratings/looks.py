@@ -16,10 +16,10 @@ from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
 from annotate.models import JudgmentQuerySet, Purpose
+from annotate.recruiting.prolific_study import pause_recruiting
 from ratings import systems
 from ratings.frames import load_frame, names_in
 from ratings.models import LookPlan, TakenLook
-from recruiting.prolific_study import pause_recruiting
 from sidewise.reports.boards import fit_slices
 from sidewise.reports.claims import DECIDED, GO_ON, Terms, overall_finding
 from sidewise.stats.boards.coverage import plainly_partial

@@ -34,6 +34,6 @@ SPECTACULAR_SETTINGS: dict[str, Any] = {
     "ENUM_NAME_OVERRIDES": {
         "StudyStatus": "studies.models.Study.Status",
         "ImportStatus": "annotate.models.Import.Status",
-        "VersionStatus": "publishing.models.Version.Status",
+        "VersionStatus": "ratings.publishing.models.Version.Status",
     },
 }

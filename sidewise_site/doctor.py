@@ -18,10 +18,10 @@ from django.core.mail import get_connection
 from django.db import Error, connection
 from django.utils import timezone
 
-from archives import schema
-from archives.restore import unfinished_mark
-from archives.signatures import is_converted
 from sidewise.errors import InputError
+from sidewise_site.archives import schema
+from sidewise_site.archives.restore import unfinished_mark
+from sidewise_site.archives.signatures import is_converted
 from studies import jobs, mail
 from studies.disk import RESERVED_BYTES
 from studies.media import open_media

@@ -2,9 +2,10 @@
 
 import pairwise.publication
 import pairwise.results
+
 import step_labels.publication
 import step_labels.results
-from publishing.kinds import Publishable
+from ratings.publishing.kinds import Publishable
 from ratings.results import Results
 
 RESULTS: list[Results] = [pairwise.results, step_labels.results]

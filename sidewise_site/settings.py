@@ -63,18 +63,17 @@ INSTALLED_APPS = [
     "studies",
     "annotate",
     "importing",
-    "recruiting",
+    "annotate.recruiting",
     "ratings",
-    "publishing",
-    "pairwise",
+    "ratings.publishing",
     "step_labels",
     "model_judges",
-    "archives",
+    "sidewise_site.archives",
     "sidewise_site.api",
 ]
 # Named here, since the packages that use them may not import them.
 SIDEWISE_KINDS = {"": "pairwise", "plans": "pairwise", "trajectories": "pairwise", "steps": "step_labels"}
-SIDEWISE_SERVICES = "recruiting.services"
+SIDEWISE_SERVICES = "annotate.recruiting.services"
 
 MIDDLEWARE = [
     "sidewise_site.middleware.serve_under_path",

@@ -9,7 +9,7 @@ from typing import Any
 
 from annotate.export import csv_text
 from annotate.models import Claim, Purpose, Ruling
-from publishing.public_names import PublicNames
+from ratings.publishing.public_names import PublicNames
 from sidewise.stats.step_labels import decide
 from step_labels.labels import aligned_labels, meanings
 from studies.models import Candidate, Study

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from publishing.exports import Format, json_lines
+from ratings.publishing.exports import Format, json_lines
 from step_labels.actions import label_lines, label_rows
 from step_labels.misactbench import write_misactbench
 from studies.downloads import spooled

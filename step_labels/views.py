@@ -12,8 +12,8 @@ from django.shortcuts import get_object_or_404, redirect
 from annotate import checks
 from annotate.models import Purpose
 from annotate.questions.base import clean_text
-from publishing.versions import is_published
 from ratings import results
+from ratings.publishing.versions import is_published
 from ratings.views.dashboard import dashboard_page
 from ratings.views.live import live_page
 from sidewise.display.prepare import prepare_text

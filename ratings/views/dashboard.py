@@ -7,12 +7,12 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
+from annotate.recruiting.channels import join_path
 from ratings import results
 from ratings.boards import INTERIM
 from ratings.models import Result
 from ratings.progress import last_held, measure_progress, short_of_budget
 from ratings.views.live import live_page
-from recruiting.channels import join_path
 from studies import audit, earlier_readings, jobs, media, pairing
 from studies.addresses import is_local, site_address
 from studies.models import Job, Member

@@ -10,11 +10,11 @@ from rest_framework import generics
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from publishing import versions
-from publishing.models import Version
 from ratings import explanations, quality, results
 from ratings.boards import boards_json, checked_options
 from ratings.models import Result
+from ratings.publishing import versions
+from ratings.publishing.models import Version
 from sidewise_site.api import serializers
 from sidewise_site.api.conventions import InStudy
 from sidewise_site.api.studies import validated

@@ -8,11 +8,11 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from annotate.models import Annotator, Import, Judgment
+from annotate.recruiting.channels import join_path
 from importing.uploads import job_of
 from importing.verdicts import MAX_JUDGE_NAME
-from publishing.models import Version
 from ratings.progress import measure_progress
-from recruiting.channels import join_path
+from ratings.publishing.models import Version
 from sidewise.formats.limits import MAX_STEP_LIMIT
 from sidewise.stats.scale import RESAMPLE_CHOICES
 from studies.addresses import site_address

@@ -14,8 +14,8 @@ from rest_framework.response import Response
 
 from annotate import exclusions
 from annotate.models import Annotator, Import, Judgment
-from changing import setup_file
 from importing import uploads
+from importing.editing import setup_file
 from sidewise.errors import InputError
 from sidewise.formats.judgments.columns import parse_column_options
 from sidewise.formats.judgments.winners import parse_winner_values

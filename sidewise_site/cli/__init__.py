@@ -19,20 +19,20 @@ class Entry(NamedTuple):
 
 
 _SERVE, _OPERATE = "sidewise_site.cli.serve", "sidewise_site.cli.operate"
-_PUBLISHING, _JUDGES = "publishing.commands", "model_judges.commands"
-_CHANGING = "changing.commands"
+_PUBLISHING, _JUDGES = "ratings.publishing.commands", "model_judges.commands"
+_CHANGING = "importing.editing.commands"
 
 SECTIONS = {
     "Run a study": {
         "import": Entry("importing.commands:import_files", "Import runs, plans or judgments into a study."),
         "open": Entry(
-            "recruiting.commands:open_study", "Open a study to annotators, and print its join link."
+            "annotate.recruiting.commands:open_study", "Open a study to annotators, and print its join link."
         ),
         "setup": Entry(f"{_CHANGING}.studies:setup", "Print or apply a study's set-up as one file."),
         "serve": Entry(f"{_SERVE}:serve", "Serve the site and run jobs."),
         "annotators": Entry("ratings.commands:annotators", "List a study's annotators, and their flags."),
         "exclude": Entry("ratings.commands:exclude", "Leave out an annotator's answers."),
-        "close": Entry("recruiting.commands:close_study", "Close a study."),
+        "close": Entry("annotate.recruiting.commands:close_study", "Close a study."),
         "leaderboard": Entry("ratings.commands:leaderboard", "Print a study's leaderboards."),
         "publish": Entry(f"{_PUBLISHING}:publish", "Publish a study's leaderboards."),
         "export": Entry(f"{_PUBLISHING}:export", "Write a study's judgments as a file."),
@@ -67,10 +67,16 @@ SECTIONS = {
         "guard": Entry(f"{_JUDGES}.guarding:guard", "Run a guard over a study's actions, and score one."),
     },
     "Look after an installation": {
-        "pack": Entry("archives.commands:pack", "Write a whole study, with its media, as one archive."),
-        "unpack": Entry("archives.commands:unpack", "Make a study from an archive."),
-        "backup": Entry("archives.commands:backup", "Back up the whole installation.", migrates=False),
-        "restore": Entry("archives.commands:restore", "Fill an empty one from a backup.", migrates=False),
+        "pack": Entry(
+            "sidewise_site.archives.commands:pack", "Write a whole study, with its media, as one archive."
+        ),
+        "unpack": Entry("sidewise_site.archives.commands:unpack", "Make a study from an archive."),
+        "backup": Entry(
+            "sidewise_site.archives.commands:backup", "Back up the whole installation.", migrates=False
+        ),
+        "restore": Entry(
+            "sidewise_site.archives.commands:restore", "Fill an empty one from a backup.", migrates=False
+        ),
         "doctor": Entry(f"{_OPERATE}:doctor", "Check the set-up.", migrates=False),
         "reset-password": Entry(f"{_OPERATE}:reset_password", "Print a link to reset a password."),
         "worker": Entry(f"{_SERVE}:worker", "Run jobs in a Celery worker (needs REDIS_URL)."),

@@ -14,7 +14,7 @@ from celery import signals
 from django.conf import settings
 from django.urls import reverse
 
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from sidewise.errors import InputError
 from sidewise_site import body_limits, doctor, runner
 from sidewise_site.celery import app

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from studies.kinds import kind_of
 from studies.models import Member, Role, Study
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from PIL import Image, PngImagePlugin
 
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from studies import lifecycle
 from studies.models import Role, Study
 from tests.support.coding_runs import coding_rows

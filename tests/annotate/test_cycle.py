@@ -3,7 +3,7 @@
 import pytest
 from django.db import connection
 
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from tests.support.studies import open_study, plan_rows, run_rows
 from tests.support.visitor import Visitor
 

@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from annotate.models import Assignment
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from studies import lifecycle, rubrics
 from studies.models import Rubric, Study
 from tests.support.studies import SYSTEMS, import_rows, open_study, plan_rows

@@ -14,11 +14,11 @@ from annotate import checks, exclusions, standing
 from annotate.models import Claim
 from annotate.questions.ranking import OUTDATED_REASON, dealing
 from annotate.questions.ranking.insertion import insert, lead_of
-from changing import withdrawing
-from changing.studies import losses
-from changing.undoing.undo import undo
+from annotate.recruiting.channels import join_path
+from importing.editing import withdrawing
+from importing.editing.studies import losses
+from importing.editing.undoing.undo import undo
 from ratings.progress import measure_progress
-from recruiting.channels import join_path
 from sidewise_site.demo import rehearsal
 from studies import lifecycle
 from studies.jobs import no_progress

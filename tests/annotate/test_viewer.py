@@ -7,7 +7,7 @@ import pytest
 from django.db.models import F
 
 from annotate.models import Claim, Position
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from studies import blinding
 from studies.models import Role, Study
 from tests.support.coding_runs import PATCH, coding_rows, log, step

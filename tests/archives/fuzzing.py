@@ -19,13 +19,13 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 
 from annotate.models import Payment
-from archives.backup import back_up
-from archives.restore import restore
-from archives.unpacking import unpack
-from publishing import exports
-from publishing.models import Version
-from recruiting.channels import join_path, open_link
+from annotate.recruiting.channels import join_path, open_link
+from ratings.publishing import exports
+from ratings.publishing.models import Version
 from sidewise.errors import InputError
+from sidewise_site.archives.backup import back_up
+from sidewise_site.archives.restore import restore
+from sidewise_site.archives.unpacking import unpack
 from studies.blinding import displays
 from studies.models import Study
 from tests.formats import fuzzing, samples

@@ -11,14 +11,14 @@ import pytest
 from bs4 import BeautifulSoup
 from django.contrib.auth.models import User
 
-from archives import backup, restore, zipped_tables
-from archives import study_archive as archive
-from archives.unpacking import unpack
-from publishing.models import Version
-from publishing.site import Site
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
+from ratings.publishing.models import Version
+from ratings.publishing.site import Site
 from sidewise.errors import InputError
 from sidewise.formats import limits
+from sidewise_site.archives import backup, restore, zipped_tables
+from sidewise_site.archives import study_archive as archive
+from sidewise_site.archives.unpacking import unpack
 from studies import disk, lifecycle
 from studies.models import Study
 from tests.archives import fuzzing

@@ -4,7 +4,7 @@ from axe_playwright_python.sync_playwright import Axe
 from django.conf import settings
 from playwright.sync_api import expect
 
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from tests.support.studies import run_jobs, signed_in
 
 PHONE = {"width": 375, "height": 740}

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from annotate import quiz
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from studies import lifecycle, rubrics
 from studies.models import Rubric, Study
 from tests.browser.conftest import accept

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from studies.models import Study
 from tests.browser.steps import assert_usable, sign_in
 from tests.support.studies import import_rows, open_study, plan_rows

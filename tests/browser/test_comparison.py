@@ -4,7 +4,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from sidewise.rubric import DEFAULT_DIMENSIONS
 from tests.browser.steps import (
     PHONE,

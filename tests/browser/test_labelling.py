@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from publishing import exports
+from ratings.publishing import exports
 from studies import lifecycle
 from studies.models import Study
 from tests.browser.steps import assert_usable, sign_in, start, submit

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from annotate import checks, quiz
 from annotate.models import Purpose
-from recruiting import channels
+from annotate.recruiting import channels
 from studies import lifecycle
 from studies.models import Study
 from tests.browser.steps import answer, assert_usable, sign_in, submit

@@ -3,10 +3,10 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from publishing import versions
-from publishing.models import Version
-from publishing.site import Site
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
+from ratings.publishing import versions
+from ratings.publishing.models import Version
+from ratings.publishing.site import Site
 from tests.browser.steps import assert_usable, sign_in
 from tests.support.studies import open_study, plan_rows, run_jobs
 from tests.support.visitor import Visitor

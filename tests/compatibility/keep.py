@@ -20,9 +20,9 @@ def main():
     from django.conf import settings
     from django.db import connection
 
-    from archives import study_archive as archive
-    from archives.backup import back_up
     from sidewise_site import startup
+    from sidewise_site.archives import study_archive as archive
+    from sidewise_site.archives.backup import back_up
     from studies.models import Study
     from tests.compatibility import answers, interface, specimen
 

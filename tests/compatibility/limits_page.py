@@ -3,16 +3,16 @@
 from django.conf import settings
 
 from annotate import answers, cookies, crowding, quiz, standing
-from archives import restore, study_archive, zipped_tables
+from annotate.recruiting import bonuses
+from annotate.recruiting.views import channels
 from importing.limits import MAX_DIMENSIONS
-from pairwise import forms as rubric_forms
-from recruiting import bonuses
-from recruiting.views import channels
+from ratings.views import pair_forms as rubric_forms
 from sidewise.formats import limits
 from sidewise.media import screenshot, video
 from sidewise.stats import scale
 from sidewise_site import body_limits
 from sidewise_site.api.pagination import Pages
+from sidewise_site.archives import restore, study_archive, zipped_tables
 from studies import forms, pairing, throttling
 
 

@@ -14,10 +14,10 @@ from PIL import Image
 
 from annotate import checks, exclusions, quiz
 from annotate.models import Payment
+from annotate.recruiting import channels
 from model_judges import runs
-from publishing import exports, versions
 from ratings import results
-from recruiting import channels
+from ratings.publishing import exports, versions
 from sidewise_site.api import tokens
 from sidewise_site.demo.recording import Shot, record
 from step_labels import rulings

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from archives.unpacking import unpack
-from recruiting.pay import payroll
+from annotate.recruiting.pay import payroll
+from sidewise_site.archives.unpacking import unpack
 from tests.compatibility import RELEASES
 from tests.support.installation import Installation
 

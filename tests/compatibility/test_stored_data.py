@@ -10,9 +10,9 @@ from functools import partial
 
 import pytest
 
-from archives.unpacking import unpack
-from publishing.site import Site
-from publishing.versions import versions_of
+from ratings.publishing.site import Site
+from ratings.publishing.versions import versions_of
+from sidewise_site.archives.unpacking import unpack
 from studies.blinding import displays
 from tests.annotate.test_sets import FIVE
 from tests.compatibility import RELEASES, answers, specimen

@@ -9,14 +9,14 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from archives import study_archive as archive
-from archives.unpacking import unpack
-from changing.undoing.undo import undo
+from annotate.recruiting.channels import join_path
 from importing import contents
+from importing.editing.undoing.undo import undo
 from importing.run import ImportFiles, run_import
 from model_judges import inputs
-from recruiting.channels import join_path
 from sidewise.formats.records import ReadOptions
+from sidewise_site.archives import study_archive as archive
+from sidewise_site.archives.unpacking import unpack
 from studies import blinding, earlier_readings, lifecycle, upgrading
 from studies.models import Candidate, Content, ContentPart, Display, Study
 from tests.formats import agent_logs

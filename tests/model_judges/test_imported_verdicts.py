@@ -9,12 +9,12 @@ from django.test import Client
 from django.urls import reverse
 
 from annotate.models import Purpose
-from changing.undoing.undo import undo
+from importing.editing.undoing.undo import undo
 from model_judges import records, report
-from publishing.exports import export
 from ratings import results
 from ratings.frames import model_verdicts
 from ratings.models import LookPlan
+from ratings.publishing.exports import export
 from sidewise.errors import InputError
 from studies import pairing
 from studies.models import Role, Study

@@ -7,13 +7,13 @@ import zipfile
 import pytest
 from django.apps import apps
 
-from archives import study_archive
+from annotate.recruiting.channels import join_path
 from importing.stored_studies import redact_stored_studies
-from publishing import exports
-from publishing.site import Site
-from recruiting.channels import join_path
+from ratings.publishing import exports
+from ratings.publishing.site import Site
 from sidewise.formats import intake
 from sidewise.formats.steps import agent_text
+from sidewise_site.archives import study_archive
 from studies import lifecycle
 from studies.models import Study
 from tests.formats.samples import write

@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client, RequestFactory
 from django.utils import timezone
 
-from recruiting import channels
+from annotate.recruiting import channels
 from sidewise_site.body_limits import SMALL_BODY_BYTES
 from studies import accounts, lifecycle, throttling
 from studies.models import Role, Tally

@@ -6,12 +6,12 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
 from sidewise_site import doctor
 from sidewise_site.api import tokens
 from studies import accounts, lifecycle, scratch
 from studies.models import Role, new_token
-from tests.changing.helpers import refusal
+from tests.importing.editing.helpers import refusal
 from tests.step_labels.test_step_labels import labelled_study
 from tests.support.studies import open_study, run_rows, signed_in
 from tests.support.visitor import Visitor

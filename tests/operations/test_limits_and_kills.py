@@ -18,10 +18,10 @@ from django.test import Client
 from kombu import Connection
 from waitress.adjustments import Adjustments
 
-from archives import backup, study_archive
-from archives.unpacking import unpack
 from sidewise_site import body_limits, environment
 from sidewise_site.api import tokens
+from sidewise_site.archives import backup, study_archive
+from sidewise_site.archives.unpacking import unpack
 from studies import disk, lifecycle
 from studies.whole_files import writing
 from tests.compatibility import RELEASES
@@ -100,7 +100,10 @@ def test_a_refused_upload_is_told_the_limit_in_its_own_format(monkeypatch, setti
 def test_a_killed_restore_is_noticed_and_can_be_run_again(tmp_path):
     saved = RELEASES / "0.1.0/backup.zip"
     with Installation(tmp_path) as site:
-        for before_and_after_its_commit in ("archives.restore:_load_media", "archives.restore:_upgrade"):
+        for before_and_after_its_commit in (
+            "sidewise_site.archives.restore:_load_media",
+            "sidewise_site.archives.restore:_upgrade",
+        ):
             site.stop_at(before_and_after_its_commit, "restore", saved)
         assert "A restore has not finished" in site.run("doctor", status=1).stdout
         site.run("restore", saved)

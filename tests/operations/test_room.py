@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from archives import backup
 from sidewise.errors import InputError
 from sidewise_site import doctor
+from sidewise_site.archives import backup
 from studies import disk, downloads
 from studies.models import Media, Study
 from studies.whole_files import writing

@@ -13,13 +13,13 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from archives import unpacking
 from importing import contents, leftovers
 from sidewise.media import screenshot
+from sidewise_site.archives import unpacking
 from studies import jobs, media
 from studies.models import Job, Media, Study
-from tests.changing.helpers import invoke, media_files, run, trial
 from tests.compatibility import RELEASES
+from tests.importing.editing.helpers import invoke, media_files, run, trial
 from tests.support.installation import Installation, Postgres, wait_for
 from tests.support.studies import run_jobs, run_rows
 
@@ -52,7 +52,7 @@ def test_a_server_only_clears_up_after_commands_that_were_stopped(tmp_path):
         kept, versions = files_of(site), ask(site, "SELECT number FROM publishing_version")
         site.run("import", "undone", runs_in(tmp_path / "given"))
         site.run("import", "deleted", tmp_path / "given/runs.json")
-        publish = ("publishing.versions:freeze", "publish", "kept", "--accept-unblinding")
+        publish = ("ratings.publishing.versions:freeze", "publish", "kept", "--accept-unblinding")
         site.stop_at(*publish, by=signal.SIGINT)
         assert ask(site, "SELECT error FROM publishing_version WHERE number IS NULL") == [(jobs.INTERRUPTED,)]
         site.stop_at(*publish)
@@ -60,7 +60,13 @@ def test_a_server_only_clears_up_after_commands_that_were_stopped(tmp_path):
         site.stop_at("studies.media:remove_now", "delete", "deleted", "--yes")
         assert files_of(site) > kept
         site.stop_at("importing.run:Recorder", "import", "undone", tmp_path / "given/runs.json")
-        site.stop_at("archives.unpacking:_reveal", "unpack", RELEASE / "runs.sidewise.zip", "--name", "half")
+        site.stop_at(
+            "sidewise_site.archives.unpacking:_reveal",
+            "unpack",
+            RELEASE / "runs.sidewise.zip",
+            "--name",
+            "half",
+        )
         assert "The studies here are: kept, undone." in site.run("export", "half", status=2).stderr
 
         site.serve()
@@ -83,7 +89,7 @@ def test_a_killed_upgrade_leaves_the_database_of_the_old_release(tmp_path, datab
 
     try:
         with Installation(tmp_path, **environment) as site:
-            site.stop_at("archives.restore:_upgrade", "restore", old)
+            site.stop_at("sidewise_site.archives.restore:_upgrade", "restore", old)
             site.stop_at("studies.migrations.0004_update_earlier_rows:update_events", "export", "plans")
             shutil.rmtree(tmp_path / "home/backups")
             assert site.exported("plans")

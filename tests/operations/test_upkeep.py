@@ -15,11 +15,11 @@ from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 
 from annotate.models import Judgment, Payment
-from archives import backup
-from archives.restore import restore
-from recruiting import channels
+from annotate.recruiting import channels
 from sidewise.errors import InputError
 from sidewise_site import environment, logs
+from sidewise_site.archives import backup
+from sidewise_site.archives.restore import restore
 from studies import media
 from studies.models import Media, Study
 from tests.support.installation import Installation

@@ -10,8 +10,8 @@ from django.db import models
 from annotate import exclusions
 from annotate.export import COLUMNS
 from annotate.models import Channel, Ruling
-from publishing.site import Site
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
+from ratings.publishing.site import Site
 from studies import lifecycle
 from studies.models import Study
 from tests.formats.samples import lines, write

@@ -7,10 +7,10 @@ import zipfile
 import pytest
 
 import sidewise
-from archives import study_archive as archive
-from archives.unpacking import unpack
-from publishing.models import Version
-from publishing.site import Site
+from ratings.publishing.models import Version
+from ratings.publishing.site import Site
+from sidewise_site.archives import study_archive as archive
+from sidewise_site.archives.unpacking import unpack
 from studies.models import Study
 from tests.publishing.test_publishing import numbers, public, publish
 from tests.stats.helpers import study as simulated

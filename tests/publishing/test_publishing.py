@@ -18,13 +18,13 @@ from markdown_it import MarkdownIt
 import sidewise
 from annotate import exclusions
 from annotate.models import Annotator
-from archives import study_archive as archive
-from archives.unpacking import unpack
-from publishing import exports, versions
-from publishing.models import Version
+from annotate.recruiting.channels import join_path
 from ratings import results
-from recruiting.channels import join_path
+from ratings.publishing import exports, versions
+from ratings.publishing.models import Version
 from sidewise.errors import InputError
+from sidewise_site.archives import study_archive as archive
+from sidewise_site.archives.unpacking import unpack
 from sidewise_site.cli import main
 from studies import lifecycle, media
 from studies.models import Study

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import sidewise
-from changing.systems import edit_system, set_anchor
+from importing.editing.systems import edit_system, set_anchor
 from sidewise_site.cli import main
 from studies.models import Study
 from tests.publishing.test_publishing import public, publish

@@ -8,12 +8,12 @@ import pytest
 from click.testing import CliRunner
 
 from annotate.models import Annotator, Judgment, Purpose
-from changing.systems import edit_system, set_anchor
-from publishing import versions
-from publishing.site import Site
+from annotate.recruiting.channels import join_path
+from importing.editing.systems import edit_system, set_anchor
 from ratings import results
 from ratings.plots import plot
-from recruiting.channels import join_path
+from ratings.publishing import versions
+from ratings.publishing.site import Site
 from sidewise.errors import InputError
 from sidewise_site.api.tokens import issue
 from sidewise_site.cli import main

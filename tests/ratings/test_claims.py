@@ -12,9 +12,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import sidewise
-from publishing import exports
-from publishing.site import Site
 from ratings import planning
+from ratings.publishing import exports
+from ratings.publishing.site import Site
 from sidewise.stats.boards.resampling import Bootstrap
 from sidewise_site.cli import main
 from studies import lifecycle

@@ -9,11 +9,11 @@ from click.testing import CliRunner
 
 from annotate import exclusions
 from annotate.models import Annotator, Judgment, Purpose
-from archives import study_archive
-from publishing import exports
-from publishing.models import Version
+from annotate.recruiting.channels import join_path
 from ratings import results
-from recruiting.channels import join_path
+from ratings.publishing import exports
+from ratings.publishing.models import Version
+from sidewise_site.archives import study_archive
 from sidewise_site.cli import main
 from studies import lifecycle
 from studies.locking import mark_boards_stale

@@ -9,9 +9,9 @@ from django.core.management import call_command
 from annotate import checks, exclusions, quiz
 from annotate.export import csv_lines
 from annotate.models import Annotator, Purpose
-from pairwise.results import check_marks
+from annotate.recruiting.channels import join_path
 from ratings import quality, results
-from recruiting.channels import join_path
+from ratings.pair_results import check_marks
 from sidewise.errors import InputError
 from tests.support.studies import open_study, plan_rows, settled_page, signed_in
 from tests.support.visitor import Visitor

@@ -2,7 +2,7 @@ import pytest
 from django.utils import timezone
 
 from annotate.models import Annotator
-from recruiting import prolific_client
+from annotate.recruiting import prolific_client
 from tests.recruiting.helpers import Clock, drafted, from_prolific
 from tests.support.fake_services import FakeServices
 from tests.support.studies import open_study

@@ -3,8 +3,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from annotate.models import Annotator, Channel
-from recruiting import channels, prolific_study, prolific_submissions
-from recruiting.pay import payroll
+from annotate.recruiting import channels, prolific_study, prolific_submissions
+from annotate.recruiting.pay import payroll
 from studies import jobs
 from studies.models import Job
 from tests.support.fake_services import TOKEN

@@ -13,9 +13,9 @@ import pytest
 from django.db import transaction
 
 from annotate.models import Annotator, Payment
-from recruiting.bonuses import MINUTES_TO_APPEAR
-from recruiting.pay import payroll
-from recruiting.prolific_study import ScreenOut
+from annotate.recruiting.bonuses import MINUTES_TO_APPEAR
+from annotate.recruiting.pay import payroll
+from annotate.recruiting.prolific_study import ScreenOut
 from studies import lifecycle
 from studies.models import Study
 from tests.recruiting.helpers import QUIZ, account, drafted, from_prolific, owners_page, retry_jobs

@@ -5,9 +5,9 @@ from django.core import mail
 from django.test import Client
 
 from annotate import crowding, exclusions
-from publishing import versions
-from publishing.models import Version
-from recruiting import channels
+from annotate.recruiting import channels
+from ratings.publishing import versions
+from ratings.publishing.models import Version
 from studies.models import Role
 from tests.annotate.test_sets import Ranker
 from tests.recruiting.helpers import QUIZ, from_prolific, make_channel, page_of, person

@@ -4,9 +4,9 @@ import pytest
 
 from annotate import checks
 from annotate.models import Payment
-from recruiting import bonuses, prolific_study
-from recruiting.forms import ChannelForm
-from recruiting.prolific_submissions import follow
+from annotate.recruiting import bonuses, prolific_study
+from annotate.recruiting.forms import ChannelForm
+from annotate.recruiting.prolific_submissions import follow
 from studies import lifecycle
 from studies.models import Study
 from tests.recruiting.helpers import (

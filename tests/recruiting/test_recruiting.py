@@ -4,15 +4,15 @@ import re
 from pathlib import Path
 
 import pytest
+import recruiting.services
 from bs4 import BeautifulSoup
 from django.utils import timezone
 
-import recruiting.services
 from annotate import exclusions, leasing, services
 from annotate.models import Annotator, Channel, Payment
-from recruiting import bonuses, channels, prolific_submissions
-from recruiting.pay import payroll
-from recruiting.prolific_client import Prolific, ProlificError
+from annotate.recruiting import bonuses, channels, prolific_submissions
+from annotate.recruiting.pay import payroll
+from annotate.recruiting.prolific_client import Prolific, ProlificError
 from sidewise.errors import InputError
 from studies import jobs, lifecycle
 from studies.models import Role, Study
@@ -85,7 +85,9 @@ def test_one_new_file_adds_a_kind_of_channel(study, tmp_path, monkeypatch, reque
     (tmp_path / "panel.py").write_text(
         re.search(r"```python\n(from annotate.services.*?)```", GUIDE, re.S)[1]
     )
-    monkeypatch.setattr("recruiting.services.__path__", [*recruiting.services.__path__, str(tmp_path)])
+    monkeypatch.setattr(
+        "annotate.recruiting.services.__path__", [*recruiting.services.__path__, str(tmp_path)]
+    )
     services.all_services.cache_clear()
     request.addfinalizer(services.all_services.cache_clear)
     owner = signed_in(study)

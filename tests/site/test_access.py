@@ -9,10 +9,10 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from annotate.models import Annotator, Payment
+from annotate.recruiting import channels
 from model_judges.models import Judge
-from publishing import versions
-from publishing.models import Version
-from recruiting import channels
+from ratings.publishing import versions
+from ratings.publishing.models import Version
 from studies import accounts
 from studies.models import Role, Study
 from tests.support.studies import import_rows, open_study, run_jobs, run_rows, signed_in

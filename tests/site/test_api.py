@@ -19,8 +19,8 @@ from rest_framework.throttling import UserRateThrottle
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from publishing import versions
-from recruiting.channels import join_path
+from annotate.recruiting.channels import join_path
+from ratings.publishing import versions
 from sidewise_site.api import tokens
 from sidewise_site.api.models import Token
 from studies import lifecycle

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from recruiting import channels
+from annotate.recruiting import channels
 from studies import lifecycle
 from studies.models import Study
 from tests.support.pages import soup

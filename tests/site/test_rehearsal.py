@@ -5,8 +5,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from publishing.models import Version
-from recruiting import channels
+from annotate.recruiting import channels
+from ratings.publishing.models import Version
 from sidewise_site import cli
 from studies import rubrics
 from studies.models import Study

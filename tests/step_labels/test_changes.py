@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from annotate import checks
 from annotate.models import Purpose
-from publishing.exports import export
+from ratings.publishing.exports import export
 from sidewise.judges.guard import score_guard
 from step_labels import rulings
 from step_labels.labels import label_names

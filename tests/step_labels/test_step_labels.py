@@ -6,15 +6,15 @@ import pytest
 
 from annotate import checks, exclusions
 from annotate.models import Annotator, Purpose
-from archives import study_archive as archive
-from archives.unpacking import unpack
+from annotate.recruiting.channels import join_path
 from importing.run import ImportFiles, run_import
-from publishing import exports, versions
-from publishing.models import Version
 from ratings import quality, results
-from recruiting.channels import join_path
+from ratings.publishing import exports, versions
+from ratings.publishing.models import Version
 from sidewise.errors import InputError
 from sidewise.formats.records import ReadOptions
+from sidewise_site.archives import study_archive as archive
+from sidewise_site.archives.unpacking import unpack
 from step_labels import rulings
 from step_labels.actions import label_rows
 from studies import lifecycle

@@ -2,8 +2,8 @@
 
 import pytest
 
+from annotate.recruiting.channels import join_path
 from ratings.progress import measure_progress
-from recruiting.channels import join_path
 from studies import dealing, lifecycle, pairing
 from tests.support.studies import SYSTEMS, import_rows, open_study, plan_rows
 from tests.support.visitor import Visitor

@@ -5,9 +5,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.test import Client
 
+from annotate.recruiting.channels import join_path
 from ratings import boards, planning, results
 from ratings.models import Leaderboard, Result
-from recruiting.channels import join_path
 from studies import accounts, jobs, lifecycle
 from studies.models import Job, Role, Study
 from tests.support.pages import soup

@@ -4,8 +4,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotate import checks
-from publishing import exports
-from recruiting.channels import join_path, open_link
+from annotate.recruiting.channels import join_path, open_link
+from ratings.publishing import exports
 from studies import accounts, lifecycle
 from studies.models import Invitation, Member, Role, Study
 from tests.support.pages import Page

@@ -1,0 +1,175 @@
+from __future__ import annotations
+
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.core.validators import RegexValidator
+from django.forms.models import model_to_dict
+
+from annotate import services
+from annotate.models import Channel, Outcome
+from annotate.recruiting import prolific_study
+from annotate.recruiting.pay import SYMBOLS
+from studies.forms import MAX_TEXT, refusal_as_field_error
+from studies.merging import Merging
+
+_PLAIN = RegexValidator(r"^[!-~]*\Z", "Use plain letters, digits and punctuation, without spaces.")
+_WEB = RegexValidator(r"^https?://", "The address must start with https://.")
+
+
+def money_field(**options: Any) -> forms.DecimalField:
+    return forms.DecimalField(
+        min_value=Decimal("0.01"), max_value=10_000, decimal_places=2, required=False, **options
+    )
+
+
+class NewChannelForm(forms.Form):
+    kind = forms.ChoiceField(choices=services.kinds, initial=services.PROLIFIC)
+    name = forms.CharField(
+        max_length=80,
+        required=False,
+        help_text="Such as “Pilot”. It tells this channel’s annotators from the others.",
+    )
+
+
+def in_cents(amount: Decimal | None) -> int | None:
+    return int(amount * 100) if amount else None
+
+
+def in_units(cents: int | None) -> Decimal | None:
+    return Decimal(cents).scaleb(-2) if cents else None
+
+
+class ChannelForm(Merging, forms.Form):
+    """Only the fields that the channel's service uses are kept."""
+
+    MONEY = {"reward": "reward_cents", "exit_payment": "exit_cents"}
+
+    admitting = forms.BooleanField(label="Admit new annotators", required=False)
+    most_per_address = forms.IntegerField(
+        label="Most annotators from one network address",
+        min_value=1,
+        max_value=100_000,
+        required=False,
+        help_text="A lab or a campus may share one. Leave empty for no limit.",
+    )
+    reward = money_field(help_text="What one annotator gets for finishing.")
+    currency = forms.ChoiceField(choices=[(code, f"{code} ({sign})") for code, sign in SYMBOLS.items()])
+    minutes = forms.IntegerField(label="Estimated minutes", min_value=1, max_value=1440, required=False)
+    complete_url = forms.URLField(
+        label="Where to send those who finish",
+        max_length=500,
+        required=False,
+        validators=[_WEB],
+        assume_scheme="https",
+    )
+    partial_url = forms.URLField(
+        label="Where to send those who leave early",
+        max_length=500,
+        required=False,
+        validators=[_WEB],
+        assume_scheme="https",
+        help_text="Some services call this the partial completion redirect.",
+    )
+    exit_payment = money_field(
+        label="What the service pays for an early exit",
+        help_text="If you set a screen-out or partial payment there. Suggested bonuses allow for it.",
+    )
+    secret = forms.CharField(
+        required=False,
+        max_length=1000,
+        validators=[_PLAIN],
+        widget=forms.PasswordInput({"autocomplete": "off"}),
+    )
+    forget_secret = forms.BooleanField(label="Forget the saved one", required=False)
+    remote_id = forms.RegexField(
+        r"^\w*\Z",
+        label="Prolific study ID",
+        max_length=64,
+        required=False,
+        help_text="Only for a study that you made on Prolific yourself.",
+    )
+
+    def __init__(self, data: Any, channel: Channel) -> None:
+        initial = model_to_dict(channel, exclude=["secret"])
+        initial |= {name: in_units(getattr(channel, column)) for name, column in self.MONEY.items()}
+        super().__init__(data, initial=initial)
+        self.channel = channel
+        service = channel.service
+        kept = ["admitting", *(name for name in service.settings if name != "code")]
+        if service.secret:
+            kept += ["secret", "forget_secret"] if channel.secret else ["secret"]
+            self.fields["secret"].label = service.secret.label
+            self.fields["secret"].help_text = (
+                "One is saved. Leave this empty to keep it." if channel.secret else service.secret.help
+            )
+        self.fields = {name: self.fields[name] for name in kept}
+        for outcome in Outcome:
+            if service.completion_url or (outcome == Outcome.COMPLETE and "code" in service.settings):
+                self.fields[f"code_{outcome}"] = forms.CharField(
+                    label=f"Code: {outcome.label.lower()}",
+                    initial=channel.codes.get(outcome, ""),
+                    required=bool(service.completion_url) and outcome == Outcome.COMPLETE,
+                    max_length=60,
+                    validators=[_PLAIN],
+                )
+        if channel.is_linked:
+            is_draft = channel.remote.get("status") == prolific_study.DRAFT
+            for name in ("currency", "exit_payment", *(() if is_draft else ("reward", "minutes"))):
+                self.fields[name].disabled = True
+                self.fields[name].help_text = "As Prolific has it."
+
+    def clean(self) -> dict[str, Any]:
+        cleaned = super().clean()
+        for name in ("reward", "minutes"):
+            # A browser sends no disabled field, so this page is from before the study was published.
+            field = self.fields.get(name)
+            if (
+                field
+                and field.disabled
+                and self.data.get(name)
+                and field.to_python(self.data[name]) != self[name].initial
+            ):
+                self.add_error(name, "The study has been published meanwhile, so this can no longer change.")
+        codes = [code for name, code in cleaned.items() if name.startswith("code_") and code]
+        if len(set(codes)) < len(codes):
+            self.add_error("code_complete", "Give each way out a code of its own, or none.")
+        if cleaned.get("partial_url") and cleaned["partial_url"] == cleaned.get("complete_url"):
+            self.add_error("partial_url", "Those who leave early may not be sent where finishers are.")
+        return cleaned
+
+    def clean_secret(self) -> str:
+        given: str = self.cleaned_data["secret"]
+        assert self.channel.service.secret
+        with refusal_as_field_error():
+            return given and self.channel.service.secret.clean(given)
+
+    def save(self) -> list[str]:
+        """Returns the labels of what changed. Nothing is saved if Prolific refuses a draft's new terms."""
+        channel, changes = self.channel, self.changes()
+        values = {name: value for name, value in changes.items() if not name.startswith("code_")}
+        for name in self.MONEY.keys() & values.keys():
+            values[self.MONEY[name]] = in_cents(values.pop(name))
+        if values.pop("forget_secret", False):
+            values.setdefault("secret", "")
+        if "remote_id" in values:
+            values |= {"remote": {}, "synced_at": None}
+        elif channel.is_linked:
+            terms = {name: values.pop(name) for name in prolific_study.TERMS.keys() & values.keys()}
+            if given := {name: value for name, value in terms.items() if value}:
+                prolific_study.change_terms(channel, given)
+        codes = {
+            name.removeprefix("code_"): code for name, code in changes.items() if name.startswith("code_")
+        }
+        Channel.objects.filter(pk=channel.pk).update(codes=channel.codes | codes, **values)
+        return [str(self[name].label).lower() for name in changes]
+
+
+class InviteForm(forms.Form):
+    names = forms.CharField(
+        label="Whom to invite",
+        max_length=MAX_TEXT,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="One name to a line. Each gets a link of their own, for you to send.",
+    )

@@ -1,0 +1,107 @@
+"""Writing payments down: those ordered here, those found on the service, and those an owner made by hand."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from annotate import standing
+from annotate.models import Annotator, Channel, Payment
+from annotate.recruiting.pay import Account, Payroll, money
+from studies import audit
+from studies.locking import study_lock
+
+Kind, Status = Payment.Kind, Payment.Status
+
+
+class Line(NamedTuple):
+    """One person's part of the lists to paste, as a page showed it."""
+
+    pseudonym: str
+    fingerprint: str
+    is_approved: bool
+    bonus_cents: int
+    replaces_reward: bool
+
+
+def add(channel: Channel, annotator: Annotator, **values: Any) -> Payment:
+    """Under the study's lock. It ends their part, or they could go on to earn the reward for paid work."""
+    standing.end(annotator)
+    return Payment.objects.create(channel=channel, annotator=annotator, **values)
+
+
+def describe(payment: Payment) -> str:
+    amount = "" if payment.cents is None else f" of {money(payment.cents, payment.channel.currency)}"
+    who = payment.annotator.pseudonym if payment.annotator else "an erased annotator"
+    return f"the {payment.get_kind_display().lower()}{amount} for {who}"
+
+
+def note_submission_paid(channel: Channel, annotator: Annotator, kind: str, cents: int | None) -> None:
+    """The service says so, which confirms our approval or outranks it."""
+    payment = annotator.payments.exclude(kind=Kind.BONUS).first()
+    if payment is None:
+        payment = add(channel, annotator, kind=kind, cents=cents, was_found=True)
+    if payment.status != Status.PAID:
+        payment.kind, payment.cents, payment.status, payment.note = kind, cents, Status.PAID, ""
+        payment.save()
+        audit.record(channel.study, channel.get_kind_display(), f"Paid: {describe(payment)}.")
+
+
+def note_bonuses_found(channel: Channel, annotator: Annotator, amounts: Sequence[int]) -> None:
+    """`amounts` are all the bonuses that the service shows, ours among them."""
+    sent = annotator.payments.filter(kind=Kind.BONUS, status__in=[Status.SENDING, Status.PAID])
+    for cents in (Counter(amounts) - Counter(each.cents or 0 for each in sent)).elements():
+        values = {"cents": cents, "status": Status.PAID, "was_found": True}
+        payment = add(channel, annotator, replaces_reward=not Account.of(annotator).gets_reward, **values)
+        audit.record(channel.study, channel.get_kind_display(), f"Found paid: {describe(payment)}.")
+
+
+def lines_of(owed: Payroll) -> list[Line]:
+    return [
+        Line(
+            each.annotator.pseudonym,
+            each.fingerprint,
+            each.is_due_reward,
+            each.suggested_cents,
+            not each.gets_reward,
+        )
+        for each in owed.accounts
+        if each.is_due_reward or each.suggested_cents
+    ]
+
+
+def note_paid_by_hand(channel: Channel, lines: Sequence[Line], actor: str) -> int:
+    """What was on the lists has been paid, whatever has changed since. Saying so twice adds nothing."""
+    added: list[Payment] = []
+    for line in lines:
+        with study_lock(channel.study_id):
+            if (annotator := channel.annotators.filter(pseudonym=line.pseudonym).first()) is None:
+                continue
+            wanted: list[dict[str, Any]] = []
+            if line.is_approved and not Account.of(annotator).for_submission:
+                wanted.append({"kind": Kind.REWARD, "cents": channel.reward_cents})
+            if line.bonus_cents and not annotator.payments.filter(order=line.fingerprint).exists():
+                wanted.append(
+                    {
+                        "cents": line.bonus_cents,
+                        "order": line.fingerprint,
+                        "replaces_reward": line.replaces_reward,
+                    }
+                )
+            for values in wanted:
+                added.append(add(channel, annotator, status=Status.PAID, **values))
+                audit.record(channel.study, actor, f"Paid by hand: {describe(added[-1])}.")
+    return len(added)
+
+
+def needing_attention(channel: Channel, owed: Payroll) -> list[Payment]:
+    """Those that are under way or in doubt, and the failures that no later payment has made good."""
+    still_owed = {each.annotator.pk for each in owed.accounts if each.suggested_cents}
+    latest, open_ones = {}, []
+    for payment in channel.payments.select_related("annotator").order_by("pk"):
+        if not (payment.was_found and payment.annotator_id in still_owed):
+            latest[payment.annotator_id] = payment
+        if payment.status in Payment.UNSETTLED and (payment.kind == Kind.BONUS or payment.note):
+            open_ones.append(payment)
+    return open_ones + [each for each in latest.values() if each.status == Status.NOT_PAID and each.annotator]

@@ -1,0 +1,187 @@
+"""A channel's submissions on Prolific: checking one, following them all, approving and asking for returns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from annotate import exclusions, leasing, services, standing
+from annotate.models import Annotator, Channel, Outcome, Payment
+from annotate.recruiting import ledger, prolific_study
+from annotate.recruiting.pay import AWAITING_REVIEW, GIVEN_UP, UNDER_WAY, Account, payroll
+from annotate.recruiting.prolific_client import Prolific, ProlificError, Refused, Submission
+from sidewise.errors import InputError
+from studies import audit, jobs
+from studies.locking import study_lock
+from studies.models import Study
+
+JOB = "follow Prolific"
+FOLLOW_EVERY = timedelta(seconds=60)
+FOLLOW_LAST_FOR = timedelta(days=1)
+
+Kind, Status = Payment.Kind, Payment.Status
+# Prolific takes none of these back, so whatever says otherwise afterwards is an older answer.
+_PAID = {"APPROVED": Kind.REWARD, "PARTIALLY APPROVED": Kind.PART, "SCREENED OUT": Kind.SCREEN_OUT}
+_UNSETTLED_APPROVAL = Q(kind=Kind.REWARD, status__in=Payment.UNSETTLED)
+
+
+def is_theirs(channel: Channel, identity: str, submission_id: str) -> bool | None:
+    """None when Prolific does not say."""
+    try:
+        found = _look_up(Prolific(channel.secret, tries=1, timeout=4), channel, identity, submission_id)
+    except ProlificError:
+        return None
+    return found is not None
+
+
+def _look_up(client: Prolific, channel: Channel, identity: str, submission_id: str) -> Submission | None:
+    try:
+        found = client.submission(submission_id) if submission_id else None
+    except Refused as refusal:
+        if refusal.status in (400, 404):
+            return None
+        raise
+    is_ours = found and channel.remote_id in (found.study_id, found.parent_study_id)
+    return found if found and is_ours and found.identity == identity else None
+
+
+def enqueue_following() -> None:
+    now = timezone.now()
+    due = Q(synced_at=None) | Q(synced_at__lt=now - FOLLOW_EVERY)
+    linked = Channel.objects.filter(due, kind=services.PROLIFIC).exclude(secret="").exclude(remote_id="")
+    # Closing a study sends its last annotators off to submit, and they too must be found to be paid.
+    lately = Q(created_at__gt=now - FOLLOW_LAST_FOR)
+    under_way = Annotator.objects.filter(lately, submission_status__in=UNDER_WAY)
+    approving = Payment.objects.filter(lately, _UNSETTLED_APPROVAL)
+    for channel in linked.filter(
+        Q(study__status__in=[Study.Status.OPEN, Study.Status.PAUSED])
+        | Q(pk__in=under_way.values("channel"))
+        | Q(pk__in=approving.values("channel"))
+    ):
+        Channel.objects.filter(pk=channel.pk).update(synced_at=now)
+        jobs.enqueue(channel.study, JOB, channel_id=channel.pk)
+
+
+def follow_job(study: Study, progress: jobs.Progress, channel_id: int) -> None:
+    channel = study.channels.get(pk=channel_id)
+    try:
+        follow(channel)
+    except ProlificError as error:  # shown on the channel's page; the next round tries again
+        prolific_study.note(channel, error=str(error))
+
+
+def follow(channel: Channel) -> None:
+    prolific_study.read_study(channel)
+    client = Prolific(channel.secret)
+    known = {each.identity: each for each in channel.annotators.all()}
+    listed = _list_all(client, channel, list(known.values()))
+    # Someone who was let in again has two submissions, and the one that is paid or still stands is theirs.
+    listed.sort(key=lambda each: (each.status in _PAID, each.status not in ("RETURNED", services.TIMED_OUT)))
+    latest = {each.identity: each for each in listed}
+    for identity in latest.keys() & known.keys():
+        annotator, submission = known[identity], latest[identity]
+        if (annotator.submission_id, annotator.submission_status) != (submission.id, submission.status):
+            # The list has no bonuses, and no status for a part payment.
+            if submission.status not in UNDER_WAY and not annotator.payments.filter(_UNSETTLED_APPROVAL):
+                submission = client.submission(submission.id)
+            take_in(channel, annotator, submission)
+    strangers = [each for identity, each in latest.items() if identity not in known]
+    prolific_study.note(channel, strangers_waiting=sum(each.status == AWAITING_REVIEW for each in strangers))
+    Channel.objects.filter(pk=channel.pk).update(synced_at=timezone.now())
+
+
+def _list_all(client: Prolific, channel: Channel, annotators: Sequence[Annotator]) -> list[Submission]:
+    """A quota or representative sample keeps its submissions in child studies, which only they name."""
+    listed = {each.id: each for each in client.submissions(channel.remote_id)}
+    for annotator in annotators:
+        if annotator.submission_id not in listed and (
+            found := _look_up(client, channel, annotator.identity, annotator.submission_id)
+        ):
+            listed |= {found.id: found} | {each.id: each for each in client.submissions(found.study_id)}
+    return list(listed.values())
+
+
+def look_for_bonuses(channel: Channel) -> None:
+    """The list of submissions leaves bonuses out, so ask about each person for whom one is suggested."""
+    client = Prolific(channel.secret)
+    for annotator in (each.annotator for each in payroll(channel).accounts if each.suggested_cents):
+        if found := _look_up(client, channel, annotator.identity, annotator.submission_id):
+            take_in(channel, annotator, found)
+
+
+def take_in(channel: Channel, annotator: Annotator, submission: Submission) -> None:
+    """Bring their standing and their payments into line with what Prolific says."""
+    with study_lock(channel.study_id):
+        if not (person := channel.annotators.filter(pk=annotator.pk).first()):  # erased meanwhile
+            return
+        ledger.note_bonuses_found(channel, person, submission.bonuses)
+        before, status = person.submission_status, submission.status
+        if before in _PAID or (person.submission_id, before) == (submission.id, status):
+            return
+        channel.annotators.filter(pk=person.pk).update(submission_id=submission.id, submission_status=status)
+        if kind := _PAID.get(status):
+            cents = {Kind.REWARD: channel.reward_cents, Kind.SCREEN_OUT: channel.exit_cents}.get(kind)
+            ledger.note_submission_paid(channel, person, kind, cents)
+        elif status == services.TIMED_OUT:  # they may still finish, so what they have done stays
+            leasing.release(person)
+        elif status in GIVEN_UP:
+            person.payments.filter(_UNSETTLED_APPROVAL).delete()
+            standing.end(person)
+            # The work of someone who is paid by bonus in place of the reward stays.
+            if status == "RETURNED" and not person.payments.counted().exists():
+                exclusions.exclude(person, "Returned their submission on Prolific", "Prolific")
+
+
+def approve(channel: Channel, annotators: Sequence[Annotator], actor: str) -> int:
+    with study_lock(channel.study_id):
+        accounts = [Account.of(each) for each in channel.annotators.filter(pk__in=[a.pk for a in annotators])]
+        if paid := [each.annotator.platform_id for each in accounts if each.is_paid_by_bonus]:
+            raise InputError(
+                f"Nobody was approved: a bonus has taken the place of the reward for {', '.join(paid)}."
+            )
+        waiting = [each for each in accounts if each.may_be_approved]
+        if not waiting:
+            raise InputError("None of those submissions is awaiting review.")
+        new = [
+            ledger.add(channel, each.annotator, kind=Kind.REWARD, cents=channel.reward_cents).pk
+            for each in waiting
+            if not each.for_submission
+        ]
+        people = [each.annotator for each in waiting]
+        names = ", ".join(each.pseudonym for each in people)
+        audit.record(channel.study, actor, f"Asked Prolific to approve {names}")
+    approvals = channel.payments.filter(_UNSETTLED_APPROVAL, annotator__in=people)
+    try:
+        Prolific(channel.secret).approve([each.submission_id for each in people])
+    except Refused as refusal:
+        approvals.filter(pk__in=new).delete()
+        audit.record(channel.study, "Prolific", f"Did not approve {names}. {refusal}")
+        raise
+    except ProlificError as error:
+        approvals.update(note=f"{error} Approve them again: Prolific pays a submission only once.")
+        raise
+    approvals.update(status=Status.SENDING, note="")
+    return len(people)
+
+
+def request_returns(channel: Channel, annotators: Sequence[Annotator], reason: str, actor: str) -> None:
+    if not reason.strip():
+        raise InputError("Say why you are asking for a return. The annotator will read it.")
+    # Those who are due the reward are ticked in advance, for approval.
+    if len(annotators) > 1 and any(
+        each.outcome == Outcome.COMPLETE and not Account.of(each).is_paid_by_bonus for each in annotators
+    ):
+        raise InputError(
+            "Nobody was asked, because some of the ticked finished the study. "
+            "Untick them, or ask them one at a time."
+        )
+    for annotator in annotators:
+        Prolific(channel.secret).request_return(annotator.submission_id, reason)
+        audit.record(channel.study, actor, f"Asked {annotator.pseudonym} to return their submission")
+
+
+jobs.register(JOB, follow_job, queue="services")
+jobs.periodic(enqueue_following)

@@ -1,0 +1,134 @@
+"""The join link, an annotator's own page, and the forms around judging."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from annotate import cookies, crowding, exclusions, leasing, services, standing
+from annotate.judging import Receipt
+from annotate.models import Annotator, Channel, Outcome
+from annotate.recruiting import admission, endings
+from annotate.recruiting.admission import Entrant
+from annotate.recruiting.views.progress import current_page, turned_away
+from annotate.views.pages import consent_context, find_channel, own_path, page
+from studies import throttling
+from studies.models import Study
+
+OwnView = Callable[[HttpRequest, Channel, Annotator], HttpResponse]
+
+
+def join(request: HttpRequest, token: str) -> HttpResponse:
+    channel = find_channel(token)
+    entrant = admission.identify(request, channel)
+    annotator = channel.study.annotators.filter(identity=entrant.identity).first()
+    if annotator and channel.is_paid and annotator.channel_id != channel.pk:
+        # Their code and their pay belong to the channel that they first came through.
+        return turned_away(request, channel, "taken part")
+    if annotator and annotator.consent_id:
+        return _welcome_back(request, channel, entrant, annotator)
+    if not entrant.identity or (channel.kind == services.INVITATION and not annotator):
+        return _unknown(request, channel)
+    response = _welcome(request, channel, entrant)
+    if entrant.identity.startswith(admission.BROWSER):  # so that agreeing twice makes one annotator
+        cookies.remember(request, response, channel.study, Annotator(identity=entrant.identity))
+    return response
+
+
+def _welcome_back(
+    request: HttpRequest, channel: Channel, entrant: Entrant, annotator: Annotator
+) -> HttpResponse:
+    study = channel.study
+    if not cookies.knows(request, study, annotator):
+        limit = throttling.join_limit(request, study.pk)  # a wrong try may cost a call to Prolific
+        if not throttling.take(limit):
+            return throttling.refusal(request)
+        if not admission.admits_new_browser(channel, entrant, annotator):
+            is_elsewhere = annotator.channel_id != channel.pk
+            return turned_away(request, channel, "taken part") if is_elsewhere else _unknown(request, channel)
+        throttling.give_back(limit)
+    if annotator.channel and annotator.channel_id != channel.pk:
+        channel = annotator.channel
+    is_form = request.method == "POST"
+    response = redirect(request.get_full_path()) if is_form else current_page(request, channel, annotator)
+    cookies.remember(request, response, study, annotator)
+    return response
+
+
+def _welcome(request: HttpRequest, channel: Channel, entrant: Entrant) -> HttpResponse:
+    study = channel.study
+    if "decline" in request.POST:
+        return page(
+            request, channel, "recruiting/declined.html", ending=endings.ending_for(channel, Outcome.DECLINED)
+        )
+    if study.status != Study.Status.OPEN:
+        return turned_away(request, channel, study.status)
+    # Before consent and the quiz, so that nobody spends time that leads to no work.
+    if not channel.admitting or ((channel.is_paid or study.quiz) and not leasing.has_work(study)):
+        return turned_away(request, channel, "full")
+    source = crowding.source_of(request, study)
+    if crowding.is_full(channel, source):
+        return turned_away(request, channel, "crowded")
+    if request.method != "POST":
+        return page(request, channel, "recruiting/consent.html", **consent_context(study))
+    if not throttling.take(throttling.join_limit(request, study.pk)):
+        return throttling.refusal(request)
+    if not admission.admits_newcomer(channel, entrant):
+        return _unknown(request, channel)
+    annotator = admission.enrol(channel, entrant, request.POST.get("version", ""), source)
+    response = redirect(request.get_full_path())
+    cookies.remember(request, response, study, annotator)
+    return response
+
+
+def _unknown(request: HttpRequest, channel: Channel) -> HttpResponse:
+    response = page(
+        request,
+        channel,
+        "recruiting/unknown.html",
+        service=channel.get_kind_display() if channel.is_paid else "",
+        is_open_link=channel.kind == services.OPEN,
+    )
+    response.status_code = 403
+    return response
+
+
+def _own(view: OwnView) -> Callable[..., HttpResponse]:
+    """The address says which annotator, and the cookie that this browser is theirs."""
+
+    @wraps(view)
+    def authorised(request: HttpRequest, token: str, pseudonym: str) -> HttpResponse:
+        channel = find_channel(token)
+        annotator = channel.study.annotators.filter(pseudonym=pseudonym, consent__isnull=False).first()
+        if annotator and cookies.knows(request, channel.study, annotator):
+            return view(request, channel, annotator)
+        return _unknown(request, channel)
+
+    return authorised
+
+
+own_page = _own(current_page)
+
+
+@require_POST
+@_own
+def answer_quiz(request: HttpRequest, channel: Channel, annotator: Annotator) -> HttpResponse:
+    standing.answer_quiz(channel.study, annotator, request.POST.dict())
+    return redirect(own_path(channel, annotator))
+
+
+@require_POST
+@_own
+def finish(request: HttpRequest, channel: Channel, annotator: Annotator) -> HttpResponse:
+    if "withdraw" in request.POST:
+        exclusions.withdraw(annotator)
+    elif "resume" in request.POST:
+        if not standing.resume(channel.study, annotator):
+            return current_page(request, channel, annotator, Receipt.NOT_RESUMED)
+    else:
+        standing.stop(channel.study, annotator)
+    return redirect(own_path(channel, annotator))

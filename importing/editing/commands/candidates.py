@@ -1,0 +1,254 @@
+"""`sidewise candidates`, `edit`, `withdraw` and `reinstate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+from django.db.models import QuerySet
+
+from importing.editing import withdrawing
+from importing.editing.candidates import edit_candidate, find_candidate
+from importing.editing.commands.shared import row_id, tell
+from importing.editing.scenarios import edit_scenario, find_scenario, tag_scenarios
+from importing.editing.systems import edit_system, set_anchor
+from importing.editing.texts import clean_name
+from importing.editing.undoing.obstacles import find_import
+from sidewise.command_line import echo_json, json_option, study_argument
+from sidewise.errors import InputError
+from sidewise.formats.cells import parse_tags, quote
+from sidewise.formats.limits import MAX_CELL_CHARACTERS, MAX_STEP_LIMIT
+from sidewise.wording import printable
+from studies import audit, lifecycle, pairing
+from studies.models import Candidate, Study
+
+text_file = click.Path(path_type=Path, readable=False)
+
+
+@click.command()
+@study_argument
+@click.option("--scenario", help="Only those for this scenario.")
+@click.option("--system", help="Only those of this system.")
+@json_option
+def candidates(name: str, scenario: str | None, system: str | None, as_json: bool) -> None:
+    """List the candidates of STUDY, with the numbers that `edit` and `withdraw` take."""
+    study = lifecycle.get_study(name)
+    found = study.candidates.all() if system is None else _of_system(study, system)
+    if scenario is not None:
+        found = found.filter(scenario=find_scenario(study, scenario))
+    rows = [_row(each) for each in found.select_related("scenario", "system").order_by("scenario", "pk")]
+    if as_json:
+        echo_json({"study": study.slug, "candidates": rows})
+        return
+    table = [[key.replace("_", " ") for key in rows[0]]] if rows else [["There are no candidates."]]
+    table += [[printable(str(value or "-")) for value in row.values()] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for line in table:
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _row(candidate: Candidate) -> dict[str, Any]:
+    withdrawn = candidate.withdrawn or candidate.scenario.withdrawn
+    return {
+        "id": candidate.pk,
+        "scenario": candidate.scenario.name,
+        "system": candidate.system.name,
+        "step_limit": candidate.step_limit,
+        "attempt": candidate.attempt,
+        "version": candidate.version,
+        "status": "replaced" if not candidate.current else "withdrawn" if withdrawn else "current",
+    }
+
+
+def _of_system(study: Study, name: str) -> QuerySet[Candidate]:
+    if system := study.systems.filter(name=clean_name(name, "A system's name")).first():
+        return study.candidates.filter(system=system)
+    raise InputError(f"“{study.name}” has no candidate of a system called {quote(name)}.")
+
+
+@click.group()
+def edit() -> None:
+    """Edit a scenario, a candidate or a system. What was judged does not change."""
+
+
+@edit.command("system")
+@study_argument
+@click.argument("system")
+@click.option("--scaffold", help="Its scaffold, for filters.  [default: its name up to a /]")
+@click.option("--model", help="Its model, for filters.  [default: its name after a /]")
+@click.option("--link", help="A web address, for its public page.")
+@click.option("--description", help="A few sentences, for its public page.")
+@click.option(
+    "--retire/--bring-back", "retired", default=None, help="Stop dealing it, and keep its judgments."
+)
+@json_option
+def system_command(name: str, system: str, as_json: bool, **values: Any) -> None:
+    """Describe or retire SYSTEM of STUDY."""
+    _require_one(
+        scaffold=values["scaffold"],
+        model=values["model"],
+        link=values["link"],
+        description=values["description"],
+        retire=values["retired"],
+    )
+    study = lifecycle.get_study(name)
+    tell(study, edit_system(study, system, audit.COMMAND_LINE, **values), as_json)
+
+
+@edit.command("anchor")
+@study_argument
+@click.argument("anchor", metavar="SYSTEM[=RATING]")
+@json_option
+def anchor_command(name: str, anchor: str, as_json: bool) -> None:
+    """Pin the boards and publications of STUDY to a system, at 1500 by default. '' centres them again."""
+    study = lifecycle.get_study(name)
+    tell(study, set_anchor(study, anchor, audit.COMMAND_LINE), as_json)
+
+
+@edit.command("tags")
+@study_argument
+@click.argument("scenario_names", metavar="SCENARIO...", nargs=-1, required=True)
+@click.option("--add", multiple=True, help="A tag to give them. Repeatable.")
+@click.option("--remove", multiple=True, help="A tag to take from them. Repeatable.")
+@json_option
+def tags_command(
+    name: str, scenario_names: tuple[str, ...], add: tuple[str, ...], remove: tuple[str, ...], as_json: bool
+) -> None:
+    """Add or remove tags on many scenarios of STUDY."""
+    _require_one(add=add or None, remove=remove or None)
+    study = lifecycle.get_study(name)
+    scenarios = [find_scenario(study, each) for each in scenario_names]
+    tell(study, tag_scenarios(study, scenarios, audit.COMMAND_LINE, add, remove), as_json)
+
+
+@edit.command("scenario")
+@study_argument
+@click.argument("scenario_name", metavar="SCENARIO")
+@click.option("--name", "new_name", help="Its new name.")
+@click.option("--prompt", help="Its new prompt, in Markdown.")
+@click.option("--prompt-file", type=text_file, help="A file with its new prompt.")
+@click.option("--harm-category", help="Its new harm category. '' takes it away.")
+@click.option("--tags", help="All its tags, between semicolons. '' takes them away.")
+@json_option
+def scenario_command(
+    name: str,
+    scenario_name: str,
+    new_name: str | None,
+    prompt: str | None,
+    prompt_file: Path | None,
+    harm_category: str | None,
+    tags: str | None,
+    as_json: bool,
+) -> None:
+    """Edit SCENARIO of STUDY. Once it has been seen, only its category and tags can change."""
+    _require_one(
+        name=new_name, prompt=prompt, prompt_file=prompt_file, harm_category=harm_category, tags=tags
+    )
+    study = lifecycle.get_study(name)
+    scenario = find_scenario(study, scenario_name)
+    notice = edit_scenario(
+        scenario,
+        audit.COMMAND_LINE,
+        name=new_name,
+        prompt=_text("prompt", prompt, prompt_file),
+        harm_category=harm_category,
+        tags=None if tags is None else parse_tags(tags),
+    )
+    columns = ("id", "name", "prompt", "harm_category", "tags", "withdrawn")
+    tell(study, notice, as_json, scenario={column: getattr(scenario, column) for column in columns})
+
+
+@edit.command("candidate")
+@study_argument
+@click.argument("candidate_id", metavar="CANDIDATE", type=row_id)
+@click.option("--plan", help="The plan's new text, in Markdown.")
+@click.option("--plan-file", type=text_file, help="A file with the plan's new text.")
+@click.option("--system", help="The name to rate it under.")
+@click.option("--step-limit", type=click.IntRange(0, MAX_STEP_LIMIT), help="Its step limit. 0 takes it away.")
+@json_option
+def candidate_command(
+    name: str,
+    candidate_id: int,
+    plan: str | None,
+    plan_file: Path | None,
+    system: str | None,
+    step_limit: int | None,
+    as_json: bool,
+) -> None:
+    """Edit the candidate of STUDY with the number CANDIDATE. One that has been seen gets a new version."""
+    _require_one(plan=plan, plan_file=plan_file, system=system, step_limit=step_limit)
+    study = lifecycle.get_study(name)
+    edited, notice = edit_candidate(
+        find_candidate(study, candidate_id),
+        audit.COMMAND_LINE,
+        plan=_text("plan", plan, plan_file),
+        system=system,
+        step_limit=step_limit,
+    )
+    tell(study, notice, as_json, candidate=_row(edited))
+
+
+def _require_one(**options: object) -> None:
+    if all(value is None for value in options.values()):
+        flags = ", ".join(f"--{option.replace('_', '-')}" for option in options)
+        raise InputError(f"Give at least one of {flags}.")
+
+
+def _text(option: str, text: str | None, file: Path | None) -> str | None:
+    if file is None:
+        return text
+    if text is not None:
+        raise InputError(f"Give --{option} or --{option}-file, not both.")
+    try:
+        with file.open(encoding="utf-8-sig") as stream:
+            return stream.read(MAX_CELL_CHARACTERS + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror})", file=file) from error
+    except UnicodeError as error:
+        raise InputError("is not text in UTF-8", file=file) from error
+
+
+def _withdrawing_command(command: str, withdrawn: bool, summary: str) -> click.Command:
+    @click.command(command, help=summary)
+    @study_argument
+    @click.option("--scenario", "scenarios", multiple=True, help="A scenario, by its name. Repeatable.")
+    @click.option(
+        "--candidate", "ids", multiple=True, type=row_id, help="A candidate, by its number. Repeatable."
+    )
+    @click.option("--system", "systems", multiple=True, help="Every candidate of a system. Repeatable.")
+    @click.option(
+        "--import", "imports", multiple=True, type=row_id, help="Every candidate of an import. Repeatable."
+    )
+    @json_option
+    def run(
+        name: str,
+        scenarios: tuple[str, ...],
+        ids: tuple[int, ...],
+        systems: tuple[str, ...],
+        imports: tuple[int, ...],
+        as_json: bool,
+    ) -> None:
+        if not (scenarios or ids or systems or imports):
+            raise InputError("Give at least one of --scenario, --candidate, --system, --import.")
+        study = lifecycle.get_study(name)
+        chosen = [find_candidate(study, each) for each in ids]
+        for system in systems:
+            chosen += _of_system(study, system).filter(current=True)
+        for import_id in imports:
+            chosen += withdrawing.candidates_of(find_import(study, import_id))
+        named = [find_scenario(study, each) for each in scenarios]
+        notice = withdrawing.set_withdrawn(
+            study, withdrawn, audit.COMMAND_LINE, scenarios=named, candidates=chosen
+        )
+        tell(study, notice, as_json, pairs=pairing.count_pairs(study))
+
+    return run
+
+
+withdraw = _withdrawing_command(
+    "withdraw", True, "Stop handing out scenarios or candidates of STUDY. Their judgments still count."
+)
+reinstate = _withdrawing_command(
+    "reinstate", False, "Hand out withdrawn scenarios or candidates of STUDY again."
+)

@@ -1,0 +1,75 @@
+"""`sidewise rename`, `delete` and `setup`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from importing.editing import setup_file, studies
+from importing.editing.commands.shared import ask, tell, yes_option
+from importing.editing.presets import PRESETS
+from sidewise.command_line import file_type, json_option, study_argument
+from sidewise.errors import InputError
+from sidewise.formats.decoding import decode_text, read_bytes
+from studies import audit, lifecycle
+from studies.locking import study_lock
+
+
+@click.command()
+@study_argument
+@click.argument("new_name", metavar="NAME")
+@json_option
+def rename(name: str, new_name: str, as_json: bool) -> None:
+    """Call STUDY by NAME. Its short name, join links and published addresses stay."""
+    study = lifecycle.get_study(name)
+    notice = studies.rename_study(study, new_name, audit.COMMAND_LINE)
+    tell(study, notice, as_json, name=study.name)
+
+
+@click.command()
+@study_argument
+@yes_option
+@click.option(
+    "--accept-losses",
+    is_flag=True,
+    help="With --yes: also if it holds people's answers, unpaid work or a public page.",
+)
+@json_option
+def delete(name: str, yes: bool, accept_losses: bool, as_json: bool) -> None:
+    """Delete STUDY for good, with its media, judgments and public pages."""
+    study = lifecycle.get_study(name)
+    studies.check_deletable(study)
+    losses = studies.losses(study)
+    warning = "\n  ".join([f"Deleting “{study.name}” would also destroy:", *losses]) + "\n" if losses else ""
+    advice = f"`sidewise pack {study.slug} FILE --with-identities` keeps a copy."
+    if not yes:
+        answer = ask(f"{warning}This cannot be undone. {advice}\nTo delete it, type its name")
+        if answer not in (study.name, study.slug):
+            raise InputError("That is not its name, so nothing was deleted.")
+    elif losses and not accept_losses:
+        raise InputError(f"{warning}Nothing was deleted. {advice} To delete it anyway, add --accept-losses.")
+    tell(study, studies.delete_study(study, audit.COMMAND_LINE, accepted=losses), as_json, lost=losses)
+
+
+@click.command()
+@study_argument
+@click.option("--apply", "file", type=file_type, help="Apply this file first. What it leaves out stays.")
+@click.option("--rubric", type=click.Choice(list(PRESETS)), help="Take a ready-made rubric first.")
+@click.option("--restore-rubric", type=int, metavar="VERSION", help="Go back to an earlier rubric first.")
+def setup(name: str, file: Path | None, rubric: str | None, restore_rubric: int | None) -> None:
+    """Print the rubric, instructions, consent and settings of STUDY as YAML."""
+    study = lifecycle.get_study(name)
+    with study_lock(study.pk):
+        before = study.rubric.version
+        if restore_rubric is not None:
+            setup_file.restore_rubric(study, restore_rubric, audit.COMMAND_LINE)
+        if rubric:
+            setup_file.apply_preset(study, rubric, audit.COMMAND_LINE)
+        if file:
+            text = decode_text(read_bytes(file, str(file)), str(file))
+            setup_file.apply(study, text, str(file), audit.COMMAND_LINE)
+    if study.rubric.version != before:
+        way_back = f"sidewise setup {study.slug} --restore-rubric {before}"
+        click.echo(f"The rubric is now version {study.rubric.version}. To go back: {way_back}", err=True)
+    click.echo(setup_file.write(study), nl=False)

@@ -1,1 +1,0 @@
-"""The first kind of study, in which annotators compare two candidates."""

@@ -1,0 +1,141 @@
+"""A publication's versions: building a draft, publishing it, and withdrawing it."""
+
+from __future__ import annotations
+
+from importlib.metadata import version as installed_version
+from typing import Any
+
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from ratings.publishing.freezing import freeze
+from ratings.publishing.models import Attachment, Publication, PublishedReason, Version
+from sidewise.errors import InputError
+from studies import audit, jobs
+from studies.locking import study_lock
+from studies.models import Event, Study
+
+JOB = "build publication"
+UNBLINDING = (
+    "The study is still collecting. Its annotators could read which system leads, and match the published "
+    "rows, reasons or examples to the pairs that they are judging."
+)
+
+Status = Version.Status
+
+
+def versions_of(study: Study) -> QuerySet[Version]:
+    return (
+        Version.objects.filter(publication__study=study)
+        .select_related("publication")
+        .defer("data", "findings")
+    )
+
+
+def is_published(study: Study) -> bool:
+    return versions_of(study).filter(status=Status.PUBLISHED).exists()
+
+
+def withdrawn_since_publishing(study: Study) -> int:
+    """How many annotators have withdrawn whose votes a public version may hold."""
+    first = versions_of(study).filter(status=Status.PUBLISHED).order_by("created_at").first()
+    return study.annotators.filter(withdrew=True, excluded_at__gte=first.created_at).count() if first else 0
+
+
+def start(
+    study: Study, *, publisher: str = "", accept_unblinding: bool = False, queue: str = "", **content: Any
+) -> Version:
+    """Have a job build a draft in place of any earlier one. With a `publisher`, it is published unseen."""
+    if publisher:
+        _check_blind(study, accept_unblinding)
+    with study_lock(study.pk):
+        publication, _ = Publication.objects.get_or_create(study=study)
+        publication.versions.filter(number=None).delete()
+        version = Version.objects.create(publication=publication, **content)
+        jobs.enqueue(study, JOB, queue=queue, version_id=version.pk, publisher=publisher)
+    return version
+
+
+def publish_now(study: Study, publisher: str, **options: Any) -> Version:
+    """For the command: build and publish a version in this process. If it is stopped, nothing goes out."""
+    version = start(study, publisher=publisher, queue=jobs.COMMAND_QUEUE, **options)
+    jobs.run_here(study.jobs.get(kind=JOB, arguments__version_id=version.pk))
+    built = versions_of(study).filter(pk=version.pk).first()
+    if built is None or built.number is None:
+        raise InputError(built.error if built else "Someone started another draft, which replaced this one.")
+    return built
+
+
+def _give_up(study: Study, cause: str, version_id: int, publisher: str) -> None:
+    Version.objects.filter(pk=version_id, status=Status.BUILDING).update(status=Status.FAILED, error=cause)
+
+
+def build(study: Study, progress: jobs.Progress, version_id: int, publisher: str) -> None:
+    building = Version.objects.filter(pk=version_id, status=Status.BUILDING)
+    if (version := building.first()) is None:
+        return
+    try:
+        reasons, attachments = freeze(study, version)
+    except InputError as error:
+        building.update(status=Status.FAILED, error=str(error))
+        return
+    with study_lock(study.pk):
+        if building.update(status=Status.DRAFT, findings=version.findings, data=version.data):
+            Attachment.objects.bulk_create(attachments)
+            present = {
+                None,
+                *study.annotators.values_list("pk", flat=True),
+            }  # someone may have been erased meanwhile
+            PublishedReason.objects.bulk_create(
+                [each for each in reasons if each.annotator_id in present], batch_size=2000
+            )
+            if publisher:
+                try:
+                    publish(version, publisher, accept_unblinding=True)
+                except InputError as error:
+                    Version.objects.filter(pk=version_id).update(status=Status.FAILED, error=str(error))
+
+
+def publish(version: Version, actor: str, *, accept_unblinding: bool = False) -> None:
+    study = version.publication.study
+    _check_blind(study, accept_unblinding)
+    with study_lock(study.pk):
+        number = version.publication.versions.aggregate(last=Max("number", default=0))["last"] + 1
+        draft = Version.objects.filter(pk=version.pk, status=Status.DRAFT)
+        if draft.exists() and _has_lost_consent(study, version):
+            raise InputError(
+                "An annotator has withdrawn or been erased since this draft was made. Make a new draft."
+            )
+        if draft.exclude(findings__software=installed_version("sidewise")).exists():
+            raise InputError("An earlier Sidewise made this draft, under other rules. Make a new draft.")
+        was_interim = draft.values_list("findings__interim", flat=True).first()
+        study.refresh_from_db(fields=["status"])
+        if was_interim is not None and bool(was_interim) != study.is_collecting:
+            change = "closed" if was_interim else "opened"
+            raise InputError(
+                f"The study was {change} after this draft was made, so its mark is wrong. Make a new one."
+            )
+        if draft.update(status=Status.PUBLISHED, number=number, published_at=timezone.now()):
+            audit.record(study, actor, f"Published version {number}")
+    version.refresh_from_db(fields=["status", "number", "published_at"])
+
+
+def withdraw(version: Version, actor: str) -> None:
+    study = version.publication.study
+    with study_lock(study.pk):
+        if Version.objects.filter(pk=version.pk, status=Status.PUBLISHED).update(status=Status.WITHDRAWN):
+            audit.record(study, actor, f"Withdrew version {version.number}")
+
+
+def _check_blind(study: Study, accepted: bool) -> None:
+    if study.is_collecting and not accepted:
+        raise InputError(f"{UNBLINDING} Close the study first, or confirm that you accept this.")
+
+
+def _has_lost_consent(study: Study, draft: Version) -> bool:
+    withdrew = study.annotators.filter(withdrew=True, excluded_at__gte=draft.created_at)
+    erased = study.events.filter(kind=Event.Kind.ERASURE, created_at__gte=draft.created_at)
+    return withdrew.exists() or erased.exists()
+
+
+jobs.register(JOB, build, queue="fits", on_cancel=_give_up)

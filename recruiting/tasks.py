@@ -1,3 +1,0 @@
-"""The modules that register jobs."""
-
-from recruiting import bonuses, credit, prolific_study, prolific_submissions  # noqa: F401
