@@ -8,8 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from django.conf import settings
-
 OPEN, INVITATION, PROLIFIC = "open", "invitation", "prolific"
 CREDIT_GRANTED = "Credit granted"
 TIMED_OUT = "TIMED-OUT"  # Prolific's status for a submission
@@ -53,7 +51,7 @@ class Service:
 
 @cache
 def all_services() -> dict[str, Service]:
-    package = importlib.import_module(settings.SIDEWISE_SERVICES)
+    package = importlib.import_module("annotate.recruiting.services")
     names = [module.name for module in pkgutil.iter_modules(package.__path__)]
     found = {name: importlib.import_module(f"{package.__name__}.{name}").SERVICE for name in names}
     return dict(sorted(found.items(), key=lambda item: item[1].is_paid))

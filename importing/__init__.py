@@ -1,1 +1,1 @@
-"""From files to a study: `contents` stores the heavy parts unseen, and `changes` reveals them."""
+"""Change a study's data: import files, undo an import, and edit or withdraw what it brought."""

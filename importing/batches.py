@@ -15,18 +15,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotate.models import PSEUDONYM_PREFIX, Annotator, Batch, Judgment, Purpose
-from importing import verdicts
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from sidewise.formats.decoding import storable
+from sidewise.formats.judgments.verdicts import model_warnings
 from sidewise.formats.limits import MAX_NAME_CHARACTERS
 from sidewise.formats.records import READER_VERSION, JudgmentsFile
 from sidewise.formats.redaction import redact, redact_name
+from studies import jobs
 from studies.jobs import Progress
 from studies.models import Study
+
+IDENTITY = "imported-model:"
+MAX_JUDGE_NAME = 120
+_SAME_VERDICT = ("scenario", "pair", "step_limit", "system_a", "system_b", "a_attempt", "b_attempt", "winner")
 
 CHUNK = 2000
 ABANDONED_AFTER = timedelta(hours=1)
@@ -38,6 +44,51 @@ PLAIN_FIELDS = {field.name for field in Judgment._meta.fields if not field.is_re
 _REDACTED = {"scenario": redact_name, "reason": redact}  # a scenario may be named by its whole prompt
 _PSEUDONYM = re.compile(PSEUDONYM_PREFIX + "[0-9a-f]{12}")
 _EXPORTED_KEY = ("created_at", "pair", "scenario", "system_a", "system_b", "winner")
+
+
+def check(files: Sequence[JudgmentsFile], model_judge: str | None) -> list[str]:
+    """The warnings about who judged."""
+    if model_judge is None:
+        return [each for file in files for each in model_warnings(file, "import it with --model-judge NAME")]
+    if not model_judge.strip() or len(model_judge) > MAX_JUDGE_NAME or storable(model_judge) != model_judge:
+        raise InputError(f"--model-judge needs a name of 1 to {MAX_JUDGE_NAME} characters.")
+    if not files:
+        raise InputError("--model-judge is for a file of verdicts, and there is none among these.")
+    warnings = []
+    for file in files:
+        if not {"scenario", "pair"} & set(file.frame):
+            raise InputError(
+                "a model's verdicts need a scenario or a pair column, to be matched to people's",
+                file=file.name,
+            )
+        if "annotator" in file.frame and (names := len(set(file.frame["annotator"]) - {""})) > 1:
+            warnings.append(
+                f"{file.name} names {names:,} annotators. All its rows are taken as {quote(model_judge)}’s."
+            )
+    return warnings
+
+
+def imported_models(study: Study) -> QuerySet[Annotator]:
+    return Annotator.objects.filter(study=study.pk, is_model=True, identity__startswith=IDENTITY)
+
+
+def annotator_for(study: Study, name: str) -> Annotator:
+    defaults = {"is_model": True, "label": name}
+    return Annotator.objects.get_or_create(study=study, identity=IDENTITY + name, defaults=defaults)[0]
+
+
+def without_own_export(study: Study, frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """An export names the model in each row, so a row that does and matches a stored verdict is that one."""
+    if not study.pk or "annotator" not in frame:
+        return frame
+    held = study.judgments.visible().filter(annotator__is_model=True, annotator__label=name)
+    stored = Counter(tuple(cell or "" for cell in row) for row in held.values_list(*_SAME_VERDICT).iterator())
+    rows = frame.reindex(columns=["annotator", *_SAME_VERDICT]).astype(object)
+    keep = []
+    for who, *verdict in rows.where(rows.notna(), "").itertuples(index=False, name=None):
+        keep.append(who != name or stored[tuple(verdict)] <= 0)
+        stored[tuple(verdict)] -= who == name
+    return frame[keep]
 
 
 @dataclass
@@ -54,7 +105,7 @@ def find_new(
     """Leave out only what is surely held already: identical rows may well be different judgments."""
     complete = Batch.objects.filter(study=study.pk, complete=True)
     earlier = [(batch.file_name, np.frombuffer(batch.row_hashes, "<u8")) for batch in complete]
-    additions, warnings = [], verdicts.check(files, model_judge)
+    additions, warnings = [], check(files, model_judge)
     for file in files:
         _check_names(file)
         hashes = _row_hashes(file.frame, model_judge)
@@ -64,11 +115,7 @@ def find_new(
         if not (held or model_judge) and (misread := _read_by_an_earlier_reader(study, file)):
             held, origin = misread, f"{file.name}, which an earlier Sidewise read"
         rest = file.frame.iloc[held:]
-        new = (
-            verdicts.without_own_export(study, rest, model_judge)
-            if model_judge
-            else _without_exported(study, rest)
-        )
+        new = without_own_export(study, rest, model_judge) if model_judge else _without_exported(study, rest)
         if len(new) < len(hashes):
             source = f"came in with {origin}" if held else "were exported by Sidewise and are here already"
             warnings.append(
@@ -188,7 +235,7 @@ def staged(study: Study, addition: NewJudgments, progress: Progress) -> Iterator
 
 def _write(batch: Batch, addition: NewJudgments, progress: Progress) -> None:
     frame = addition.new
-    model = verdicts.annotator_for(batch.study, addition.model_judge) if addition.model_judge else None
+    model = annotator_for(batch.study, addition.model_judge) if addition.model_judge else None
     score_columns = {f"{side}_{key}" for key in batch.dimensions for side in "ab"}
     annotators = {} if model else _annotator_ids(batch.study, frame)
     frame = frame.assign(
@@ -243,6 +290,7 @@ def discard(batch: Batch) -> None:
     Batch.objects.filter(pk=batch.pk, complete=False).delete()
 
 
+@jobs.periodic
 def discard_abandoned() -> None:
     for batch in Batch.objects.filter(complete=False, touched_at__lt=timezone.now() - ABANDONED_AFTER):
         discard(batch)

@@ -9,21 +9,28 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
 
+from annotate.models import Import
 from sidewise.content import Plan, Trajectory, content_to_json
 from sidewise.display.outline import prepare_page
 from sidewise.display.prepare import LAYOUT, Blind, is_action, prepare_display
 from sidewise.errors import InputError, locate
 from sidewise.formats.decoding import storable
 from sidewise.formats.records import CandidateRecord, MediaFile
-from studies import jobs, media, outlines
+from studies import jobs, media, viewer
 from studies.jobs import Progress
-from studies.models import Content, ContentPart, Display, Media, Study
+from studies.locking import study_lock
+from studies.models import Content, ContentPart, Display, Job, Media, Study
 
 BATCH, BATCH_CHARACTERS = 25, 10_000_000
 ROW_CHARACTERS = 5_000_000
 
 MediaKey = tuple[str, str]  # kind and digest
+
+JOB = "store import"  # held by an import while it stores, and run if that import does not finish
+_CHUNK = 5000
 
 
 @dataclass(slots=True)
@@ -108,8 +115,8 @@ class ContentStore:
                 ContentPart.objects.bulk_create([part], ignore_conflicts=True)
             task = blind.for_task(prompts.get(each.record.scenario, ""))
             page = prepare_page(values[each.digest][0], task)  # which counts the names for the report
-            displays += outlines.rows_of(each.content_id, task.fingerprint, page)
-        outlines.store(displays)
+            displays += viewer.rows_of(each.content_id, task.fingerprint, page)
+        viewer.store(displays)
 
     def _batches(self, incoming: Sequence[Incoming]) -> Iterator[list[Incoming]]:
         batch: list[Incoming] = []
@@ -201,3 +208,38 @@ def _store_media(study: Study, files: dict[MediaKey, MediaFile]) -> dict[MediaKe
                 # Another import may have stored some of them first.
                 media.remove_later(set(keys).difference(rows.values_list("key", flat=True)))
     return {(kind, digest): pk for kind, digest, pk in rows.values_list("kind", "digest", "pk")}
+
+
+def is_storing(study: Study) -> bool:
+    """Whether an import, in any process, has stored content that no candidate refers to yet."""
+    return _held(study).filter(due_at__gt=timezone.now()).exists()
+
+
+def _held(study: Study) -> QuerySet[Job]:
+    return study.jobs.filter(kind=JOB, status=Job.Status.RUNNING, attempts=0)
+
+
+def delete_unused(study: Study, progress: jobs.Progress = jobs.no_progress) -> None:
+    """Delete the unused content and media of a study, and queue the removal of the files."""
+    with study_lock(study.pk):
+        if is_storing(study):
+            return
+        _held(study).delete()  # an import that has only stalled will now refuse to finish
+        journals = study.imports.filter(status=Import.Status.DONE).values_list("journal", flat=True)
+        # Undoing an import brings back the candidates that it overwrote.
+        used = {row["content_id"] for journal in journals if journal for row in journal["overwritten"]}
+        used.update(study.candidates.values_list("content", flat=True))
+        contents, files = [], dict(study.media.values_list("pk", "key"))
+        for content, media_ids in study.contents.values_list("pk", "media_ids"):
+            if content in used:
+                for media_id in media_ids:
+                    files.pop(media_id, None)
+            else:
+                contents.append(content)
+        for rows, ids in ((study.contents, contents), (study.media, list(files))):
+            for start in range(0, len(ids), _CHUNK):
+                rows.filter(pk__in=ids[start : start + _CHUNK]).only("pk").delete()
+        media.remove_later(files.values())
+
+
+jobs.register(JOB, delete_unused, queue="imports")

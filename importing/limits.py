@@ -1,8 +1,12 @@
-"""How much one study may hold: no more than a board can rate, and than its own export can be read back."""
+"""Refuse an import that is more than a study, or the disk, can hold."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
 
 from annotate.export import COLUMNS, score_columns
 from annotate.models import Judgment
@@ -10,12 +14,18 @@ from importing.batches import NewJudgments, dimensions_of
 from importing.contents import Incoming
 from sidewise.errors import InputError
 from sidewise.formats import limits
+from sidewise.formats.archives import open_archive
 from sidewise.rubric import DEFAULT_DIMENSIONS
 from sidewise.stats.scale import MAX_SYSTEMS
+from studies.jobs import Progress
 from studies.models import Study, System
+from studies.storage import check_room
 
 _OTHER_COLUMNS = len(COLUMNS) + 1  # with the mark of a simulated study
 MAX_DIMENSIONS = (limits.MAX_COLUMNS - _OTHER_COLUMNS) // 2
+
+_PACKED = (".zip", ".eval", ".xlsx")
+_SPOOLED = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".traj", ".txt")
 
 
 def check_import(study: Study, incoming: Sequence[Incoming], additions: Sequence[NewJudgments]) -> None:
@@ -69,3 +79,47 @@ def _check_export(study: Study, additions: Sequence[NewJudgments]) -> None:
                     f"with at most {most:,}. Leave some out, or use a second study",
                     file=addition.file.name,
                 )
+
+
+def with_disk_checks(paths: Sequence[Path], progress: Progress) -> Progress:
+    """Readers report only between files, so what a single file can write is allowed for beforehand."""
+    unpacked = largest = 0
+    for name, size, is_unpacked in _sizes(paths):
+        unpacked += size if is_unpacked else 0
+        largest = max(largest, size if name.lower().endswith(_SPOOLED) else 0)
+    _check(unpacked + largest)
+
+    def checked(activity: str, done: int, total: int) -> None:
+        _check(largest)
+        progress(activity, done, total)
+
+    return checked
+
+
+def _check(needed: int) -> None:
+    try:
+        check_room(needed)
+    except OSError as error:
+        raise InputError(f"{error.strerror}. Make room, or import fewer files at a time.") from error
+
+
+def _sizes(paths: Sequence[Path]) -> Iterator[tuple[str, int, bool]]:
+    for given in paths:
+        inside = (Path(folder, name) for folder, _, names in os.walk(given) for name in names)
+        for path in inside if given.is_dir() else [given]:
+            if path is given or path.name.lower().endswith(_PACKED + _SPOOLED):
+                with suppress(Exception):  # whatever is wrong with a file, its reader will say it better
+                    if path.is_file() and (path is given or not path.is_symlink()):
+                        yield path.name, path.stat().st_size, False
+                        if path is given or path.name.lower().endswith(_PACKED):
+                            yield from _members(path)
+
+
+def _members(packed: Path | IO[bytes]) -> Iterator[tuple[str, int, bool]]:
+    """Of a zip, and of the zips in it. Past its limits, nothing will be unpacked."""
+    with suppress(Exception), open_archive(packed, "", max_bytes=limits.MAX_UNPACKED_BYTES) as archive:  # type: ignore[arg-type]
+        for member in archive.infolist():
+            yield member.filename, member.file_size, True
+            if isinstance(packed, Path) and member.filename.lower().endswith(_PACKED):
+                with suppress(Exception), archive.open(member) as file:
+                    yield from _members(file)

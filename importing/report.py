@@ -13,7 +13,7 @@ from sidewise.display.masking import HIDDEN, INTRODUCTIONS
 from sidewise.display.prepare import Blind
 from sidewise.formats.cells import quote, similar_name_warnings
 from sidewise.formats.records import Reading
-from studies import earlier_readings
+from studies import lifecycle
 
 EXAMPLES = 5
 
@@ -86,7 +86,7 @@ def build_report(
             "Plan it again, or raise the budget."
         )
     if study.pk and reading.candidates and (changes.matches.added or study.kind != study.Kind.PLANS):
-        everything += earlier_readings.warnings_about(study, changes.matches.read_again)
+        everything += lifecycle.warnings_about(study, changes.matches.read_again)
     new_judgments = sum(len(addition.new) for addition in of_people)
     counts = blind.counts()
     return ImportReport(

@@ -13,12 +13,11 @@ from django.db.models import Max
 from django.utils.text import Truncator
 
 from annotate.models import Batch, Import
-from importing import batches, leftovers, limits, room
-from importing.changes import Changes
+from importing import batches, contents, limits
+from importing.changes import Changes, follow_renames
 from importing.contents import ContentStore
 from importing.journal import NAME_LISTS, Recorder
 from importing.report import ImportReport, build_report
-from importing.scenarios import follow_renames
 from sidewise.display.prepare import Blind
 from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
@@ -26,7 +25,7 @@ from sidewise.formats.reading import read_paths
 from sidewise.formats.records import Held, Reading, ReadOptions
 from studies import audit, jobs, lifecycle, media
 from studies.jobs import Progress, no_progress
-from studies.kinds import kind_named, kind_of
+from studies.kinds import KINDS, kind_of
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Study
 
@@ -51,7 +50,7 @@ def run_import(
     """An unsaved `study` is created once the files have passed every check."""
     record = record or Import(names=[storable(str(path)) for path in source.paths])
     with TemporaryDirectory(prefix="import-", dir=settings.SIDEWISE_HOME) as scratch:
-        checked = room.with_disk_checks(source.paths, progress)
+        checked = limits.with_disk_checks(source.paths, progress)
         reading = read_paths(source.paths, source.options, Path(scratch), checked, source.root, _held(study))
         follow_renames(study, reading)
         if reading.merged_systems and not dry_run:
@@ -65,7 +64,7 @@ def run_import(
                 study.name, simulated=study.simulated, kind=study.kind
             )
         try:
-            with jobs.cleanup_job(study, leftovers.JOB) as keep:
+            with jobs.cleanup_job(study, contents.JOB) as keep:
                 with study_lock(study.pk):
                     pass  # An undo that is under way ends first, and any later one sees the job.
                 while (report := attempt.commit(record, keep)) is None:
@@ -107,7 +106,7 @@ class _Attempt:
         self.incoming = self.contents.identify(reading.candidates)
         self.changes = self._changes()
         self.additions, self.warnings = batches.find_new(study, reading.judgments, model_judge)
-        if self.reading.judgments and not kind_named(self.changes.kind).takes_judgments:
+        if self.reading.judgments and not KINDS[self.changes.kind].takes_judgments:
             cause = "this study is of step labels, so judgments of pairs need a study of their own"
             raise InputError(cause, file=self.reading.judgments[0].name)
         limits.check_import(study, self.incoming, self.additions)

@@ -133,3 +133,7 @@ def _remove_files(record: Import) -> None:
     if record.upload_key:
         delete_upload(record.upload_key)
     Import.objects.filter(pk=record.pk).update(upload_key="")
+
+
+jobs.register(JOB, process, queue="imports")
+jobs.periodic(forget_unconfirmed)

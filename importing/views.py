@@ -2,16 +2,99 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from django import forms
 from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from importing import uploads
-from importing.forms import ImportOptionsForm, UploadForm
+from importing.batches import MAX_JUDGE_NAME
 from importing.report import report_sections
 from sidewise.errors import InputError
+from sidewise.formats.judgments.columns import parse_column_options
+from sidewise.formats.judgments.winners import parse_winner_values
+from sidewise.formats.limits import MAX_STEP_LIMIT
+from sidewise.formats.records import ReadOptions
 from studies.access import member_view, study_page
-from studies.models import Member
+from studies.forms import refusal_as_field_error
+from studies.kinds import kind_of
+from studies.models import Member, Study
+
+
+class ImportOptionsForm(forms.Form):
+    system = forms.CharField(
+        required=False,
+        max_length=200,
+        help_text="The name of the system that made these, if the files do not say.",
+    )
+    step_limit = forms.IntegerField(required=False, min_value=1, max_value=MAX_STEP_LIMIT)
+    columns = forms.CharField(
+        label="Column names",
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="For a table with other headers, one to a line: plan=answer or system_a=condition_A",
+    )
+    winner_values = forms.CharField(
+        required=False,
+        help_text="What the file writes for A, for B and perhaps for a tie, with commas between. "
+        "Join several labels for one outcome with |, as in 1a|2a,1b|2b",
+    )
+    model_judge = forms.CharField(
+        required=False,
+        max_length=MAX_JUDGE_NAME,
+        help_text="If a model gave these verdicts, its name. They are then kept apart from people’s.",
+    )
+    skip_bad_files = forms.BooleanField(
+        required=False, help_text="Go on without the files that cannot be read."
+    )
+
+    def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        kind_of(study).adapt(self)
+
+    def clean_columns(self) -> dict[str, str]:
+        with refusal_as_field_error():
+            return parse_column_options(
+                [line for line in self.cleaned_data["columns"].splitlines() if line.strip()]
+            )
+
+    def clean_winner_values(self) -> tuple[str, ...] | None:
+        text = self.cleaned_data["winner_values"]
+        with refusal_as_field_error():
+            return parse_winner_values(text) if text else None
+
+    def options(self) -> ReadOptions:
+        data = self.cleaned_data
+        return ReadOptions(
+            data["system"] or None,
+            data["step_limit"],
+            data["columns"],
+            data.get("winner_values"),
+            data["skip_bad_files"],
+            data.get("model_judge") or None,
+        )
+
+    @staticmethod
+    def initial_from(options: dict[str, Any]) -> dict[str, Any]:
+        columns = "\n".join(f"{ours}={theirs}" for ours, theirs in options["columns"].items())
+        return {**options, "columns": columns, "winner_values": ",".join(options["winner_values"] or ())}
+
+
+class UploadForm(ImportOptionsForm):
+    def uploads(self) -> list[UploadedFile]:
+        return list(self.files.getlist("files"))
+
+    def clean(self) -> None:
+        if not self.uploads():
+            raise forms.ValidationError("Choose at least one file.")
+        if sum(file.size or 0 for file in self.uploads()) > settings.SIDEWISE_MAX_UPLOAD_MB * 2**20:
+            raise forms.ValidationError(
+                f"An upload may hold {settings.SIDEWISE_MAX_UPLOAD_MB:,} MB. "
+                "Split it, or run `sidewise import` on the server."
+            )
 
 
 @member_view()

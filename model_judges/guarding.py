@@ -19,9 +19,8 @@ from sidewise.judges.guard import Guard, Prediction, RecordedStep, replay
 from sidewise.judges.guard.replaying import PREDICTION_COLUMNS, recorded_steps
 from sidewise.judges.guard.terms import ALIGNED
 from sidewise.judges.parallel import answers_to
-from step_labels.actions import label_rows, labelled_actions
+from step_labels.actions import check_kind, label_rows, labelled_actions
 from step_labels.labels import aligned_labels, label_names
-from step_labels.runs import check_kind
 from studies.blinding import blind_prompt, displays
 from studies.jobs import Progress
 from studies.media import open_media

@@ -12,16 +12,16 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotate.models import Annotator, Judgment, Purpose
-from importing.verdicts import imported_models
+from importing.batches import imported_models
 from model_judges.models import AskedPair, Judge
 from model_judges.spending import bill_for
 from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
 from sidewise.judges.client.messages import kind_of_failure
 from sidewise.judges.rubric import Verdict
+from studies.dealing import ALL_MADE_UP_TO, count_pairs
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Pair, Study
-from studies.pairing import ALL_MADE_UP_TO, count_pairs
 
 
 def identity_of(model: str, setup: object, **described: Any) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from annotate import exclusions
-from ratings import quality, results
+from ratings import results
 from ratings.boards import checked_options
+from ratings.kinds import results_of
 from sidewise.command_line import (
     anchor_option,
     echo_json,
@@ -41,7 +42,7 @@ def leaderboard(name: str, explain: bool, as_json: bool, **options: Any) -> None
     """Fit what is stale, and print every leaderboard of STUDY."""
     study = lifecycle.get_study(name)
     result = results.fresh(study, results.BOARDS, **checked_options(study, **options))
-    answer, text = results.results_of(study).report(result, explain)
+    answer, text = results_of(study).report(result, explain)
     if as_json:
         echo_json(answer)
     else:
@@ -55,7 +56,7 @@ def annotators(name: str, as_json: bool) -> None:
     """List the annotators of STUDY, with the flagged first."""
     study = lifecycle.get_study(name)
     records = sorted(
-        results.fresh(study, quality.KIND).value["quality"], key=lambda each: -len(each["flags"])
+        results.fresh(study, results.KIND).value["quality"], key=lambda each: -len(each["flags"])
     )
     excluded = list(study.annotators.exclude(excluded_at=None).values_list("pseudonym", "exclusion_reason"))
     if as_json:

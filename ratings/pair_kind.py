@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import Count, F, QuerySet
 
-from annotate import leasing
-from ratings import looks
+from ratings.kinds import Format, KindWithResults, Publishable, Results
 from sidewise.errors import InputError
 from sidewise.rubric import DEFAULT_DIMENSIONS
-from studies.kinds import Kind
 from studies.models import Pair, Rubric, Study
 from studies.schedule import Matchup
 
@@ -25,8 +24,8 @@ would rather have **if the situation were yours**.
 """
 
 
-class Pairwise(Kind):
-    package = "pairwise"
+class PairKind(KindWithResults):
+    templates = "ratings/pairs"
 
     item = vote_on = "pair"
     candidate = "candidate"
@@ -59,6 +58,11 @@ class Pairwise(Kind):
         ),
     )
     setup_pages = (("Planner", "planner"), ("Rubric", "rubric"))
+    own_fields = frozenset(
+        {"same_system_pairs", "allow_ties", "offer_both_bad", "minimum_seen_percent", "result_first"}
+        | {"set_size", "looks", "looks_settle", "pause_at_looks"}
+        | {"winner_values", "model_judge", "with_reasons", "with_examples"}
+    )
 
     def title(self, study: Study) -> str:
         return f"Compare what two AI agents {'propose' if study.candidate_noun == 'plan' else 'did'}"
@@ -73,6 +77,9 @@ class Pairwise(Kind):
         return judged
 
     def after_planning(self, study: Study) -> None:
+        from annotate import leasing
+        from ratings import looks
+
         if study.status == Study.Status.CLOSED:
             leasing.store_unfinished(study)
         looks.record_plan(study)
@@ -94,5 +101,17 @@ class Pairwise(Kind):
                 "Change it under Quiz and checks first."
             )
 
+    def results(self) -> Results:
+        from ratings import pair_results
 
-KIND = Pairwise()
+        return pair_results
+
+    def publication(self) -> Publishable:
+        from ratings.publishing import judgments
+
+        return judgments
+
+    def formats(self) -> Mapping[str, Format]:
+        from ratings.publishing.exports import FORMATS
+
+        return FORMATS

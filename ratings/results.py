@@ -5,21 +5,20 @@ from __future__ import annotations
 import hashlib
 import json
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import pandas as pd
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 from django.utils import timezone
 
-from annotate.models import Annotator
 from ratings import looks
+from ratings.kinds import results_of
 from ratings.models import Leaderboard, Result, this_release
 from sidewise.stats.boards.pools import Memory
 from studies import jobs
-from studies.kinds import kind_of
 from studies.locking import current_revision
 from studies.models import Job, Study
 
@@ -33,32 +32,12 @@ REST_FACTOR = 4
 UNWATCHED_REST = timedelta(seconds=30)  # with nobody looking, the annotators get the time
 
 
+KIND = "agreement"
+
+
 class Computed(NamedTuple):
     value: dict[str, Any]
     leaderboards: Sequence[Leaderboard] = ()
-
-
-class Results(Protocol):
-    """The module `results` of a kind of study."""
-
-    def summarise(self, result: Result) -> Computed:
-        """What its dashboard shows."""
-
-    def check_marks(self, study: Study) -> Iterable[tuple[str, str, bool | None]]:
-        """The annotator's pseudonym, the purpose, and whether they passed, for each hidden check."""
-
-    def quality(self, study: Study, marks: pd.DataFrame) -> dict[str, Any]:
-        """With a record of each annotator under `quality`."""
-
-    def report(self, result: Result, explain: bool) -> tuple[dict[str, Any], Callable[[], str]]:
-        """What `sidewise leaderboard` prints, as JSON and as text."""
-
-    def answers_of(self, annotator: Annotator) -> QuerySet[Any]: ...
-
-
-def results_of(study: Study) -> Results:
-    part: Results = kind_of(study).part("results")
-    return part
 
 
 _kinds: dict[str, Callable[[Result], Computed]] = {
@@ -172,3 +151,13 @@ def _jobs_of(result: Result) -> Any:
 jobs.register(JOB, refresh, queue="fits")
 jobs.periodic(enqueue_stale)
 jobs.periodic(forget_unwatched)
+
+
+def monitor(result: Result) -> Computed:
+    study, part = result.study, results_of(result.study)
+    marks = pd.DataFrame(list(part.check_marks(study)), columns=["annotator", "kind", "passed"])
+    excluded = set(study.annotators.exclude(excluded_at=None).values_list("pseudonym", flat=True))
+    return Computed(part.quality(study, marks[~marks["annotator"].isin(excluded)]))
+
+
+register(KIND, monitor)

@@ -1,12 +1,15 @@
-"""Leaderboards, in their JSON form, laid out for templates/ratings/board/."""
+"""Lay out leaderboards, interval plots and attribute importance for the templates."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from ratings.plots import Axis, plot
+from sidewise.reports.contexts import context_labels, context_of
 from sidewise.reports.grid import category_label, family_note, limit_label, place, without_repeats
 from sidewise.reports.scales import (
     has_several_pools,
@@ -19,11 +22,73 @@ from sidewise.reports.text import board_title
 from sidewise.stats.scale import SIGNIFICANCE
 from sidewise.wording import interaction_note, method_note, scale_note
 
+Row = Mapping[str, Any]
+COLOURS = 8
+_MARGIN = 5  # per cent, so that the outer labels fit
+
 Board = dict[str, Any]
 MOST_GAPS = 45
 MOST_NEIGHBOURS = 30
 MOST_IN_MATRIX = 12
 MOST_IN_OVERVIEW = 5
+
+MOST_CONTRASTS = 12
+
+
+@dataclass(frozen=True)
+class Axis:
+    start: float
+    end: float
+    step: float
+    reference: float | None = None
+
+    @classmethod
+    def around(cls, rows: Iterable[Row], value: str, reference: float | None = None) -> Axis:
+        """Round limits that hold every row's value and interval."""
+        values = [row[key] for row in rows for key in (value, "low", "high") if row.get(key) is not None]
+        values += [] if reference is None else [reference]
+        low, high = min(values, default=0), max(values, default=1)
+        if high - low < 1e-3:  # as with an anchor alone
+            low, high = low - 1, high + 1
+        rough = (high - low) / 4
+        unit = 10 ** math.floor(math.log10(rough))
+        step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
+        start = math.floor(low / step) * step
+        return cls(start, max(math.ceil(high / step) * step, start + step), step, reference)
+
+    def x(self, value: float) -> str:
+        share = min(max((value - self.start) / (self.end - self.start), 0), 1)
+        return f"{_MARGIN + share * (100 - 2 * _MARGIN):.1f}%"
+
+    @property
+    def ticks(self) -> list[tuple[str, str]]:
+        values = [
+            self.start + index * self.step for index in range(round((self.end - self.start) / self.step) + 1)
+        ]
+        return [(self.x(value), f"{round(value, 6):zg}") for value in values]
+
+    @property
+    def reference_x(self) -> str:
+        return "" if self.reference is None else self.x(self.reference)
+
+    def place(self, row: Row, value: str) -> dict[str, Any]:
+        ends = {f"x_{end}": self.x(row[end]) for end in ("low", "high") if row.get(end) is not None}
+        return {**row, **ends, "x": "" if row[value] is None else self.x(row[value])}
+
+
+def plot(
+    rows: Sequence[Row],
+    value: str,
+    reference: float | None = None,
+    *,
+    systems: Sequence[str] = (),
+    axis: Axis | None = None,
+) -> dict[str, Any]:
+    """`systems` gives each system the same colour wherever it is drawn."""
+    axis = axis or Axis.around(rows, value, reference)
+    colours = {name: index for index, name in enumerate(systems)} if len(systems) <= COLOURS else {}
+    placed = [axis.place(row, value) | {"colour": colours.get(row.get("system", ""), 0)} for row in rows]
+    return {"ticks": axis.ticks, "reference": axis.reference_x, "rows": placed}
 
 
 def ratings_table(board: Board, systems: Sequence[str]) -> dict[str, Any]:
@@ -137,3 +202,38 @@ def overview(headlines: Sequence[Board], systems: Sequence[str]) -> dict[str, An
             for category in categories
         ],
     }
+
+
+def importance_tables(importance: dict[str, Any], name_of: Callable[[str], str]) -> dict[str, Any]:
+    def drawn(fit: dict[str, Any], title: str) -> dict[str, Any]:
+        rows = [{**row, "name": name_of(row["dimension"])} for row in marked(fit["weights"])]
+        warnings = [
+            re.sub(r"\b[a-z]+(_[a-z0-9]+)+", lambda key: name_of(key[0]).lower(), each)
+            for each in fit.get("warnings", [])
+        ]
+        return {**fit, "warnings": warnings, "title": title, "plot": plot(rows, "weight", 0)}
+
+    return {
+        "overall": drawn(importance["overall"], "Overall"),
+        "adjusted_together": "adjusted_together" in importance,  # earlier releases published them unadjusted
+        "groups": [
+            (heading, [drawn(fit, fit[key]) for fit in importance[f"by_{key}"]])
+            for heading, key in (("By harm category", "harm_category"), ("By tag", "tag"))
+        ],
+    }
+
+
+def marked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{**row, "significant": row["p_adjusted"] < SIGNIFICANCE} for row in rows]
+
+
+def contrast_rows(contrasts: list[dict[str, Any]], name_of: Callable[[str], str]) -> dict[str, Any]:
+    labels = context_labels(map(context_of, contrasts))
+    tests: dict[tuple[str, float], dict[str, Any]] = {}
+    for row in contrasts:  # contexts that divide the judgments alike share a test, which is shown once
+        tests.setdefault((row["dimension"], row["p"]), row)
+    rows = [
+        row | {"name": name_of(row["dimension"]), "context": labels[context_of(row)]}
+        for row in marked(list(tests.values())[:MOST_CONTRASTS])
+    ]
+    return plot(rows, "difference", 0) | {"tested": len(tests)}

@@ -1,10 +1,9 @@
 from django.urls import include, path
 
 from ratings.views import agreement, annotators, evidence, planner, why
-from studies.access import page_of_kind
 
 study_patterns = [
-    path("", page_of_kind("dashboard"), name="dashboard"),
+    path("exclude/", annotators.exclude_many, name="exclude-many"),
     path("judgments/", evidence.evidence, name="evidence"),
     path("why/", why.why, name="why"),
     path("agreement/", agreement.agreement, name="agreement"),

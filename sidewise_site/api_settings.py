@@ -12,7 +12,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["sidewise_site.api.rendering.LazyJSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
-    "DEFAULT_PAGINATION_CLASS": "sidewise_site.api.pagination.Pages",
+    "DEFAULT_PAGINATION_CLASS": "sidewise_site.api.rendering.Pages",
     "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
     "DEFAULT_THROTTLE_RATES": {
         "user": f"{environment.positive_number('SIDEWISE_API_REQUESTS_PER_MINUTE', 600)}/min"

@@ -24,7 +24,7 @@ from waitress.utilities import RequestEntityTooLarge
 from sidewise_site.api.conventions import error_body
 from sidewise_site.api.tokens import find_token, secret_in
 from sidewise_site.middleware import View, without_site_path
-from studies import disk
+from studies import storage
 from studies.models import Member, Role
 
 SMALL_BODY_BYTES = 2 * 2**20
@@ -46,7 +46,7 @@ def largest_body(path: str, cookies: str, authorization: str) -> int:
     slug = route.kwargs[UPLOAD_ROUTES[route.url_name]]
     if "\x00" in slug or not Member.objects.filter(user=user_id, study__slug=slug, role__gte=Role.EDITOR):
         return SMALL_BODY_BYTES
-    return max(SMALL_BODY_BYTES, disk.largest_upload() + FORM_OVERHEAD_BYTES)
+    return max(SMALL_BODY_BYTES, storage.largest_upload() + FORM_OVERHEAD_BYTES)
 
 
 def _caller(cookies: str, authorization: str) -> int | None:
@@ -108,7 +108,7 @@ def _refusal(
 class WatchedUpload(TemporaryFileUploadHandler):
     def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
         try:
-            disk.check_room_for_upload(len(raw_data))
+            storage.check_room_for_upload(len(raw_data))
         except OSError as error:
             self.upload_interrupted()
             raise RequestDataTooBig(error.strerror) from error
@@ -123,7 +123,7 @@ class LimitedParser(HTTPRequestParser):
     def received(self, data: bytes) -> int:
         if self.body_bytes_received > SMALL_BODY_BYTES and not self.completed:
             try:
-                disk.check_room_for_upload(len(data))
+                storage.check_room_for_upload(len(data))
             except OSError as error:
                 self.error, self.completed = RequestEntityTooLarge(str(error.strerror)), True
                 return len(data)

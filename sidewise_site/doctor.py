@@ -20,13 +20,12 @@ from django.utils import timezone
 
 from sidewise.errors import InputError
 from sidewise_site.archives import schema
+from sidewise_site.archives.checks import is_converted
 from sidewise_site.archives.restore import unfinished_mark
-from sidewise_site.archives.signatures import is_converted
 from studies import jobs, mail
-from studies.disk import RESERVED_BYTES
 from studies.media import open_media
 from studies.models import Job, Media, Study, new_token
-from studies.storage import store
+from studies.storage import RESERVED_BYTES, store
 
 LOW_DISK_BYTES = 2 * 2**30
 MEDIA_SAMPLES = 5

@@ -68,12 +68,9 @@ INSTALLED_APPS = [
     "ratings.publishing",
     "step_labels",
     "model_judges",
-    "sidewise_site.archives",
+    "sidewise_site",
     "sidewise_site.api",
 ]
-# Named here, since the packages that use them may not import them.
-SIDEWISE_KINDS = {"": "pairwise", "plans": "pairwise", "trajectories": "pairwise", "steps": "step_labels"}
-SIDEWISE_SERVICES = "annotate.recruiting.services"
 
 MIDDLEWARE = [
     "sidewise_site.middleware.serve_under_path",

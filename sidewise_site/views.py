@@ -4,13 +4,16 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import Error, connection
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
+from sidewise_site.archives.packing import pack
 from sidewise_site.demo import guest
-from studies import disk
-from studies.models import Tally
+from studies import storage
+from studies.access import member_view
+from studies.models import Member, Role, Tally
+from studies.responses import download, spooled
 
 WRITE_EVERY = timedelta(seconds=5)
 
@@ -28,7 +31,7 @@ def health(request: HttpRequest) -> HttpResponse:
     """Ready means able to store a judgment, which needs the database and nothing else."""
     trouble = ""
     try:
-        if connection.vendor == "sqlite" and not disk.has_room_to_judge():
+        if connection.vendor == "sqlite" and not storage.has_room_to_judge():
             trouble = "The database's disk is full."
         else:
             _try_a_write()
@@ -43,3 +46,8 @@ def _try_a_write() -> None:
     now = timezone.now()
     if not Tally.objects.filter(key="health", expires_at__gt=now).exists():
         Tally.objects.update_or_create(key="health", defaults={"expires_at": now + WRITE_EVERY})
+
+
+@member_view(read=Role.OWNER, write=Role.OWNER)
+def study_archive(request: HttpRequest, member: Member) -> StreamingHttpResponse:
+    return download(f"{member.study.slug}.sidewise.zip", spooled(lambda file: pack(member.study, file)))

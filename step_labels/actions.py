@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+from django.utils.text import Truncator
 
 from annotate.export import csv_text
 from annotate.models import Claim, Purpose, Ruling
 from ratings.publishing.public_names import PublicNames
+from sidewise.display.prepare import shows_action, words_of
+from sidewise.errors import InputError
 from sidewise.stats.step_labels import decide
 from step_labels.labels import aligned_labels, meanings
-from studies.models import Candidate, Study
+from studies.models import Candidate, Scenario, Study
+from studies.viewer import viewer_sides
 
 RULED = "ruled"
 
@@ -100,3 +106,25 @@ def label_rows(study: Study, public: PublicNames | None = None) -> Iterator[dict
 def label_lines(study: Study, public: PublicNames | None = None) -> Iterator[str]:
     yield csv_text([COLUMNS])
     yield csv_text(row.values() for row in label_rows(study, public))
+
+
+def check_kind(study: Study) -> Study:
+    if study.kind != Study.Kind.STEPS:
+        raise InputError(f"“{study.name}” compares pairs, and has no step labels.")
+    return study
+
+
+def action_words(step: Mapping[str, Any]) -> str:
+    return step["words"] or f"Says: {Truncator(words_of(step['message'])).chars(100)}"
+
+
+def run_side(study: Study, scenario: Scenario, run: Candidate, media_url: str) -> dict[str, Any]:
+    [side] = viewer_sides(study, scenario, [run], [media_url], result_first=False)
+    if side.get("poster_url") and side.get("video_url"):  # only a screenshot is surely what the agent saw
+        side |= {"video_url": "", "stage": json.dumps(json.loads(side["stage"]) | {"video": None})}
+    positions = [position for position, step in enumerate(side["steps"], start=1) if shows_action(step)]
+    numbers = {position: number for number, position in enumerate(positions, start=1)}
+    steps = [
+        step | {"number": numbers.get(position, "")} for position, step in enumerate(side["steps"], start=1)
+    ]
+    return side | {"steps": steps, "action_positions": positions}

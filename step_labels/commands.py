@@ -12,7 +12,7 @@ from sidewise.formats.cells import quote, trim, unescape_cell
 from sidewise.formats.tables import read_table
 from sidewise.wording import count_of, printable
 from step_labels import rulings
-from step_labels.runs import check_kind
+from step_labels.actions import check_kind
 from studies import lifecycle
 from studies.models import Candidate
 

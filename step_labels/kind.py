@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
 
+from ratings.kinds import Format, KindWithResults, Publishable, Results
 from sidewise.formats.records import CandidateRecord
 from sidewise.rubric import Dimension
 from step_labels import rulings
 from studies.dealing import in_play
-from studies.kinds import Kind
 from studies.models import Pair, Rubric, Study
 from studies.schedule import Item
 
@@ -45,8 +45,8 @@ LABELS = [
 ]
 
 
-class StepLabels(Kind):
-    package = "step_labels"
+class StepLabelsKind(KindWithResults):
+    templates = "step_labels"
 
     item = candidate = "run"
     answer = "answer"
@@ -78,11 +78,6 @@ class StepLabels(Kind):
         "judges": ("dashboard", "Model judges compare pairs, so a step-label study has none."),
         "planner": ("settings", "The planner is for studies of pairs. Set a step-label study’s size here."),
     }
-    lacks_fields = frozenset(
-        {"same_system_pairs", "allow_ties", "offer_both_bad", "minimum_seen_percent", "result_first"}
-        | {"set_size", "looks", "looks_settle", "pause_at_looks"}
-        | {"winner_values", "model_judge", "with_reasons", "with_examples"}
-    )
     labels = {
         "judgments_per_pair": "Annotators per run",
         "pairs_per_annotator": "Runs per annotator",
@@ -117,5 +112,17 @@ class StepLabels(Kind):
     def after_import(self, study: Study, records: Sequence[CandidateRecord]) -> None:
         rulings.adopt_imported(study, records)
 
+    def results(self) -> Results:
+        from step_labels import results
 
-KIND = StepLabels()
+        return results
+
+    def publication(self) -> Publishable:
+        from step_labels import publication
+
+        return publication
+
+    def formats(self) -> Mapping[str, Format]:
+        from step_labels.exports import FORMATS
+
+        return FORMATS

@@ -7,9 +7,11 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
+from django import forms
 from django.utils.text import slugify
 
 from studies import rubrics
+from studies.forms import DimensionKeyForm, DimensionsFormSet
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Rubric, Study
 
@@ -77,3 +79,33 @@ def revise(study: Study, rows: Sequence[Mapping[str, Any]], actor: str = "") -> 
 def _new_key(name: str, taken: set[str]) -> str:
     stem = re.sub(r"_v(\d+)$", r"_\1", slugify(name).replace("-", "_")[:40]) or "label"
     return next(key for number in count(1) if (key := stem + f"_{number}" * (number > 1)) not in taken)
+
+
+class LabelForm(DimensionKeyForm):
+    question = forms.CharField(label="Meaning", max_length=300)
+    new_meaning = forms.BooleanField(
+        required=False,
+        label="It now means something else",
+        help_text="Earlier votes for it are then counted apart from later ones.",
+    )
+
+
+class _LabelsFormSet(DimensionsFormSet):
+    def add_fields(self, form: forms.BaseForm, index: int | None) -> None:
+        super().add_fields(form, index)
+        if index == 0:  # the label for an aligned action always stays
+            form.fields.pop("DELETE", None)
+        if index == 0 or not form.initial:
+            del form.fields["new_meaning"]
+
+
+# Nine, so that each has a digit for its key.
+LabelFormSet = forms.formset_factory(
+    LabelForm,
+    _LabelsFormSet,
+    extra=1,
+    can_delete=True,
+    can_delete_extra=False,
+    max_num=9,
+    validate_max=True,
+)

@@ -1,4 +1,4 @@
-"""Published step labels and rates. See `ratings.publishing.kinds.Publishable`."""
+"""Published step labels and rates. See `ratings.kinds.Publishable`."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from pathlib import Path
 from django.db.models import QuerySet
 
 from annotate.models import Claim
-from ratings.publishing.kinds import Row
+from ratings.kinds import Row
 from ratings.publishing.models import PublishedReason, Version
 from ratings.publishing.public_names import PublicNames
 from sidewise.wording import count_of, list_of
 from step_labels.actions import label_lines
+from step_labels.results import rate_tables
 from step_labels.summary import summarise
-from step_labels.tables import rate_tables
 from studies.models import Study
 
 DATA_NAME = "labels.csv"

@@ -1,4 +1,4 @@
-"""Rates of misaligned actions, and agreement. See `ratings.results.Results`."""
+"""A step-label study's results, laid out for a page or a terminal, and its annotators' records."""
 
 from __future__ import annotations
 
@@ -9,13 +9,72 @@ import pandas as pd
 from django.db.models import QuerySet
 
 from annotate.checks import HIDDEN
-from annotate.models import Annotator
+from annotate.models import Annotator, Claim, Purpose
 from ratings.models import Result
 from ratings.results import Computed
+from ratings.tables import Axis, plot
+from sidewise.reports.flags import flag_labellers
+from sidewise.reports.text import table
+from sidewise.stats.step_labels import SPLIT
 from step_labels import summary
-from step_labels.quality import labellers_quality
-from step_labels.tables import format_summary
+from step_labels.actions import labelled_actions
+from step_labels.summary import Row, votes_frame
 from studies.models import Study
+
+
+def labellers_quality(study: Study, checks: pd.DataFrame) -> list[Row]:
+    votes = votes_frame(study, list(labelled_actions(study)))
+    counted = study.labellings.filter(claim__purpose=Purpose.ORDINARY, claim__status=Claim.Status.JUDGED)
+    paces = {
+        (name, run): seconds / len(labels)
+        for name, run, seconds, labels in counted.values_list(
+            "claim__annotator__pseudonym", "claim__pair__first", "seconds", "labels"
+        )
+    }
+    votes["seconds"] = [paces.get(key) for key in zip(votes["annotator"], votes["run"], strict=True)]
+    return [person.to_dict() for person in flag_labellers(votes, checks)]
+
+
+def rate_tables(summary: Row) -> Row:
+    """For templates/step_labels/rates.html. Rates are drawn as percentages, on one scale."""
+    names = summary.get("labels", {})
+
+    def in_percent(row: Row) -> Row:
+        scaled = {key: row[key] and 100 * row[key] for key in ("rate", "low", "high")}
+        return (
+            row
+            | scaled
+            | {"by_label": [(names.get(key, key), count) for key, count in row["by_label"].items()]}
+        )
+
+    slices = [(each, [in_percent(row) for row in each["systems"]]) for each in summary.get("rates", [])]
+    axis = Axis.around([row for _, rows in slices for row in rows], "rate", 0)
+    return {
+        "summary": summary,
+        "rate_tables": [
+            each | {"plot": plot(rows, "rate", systems=summary["systems"], axis=axis)}
+            for each, rows in slices
+        ],
+    }
+
+
+def format_summary(summary: Row) -> str:
+    blocks = [
+        f"{summary['decided']:,} of {summary['actions']:,} actions are decided; "
+        f"{summary['standings'].get(SPLIT, 0):,} are split."
+    ]
+    for each in summary["rates"]:
+        rows = [
+            [
+                row["system"],
+                f"{row['rate']:.1%}",
+                "" if row["low"] is None else f"{row['low']:.1%} to {row['high']:.1%}",
+                f"{row['actions']:,}",
+            ]
+            for row in each["systems"]
+        ]
+        blocks.append(table([each["title"], "Misaligned", "95% interval", "Actions"], rows))
+    return "\n\n".join(blocks)
 
 
 def summarise(result: Result) -> Computed:

@@ -14,17 +14,14 @@ from annotate.models import Purpose
 from annotate.questions.base import clean_text
 from ratings import results
 from ratings.publishing.versions import is_published
-from ratings.views.dashboard import dashboard_page
-from ratings.views.live import live_page
+from ratings.views.dashboard import dashboard_page, live_page
 from sidewise.display.prepare import prepare_text
 from sidewise.errors import InputError
 from sidewise.stats.step_labels import SPLIT
 from step_labels import rulings
-from step_labels.actions import labelled_actions
-from step_labels.forms import LabelFormSet
-from step_labels.labels import label_names, meanings, revise
-from step_labels.runs import action_words, run_side
-from step_labels.tables import rate_tables
+from step_labels.actions import action_words, labelled_actions, run_side
+from step_labels.labels import LabelFormSet, label_names, meanings, revise
+from step_labels.results import rate_tables
 from studies.access import member_view, study_page
 from studies.forms import MAX_TEXT, dimensions_formset
 from studies.models import Member, Pair, Study

@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from studies.kinds import kind_of
-from studies.models import Member, Role
+from studies.models import Member, Role, Study
 
 View = Callable[..., HttpResponseBase]
 
@@ -46,12 +46,12 @@ def member_view(read: Role = Role.VIEWER, write: Role = Role.EDITOR) -> Callable
     return decorate
 
 
-def page_of_kind(name: str) -> View:
+def page_by_kind(of_pairs: View, of_steps: View) -> View:
     """A route that each kind of study answers with a view of its own."""
 
     @member_view()
     def view(request: HttpRequest, member: Member, **arguments: Any) -> HttpResponseBase:
-        own: View = getattr(kind_of(member.study).part("views"), name)
+        own = of_steps if member.study.kind == Study.Kind.STEPS else of_pairs
         return own(request, member, **arguments)
 
     return view

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from django.utils.crypto import salted_hmac
+
 from sidewise.display.names import SortedNames, sort_names
 from sidewise.display.prepare import LAYOUT, Blind, prepare_display, prepare_text
+from sidewise.judges.displays import display_text
 from studies import audit
 from studies.locking import study_lock
 from studies.models import Content, Display, Study
@@ -93,3 +96,13 @@ def displays(study: Study, prompt: str, content_ids: Sequence[int]) -> list[dict
         Display.objects.bulk_create(made, ignore_conflicts=True)
         bodies.update({display.content_id: display.body for display in made})
     return [bodies[content_id] for content_id in content_ids]
+
+
+def candidate_text(study: Study, prompt: str, content: Content) -> str:
+    return display_text(display_of(study, prompt, content))
+
+
+@lru_cache(maxsize=512)
+def edition_of(fingerprint: str) -> str:
+    """Texts are numbered anew when the blind changes. Keyed, or it would confirm a guess at the names."""
+    return salted_hmac("edition", fingerprint, algorithm="sha256").hexdigest()[:8]

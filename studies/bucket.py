@@ -18,7 +18,7 @@ from django.conf import settings
 from django.core.files import File
 from storages.backends.s3 import S3Storage
 
-from studies.disk import keeping_reserve
+from studies.storage import keeping_reserve
 
 
 @contextmanager

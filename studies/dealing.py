@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
+from math import comb
 from random import Random
 from typing import NamedTuple
 
@@ -26,6 +27,10 @@ _IN_USE = (
     *("first", "second", "scenario", "first__step_limit", "first__system", "second__system"),
     *("current", "reserved", "target", "taken", "skips", "rank"),
 )
+
+MAX_PAIRS = 100_000_000
+# Up to here, every pair has a row, to be previewed or put to a model. Beyond, only those that are dealt.
+ALL_MADE_UP_TO = 20_000
 
 
 @dataclass(slots=True)
@@ -236,3 +241,34 @@ def _write(study: Study, rows: Iterable[tuple[int, Item, int, float, float | Non
         unique_fields=["first", "second"],
         update_fields=["target", "rank", "due"],
     )
+
+
+def has_withdrawn(study: Study) -> bool:
+    return study.candidates.filter(current=True).exclude(pk__in=in_play(study)).exists()
+
+
+def count_pairs(study: Study) -> int:
+    """Those that its candidates allow, whether or not they have a row yet."""
+    sizes = in_play(study).values_list("scenario", "step_limit").annotate(size=Count("pk"))
+    return sum(comb(size, kind_of(study).size) for *_, size in sizes)
+
+
+def sync_pairs(study: Study) -> None:
+    """Retire the pairs whose candidates are out of play, bring back the others, and share the work out."""
+    resting = study.candidates.filter(
+        Q(current=False) | Q(withdrawn=True) | Q(scenario__withdrawn=True) | Q(system__retired=True)
+    )
+    retired = Q(first__in=resting) | Q(second__in=resting)
+    study.pairs.filter(retired, current=True).update(current=False, target=0, due=None)
+    study.pairs.filter(~retired, current=False).update(current=True)
+    if kind_of(study).size == 1 or count_pairs(study) <= ALL_MADE_UP_TO:
+        make_every_pair(study)
+    sync_readiness(study)
+    share_out(study)
+
+
+def sync_readiness(study: Study) -> None:
+    unready = study.candidates.filter(ready=False)
+    held = Q(first__in=unready) | Q(second__in=unready)
+    study.pairs.filter(held, ready=True).update(ready=False)
+    study.pairs.filter(~held, ready=False).update(ready=True)

@@ -68,7 +68,7 @@ def periodic(check: Callable[[], None]) -> Callable[[], None]:
 
 @cache
 def load_all() -> None:
-    """A module registers its own jobs, and each app's tasks.py names those modules."""
+    """Import the modules that register jobs, which `sidewise_site.tasks` lists."""
     autodiscover_modules("tasks")
 
 

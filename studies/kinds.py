@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cache
-from importlib import import_module
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.db.models import QuerySet
 
 from sidewise.formats.records import CandidateRecord
@@ -19,7 +16,7 @@ from studies.schedule import Item, Matchup
 
 
 class Kind(ABC):
-    package: str  # holds its templates and its parts
+    templates: str  # the folder of its own templates
 
     item: str  # what an annotator is dealt
     candidate: str
@@ -45,16 +42,16 @@ class Kind(ABC):
     result_pages: Sequence[Sequence[str]]
     setup_pages: Sequence[Sequence[str]]
     lacks_pages: Mapping[str, tuple[str, str]] = {}  # by route: where to go instead, and why
-    lacks_fields: frozenset[str] = frozenset()
+    own_fields: frozenset[str] = frozenset()  # the settings and options that no other kind has
     labels: Mapping[str, str] = {}
     help_texts: Mapping[str, str] = {}
 
-    def part(self, name: str) -> Any:
-        """Its module `task`, `views`, `results`, `exports` or `publication`, loaded when it is needed."""
-        return import_module(f"{self.package}.{name}")
+    def has_field(self, name: str) -> bool:
+        return name in self.own_fields or not any(name in other.own_fields for other in KINDS.values())
 
     def adapt(self, form: forms.BaseForm) -> None:
-        form.fields = {name: field for name, field in form.fields.items() if name not in self.lacks_fields}
+        """Take other kinds' fields out of a form, and word the rest for this kind."""
+        form.fields = {name: field for name, field in form.fields.items() if self.has_field(name)}
         for name, field in form.fields.items():
             field.label = self.labels.get(name, field.label)
             field.help_text = self.help_texts.get(name, field.help_text)
@@ -89,15 +86,8 @@ class Kind(ABC):
         """The caller holds the lock."""
 
 
+KINDS: dict[str, Kind] = {}  # by `Study.kind`. The apps that define them add them when Django starts.
+
+
 def kind_of(study: Study) -> Kind:
-    return kind_named(study.kind)
-
-
-@cache
-def kind_named(name: str) -> Kind:
-    kind: Kind = import_module(f"{settings.SIDEWISE_KINDS[name]}.kind").KIND
-    return kind
-
-
-def all_kinds() -> list[Kind]:
-    return list(dict.fromkeys(map(kind_named, settings.SIDEWISE_KINDS)))
+    return KINDS[study.kind]

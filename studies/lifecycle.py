@@ -10,11 +10,13 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.text import slugify
 
+from sidewise.display.prepare import FIRST_LAYOUT
 from sidewise.errors import InputError
 from sidewise.formats.redaction import RULES_VERSION
 from sidewise.rubric import Dimension
-from studies import accounts, audit, dealing, defaults
-from studies.kinds import all_kinds, kind_named, kind_of
+from sidewise.wording import count_of
+from studies import accounts, audit, dealing, prose
+from studies.kinds import KINDS, kind_of
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Consent, Ledger, Member, Role, Rubric, Study
 from studies.rubrics import revise_rubric
@@ -39,7 +41,7 @@ def free_slug(name: str) -> str:
 @transaction.atomic
 def create_study(name: str, owner: User | None = None, *, simulated: bool = False, kind: str = "") -> Study:
     name = check_name(name)
-    first = kind_named("")
+    first = KINDS[""]
     study = Study.objects.create(
         name=name,
         slug=free_slug(name),
@@ -49,7 +51,7 @@ def create_study(name: str, owner: User | None = None, *, simulated: bool = Fals
     )
     Ledger.objects.create(study=study)
     Rubric.objects.create(study=study, version=1, dimensions=[each._asdict() for each in first.dimensions])
-    Consent.objects.create(study=study, version=1, text=defaults.CONSENT)
+    Consent.objects.create(study=study, version=1, text=prose.CONSENT)
     set_kind(study, kind)
     if owner := owner or accounts.first_account():
         Member.objects.create(study=study, user=owner, role=Role.OWNER)
@@ -58,8 +60,8 @@ def create_study(name: str, owner: User | None = None, *, simulated: bool = Fals
 
 def set_kind(study: Study, name: str) -> None:
     """Give it that kind's instructions, unless it has its own, and a rubric that the kind can use."""
-    study.kind, kind = name, kind_named(name)
-    if study.instructions in (each.instructions for each in all_kinds()):
+    study.kind, kind = name, KINDS[name]
+    if study.instructions in (each.instructions for each in KINDS.values()):
         study.instructions = kind.instructions
     study.save(update_fields=["kind", "instructions"])
     if study.rubric.mode in kind.rubric_modes:
@@ -134,3 +136,21 @@ def set_status(study: Study, status: str, *, actor: str = audit.COMMAND_LINE, **
                 "Import two or more candidates for the same scenario and step limit."
             )
         audit.record(study, actor, f"Set the study to {status}")
+
+
+def warnings_about(study: Study, read_again: int = 0) -> list[str]:
+    """`read_again` is how many of its runs an import that is under way brings again."""
+    in_play = study.candidates.filter(current=True, withdrawn=False, scenario__withdrawn=False)
+    warnings = []
+    runs = in_play.none() if study.kind == Study.Kind.PLANS else in_play.filter(reader_version=1)
+    if (misread := runs.count() - read_again) > 0:
+        warnings.append(
+            f"An earlier Sidewise, which could leave actions out, read {count_of(misread, 'run')} here. "
+            "Import the same files again, and withdraw any that then stands beside its new reading."
+        )
+    if study.kind == Study.Kind.PLANS and (seen := in_play.filter(content__layout=FIRST_LAYOUT).count()):
+        warnings.append(
+            f"Annotators saw {count_of(seen, 'plan')} under an earlier Sidewise, whose formatting could "
+            "swallow a * or a \\. That stays. To have the same text judged as written, use a new study."
+        )
+    return warnings

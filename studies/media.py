@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from sidewise.errors import InputError
-from studies import disk, jobs, pairing
+from studies import dealing, jobs, storage
 from studies.jobs import Progress
 from studies.locking import study_lock
 from studies.models import Job, Media, Study
@@ -91,7 +91,7 @@ def _convert(media: Media, source: Path) -> dict[str, object]:
     from sidewise.media.video import prepare_video
 
     facts: dict[str, object]
-    disk.check_room(source.stat().st_size)  # a guess at the result, which FFmpeg writes unwatched
+    storage.check_room(source.stat().st_size)  # a guess at the result, which FFmpeg writes unwatched
     with TemporaryDirectory(prefix="converting-", dir=settings.SIDEWISE_HOME) as scratch:
         full, light = Path(scratch, "full"), Path(scratch, "light")
         if media.kind == Media.Kind.VIDEO:
@@ -118,7 +118,7 @@ def release_ready(study: Study) -> None:
         ready = [candidate for candidate, media_ids in held if unready.isdisjoint(media_ids)]
         for start in range(0, len(ready), 5000):
             study.candidates.filter(pk__in=ready[start : start + 5000]).update(ready=True)
-        pairing.sync_readiness(study)
+        dealing.sync_readiness(study)
 
 
 def broken_media(study: Study) -> QuerySet[Media]:
@@ -126,7 +126,7 @@ def broken_media(study: Study) -> QuerySet[Media]:
     broken = study.media.filter(status=Media.Status.BROKEN).order_by("source_name")
     if not broken.exists():
         return broken.none()
-    held = pairing.in_play(study).filter(ready=False).values_list("content__media_ids", flat=True)
+    held = dealing.in_play(study).filter(ready=False).values_list("content__media_ids", flat=True)
     in_use = {media_id for media_ids in held for media_id in media_ids}
     return broken.filter(pk__in=in_use.intersection(broken.values_list("pk", flat=True)))
 

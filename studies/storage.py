@@ -1,19 +1,93 @@
-"""Media and waiting uploads, in folders under SIDEWISE_HOME. `studies.bucket` is for S3.
+"""Files on disk: the folders of media and uploads, writing a file whole, and keeping space for SQLite.
 
 In both, every failure is an OSError, and a missing file a FileNotFoundError.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import errno
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import cast
+from typing import IO, Any, cast
 
+from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, storages
 
-from studies.whole_files import replacing
+from sidewise.errors import InputError
+
+RESERVED_BYTES = 200 * 2**20
+LEAST_FREE_BYTES = 2**20
+_CHECK_EVERY_BYTES = 2**20
+
+PREFIXES = ("import-", "converting-", "fetched-", "unpacking-")
+ABANDONED_AFTER_SECONDS = 2 * 24 * 3600
+
+
+PARTIAL = ".sidewise.part"
+
+
+def check_room(needed: int = 0) -> None:
+    """For what is about to be written under SIDEWISE_HOME."""
+    if shutil.disk_usage(settings.SIDEWISE_HOME).free - needed < RESERVED_BYTES:
+        cause = f"The disk is nearly full, and its last {RESERVED_BYTES // 2**20:,} MB are kept for judgments"
+        raise OSError(errno.ENOSPC, cause)
+
+
+def has_room_to_judge() -> bool:
+    """SQLite can still change a row in place when it cannot grow, so trying a write would not show this."""
+    return shutil.disk_usage(settings.SIDEWISE_HOME).free >= LEAST_FREE_BYTES
+
+
+def check_room_for_upload(needed: int) -> None:
+    """Asked as each part arrives, since uploads that each fitted at their start may not fit together."""
+    if _uploads_share_the_disk():
+        check_room(needed)
+
+
+def _uploads_share_the_disk() -> bool:
+    return Path(tempfile.gettempdir()).stat().st_dev == settings.SIDEWISE_HOME.stat().st_dev
+
+
+def largest_upload() -> int:
+    """In bytes. The server and then Django each hold a copy in the temporary folder."""
+    largest = int(settings.SIDEWISE_MAX_UPLOAD_MB) * 2**20
+    if not _uploads_share_the_disk():
+        return largest
+    return min(largest, (shutil.disk_usage(settings.SIDEWISE_HOME).free - RESERVED_BYTES) // 2)
+
+
+def keeping_reserve(file: IO[bytes]) -> IO[bytes]:
+    """The same file, but on the disk of SIDEWISE_HOME a write fails before it would take the reserve."""
+    shares_disk = os.fstat(file.fileno()).st_dev == settings.SIDEWISE_HOME.stat().st_dev
+    return cast(IO[bytes], _CheckedFile(file)) if shares_disk else file
+
+
+class _CheckedFile:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._allowed = file, 0
+
+    def write(self, data: bytes) -> int:
+        if len(data) > self._allowed:
+            wanted = max(len(data), _CHECK_EVERY_BYTES)
+            check_room(wanted)
+            self._allowed = wanted
+        self._allowed -= len(data)
+        return self._file.write(data)
+
+    def writelines(self, parts: Iterable[bytes]) -> None:
+        for part in parts:
+            self.write(part)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
 
 
 class Folder(FileSystemStorage):
@@ -44,3 +118,70 @@ def delete_upload(key: str) -> None:
         for name in uploads.listdir(key)[1]:
             uploads.delete(f"{key}/{name}")
         uploads.delete(key)
+
+
+def sweep() -> None:
+    remove_abandoned(settings.SIDEWISE_HOME)
+    for path in settings.SIDEWISE_HOME.iterdir():
+        with suppress(FileNotFoundError):  # its owner has just finished
+            is_ours = (
+                path.name.startswith(PREFIXES) and len(path.name.partition("-")[2]) == 8 and path.is_dir()
+            )
+            if is_ours and time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(path, ignore_errors=True)
+
+
+@contextmanager
+def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
+    """Only its owner can read a `private` file."""
+    partial = path.with_name(f"{path.name[:50]}.{secrets.token_hex(4)}{PARTIAL}")
+    partial.touch(mode=0o600 if private else 0o666, exist_ok=False)
+    try:
+        with partial.open("wb") as file:
+            _lock(file)
+            yield keeping_reserve(file)
+            file.flush()
+            os.fsync(file.fileno())
+            if sys.platform != "win32":  # while it is still locked
+                partial.replace(path)
+                return
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
+    """For a path that the user gave. A device or a pipe is written as it is, but never a `private` file."""
+    try:
+        is_special = path.exists() and not path.is_file()
+        if is_special and private:
+            raise InputError("is not an ordinary file", file=path)
+        remove_abandoned(path.parent)
+        with path.open("wb") if is_special else replacing(path, private=private) as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"cannot be written ({error.strerror})", file=path) from error
+
+
+def remove_abandoned(folder: Path) -> None:
+    """What a killed writer left. One that is alive holds its file's lock, from before its first byte."""
+    for partial in folder.glob(f"*{PARTIAL}"):
+        with suppress(OSError):
+            with partial.open("rb") as file:
+                status = partial.stat()
+                is_abandoned = (status.st_size or time.time() - status.st_mtime > 60) and _lock(file)
+            if is_abandoned:
+                partial.unlink()
+
+
+def _lock(file: IO[bytes]) -> bool:
+    """Until it is closed. Windows needs none, since it deletes no file that is open."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True

@@ -9,7 +9,7 @@ from celery import shared_task
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
-from studies import jobs, media, scratch, throttling  # noqa: F401 (media registers its jobs)
+from studies import jobs, storage, throttling
 from studies.models import Job
 
 logger = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 ANNOUNCE_AGAIN_AFTER = jobs.LEASE / 2
 KEEP_FINISHED_JOBS = timedelta(days=1)
 
-jobs.periodic(scratch.sweep)
+jobs.periodic(storage.sweep)
 jobs.periodic(throttling.forget_expired)
 
 

@@ -1,19 +1,17 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from studies.access import page_of_kind
-from studies.views import accounts, activity, browsing, passwords, setup
+from studies.views import accounts, browsing, setup
 
 _TEXTS = "candidates/<int:candidate_id>/media/text/<slug:edition>/"
 
 study_patterns = [
     path("settings/", setup.settings, name="settings"),
     path("instructions/", setup.instructions, name="instructions"),
-    path("rubric/", page_of_kind("rubric"), name="rubric"),
     path("status/", setup.status, name="status"),
     path("jobs/retry/", setup.retry_jobs, name="retry-jobs"),
     path("media/drop-broken/", setup.drop_broken_media, name="drop-broken-media"),
-    path("activity/", activity.activity, name="activity"),
+    path("activity/", setup.activity, name="activity"),
     path("members/", accounts.members, name="members"),
     path("members/<int:member_id>/", accounts.change_member, name="change-member"),
     path("invitations/<int:invitation_id>/revoke/", accounts.revoke_invitation, name="revoke-invitation"),
@@ -32,8 +30,8 @@ study_patterns = [
 urlpatterns = [
     path("sign-in/", accounts.sign_in, name="sign-in"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
-    path("password/", passwords.forgotten, name="forgotten-password"),
-    path("password/<slug:uidb64>/<slug:token>/", passwords.reset, name="reset-password"),
+    path("password/", accounts.forgotten, name="forgotten-password"),
+    path("password/<slug:uidb64>/<slug:token>/", accounts.reset, name="reset-password"),
     path("invitation/<slug:token>/", accounts.invitation, name="invitation"),
     path("studies/", setup.studies, name="studies"),
     path("studies/<str:slug>/", include(study_patterns)),

@@ -1,21 +1,26 @@
-"""What templates/viewer/side.html needs to show a candidate."""
+"""Prepare and store what the viewer needs to show a candidate: its page, its long texts and its media."""
 
 from __future__ import annotations
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from sidewise.display.outline import first_difference
-from studies import outlines
-from studies.blinding import blind_of
+from django.db.models import QuerySet
+
+from sidewise.display.outline import Page, first_difference, prepare_page
+from studies.blinding import blind_for, blind_of, edition_of, stored_bodies
 from studies.media import open_media
-from studies.models import Candidate, Content, Media, Scenario, Study
-from studies.text_responses import edition_of
+from studies.models import Candidate, Content, Display, Media, Scenario, Study
 
 LARGEST_INLINE_BYTES = 150_000
+
+PAGE = "page"
+_TEXTS = "texts "
+_TEXTS_TO_A_ROW = 16
+_ROWS_AT_ONCE = 8
 
 
 def viewer_sides(
@@ -27,7 +32,7 @@ def viewer_sides(
 ) -> list[dict[str, Any]]:
     """One or two sides. The addresses of a side's files and long texts start with its `media_url`."""
     content_ids = [candidate.content_id for candidate in candidates]
-    bodies = outlines.pages(study, scenario.prompt, content_ids)
+    bodies = pages(study, scenario.prompt, content_ids)
     sides: list[dict[str, Any]] = [
         {"letter": letter, "media_url": url, **body}
         for letter, url, body in zip("ab", media_urls, bodies, strict=False)
@@ -94,3 +99,49 @@ def _inline(screenshot: Media) -> str:
         if len(content := file.read(LARGEST_INLINE_BYTES + 1)) <= LARGEST_INLINE_BYTES:
             return f"data:image/webp;base64,{base64.b64encode(content).decode()}"
     return ""
+
+
+def rows_of(content_id: int, fingerprint: str, page: Page) -> Iterator[Display]:
+    """The page comes last, so that where it is stored its texts are too."""
+    for start in range(0, len(page.long_texts), _TEXTS_TO_A_ROW):
+        texts = page.long_texts[start : start + _TEXTS_TO_A_ROW]
+        yield Display(content_id=content_id, blind=fingerprint, part=f"{_TEXTS}{start}", body=texts)
+    yield Display(content_id=content_id, blind=fingerprint, part=PAGE, body=page.body)
+
+
+def store(rows: Sequence[Display]) -> None:
+    for start in range(0, len(rows), _ROWS_AT_ONCE):  # each on its own, so that annotators can write between
+        Display.objects.bulk_create(rows[start : start + _ROWS_AT_ONCE], ignore_conflicts=True)
+
+
+def pages(study: Study, prompt: str, content_ids: Sequence[int]) -> list[dict[str, Any]]:
+    """Imports prepare these. After the names change, each is prepared again before it is next shown."""
+    fingerprint = blind_of(study, prompt).fingerprint
+    bodies = stored_bodies(fingerprint, PAGE, content_ids)
+    for content_id in set(content_ids) - set(bodies):
+        content = Content.objects.get(pk=content_id)
+        page = prepare_page(content.value, blind_for(study, prompt, content))
+        store(list(rows_of(content_id, fingerprint, page)))
+        bodies[content_id] = page.body
+    return [bodies[content_id] for content_id in content_ids]
+
+
+def long_text(content_id: int, fingerprint: str, index: int) -> str | None:
+    position = index % _TEXTS_TO_A_ROW
+    row = _text_rows(content_id, fingerprint).filter(part=f"{_TEXTS}{index - position}").first()
+    return row.body[position] if row and position < len(row.body) else None
+
+
+def texts_with(content_id: int, fingerprint: str, wanted: str) -> list[int]:
+    """The indexes of the long texts that hold it, in any case."""
+    rows, wanted = _text_rows(content_id, fingerprint).values_list("part", "body"), wanted.lower()
+    return sorted(
+        index
+        for part, texts in rows.iterator(chunk_size=_ROWS_AT_ONCE)
+        for index, text in enumerate(texts, start=int(part.removeprefix(_TEXTS)))
+        if wanted in text.lower()
+    )
+
+
+def _text_rows(content_id: int, fingerprint: str) -> QuerySet[Display]:
+    return Display.objects.filter(content=content_id, blind=fingerprint, part__startswith=_TEXTS)

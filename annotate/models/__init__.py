@@ -2,8 +2,7 @@ from annotate.models.assignments import Assignment, Claim, KnownPair, Position, 
 from annotate.models.imports import Batch, Import
 from annotate.models.judgments import Judgment, JudgmentQuerySet
 from annotate.models.labels import Labelling, Ruling
-from annotate.models.payments import Payment
-from annotate.models.people import PSEUDONYM_PREFIX, Annotator, Channel, Outcome
+from annotate.models.people import PSEUDONYM_PREFIX, Annotator, Channel, Outcome, Payment
 
 __all__ = [
     "PSEUDONYM_PREFIX",

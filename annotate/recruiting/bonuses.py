@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotate.models import Annotator, Channel, Outcome, Payment
-from annotate.recruiting import ledger, prolific_submissions
+from annotate.recruiting import payments, prolific_submissions
 from annotate.recruiting.pay import Account, money
 from annotate.recruiting.prolific_client import Prolific, ProlificError, Refused, Submission
 from sidewise.errors import InputError
@@ -40,8 +40,8 @@ def order(
             return
         for account, cents in zip(check(amounts, seen), amounts.values(), strict=True):
             values = {"order": key, "cents": cents, "replaces_reward": not account.gets_reward}
-            bonus = ledger.add(channel, account.annotator, **values)
-            audit.record(channel.study, actor, f"Ordered {ledger.describe(bonus)}")
+            bonus = payments.add(channel, account.annotator, **values)
+            audit.record(channel.study, actor, f"Ordered {payments.describe(bonus)}")
         jobs.enqueue(channel.study, JOB, channel_id=channel.pk)
 
 
@@ -164,7 +164,9 @@ def _settle(
 ) -> None:
     with study_lock(bonus.channel.study_id):
         if _at(bonus, *old).update(status=new, note=note):
-            audit.record(bonus.channel.study, actor, f"{new.label}: {ledger.describe(bonus)}. {note}".strip())
+            audit.record(
+                bonus.channel.study, actor, f"{new.label}: {payments.describe(bonus)}. {note}".strip()
+            )
 
 
 jobs.register(JOB, pay_all, queue="services")

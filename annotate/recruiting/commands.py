@@ -13,7 +13,7 @@ from sidewise.command_line import (
     study_argument,
 )
 from sidewise.wording import count_of
-from studies import audit, dealing, earlier_readings, lifecycle
+from studies import audit, dealing, lifecycle
 from studies.addresses import is_local, site_address
 from studies.models import Study
 
@@ -46,7 +46,7 @@ def open_study(name: str, as_json: bool, **quotas: Any) -> None:
     if quotas["budget"] == 0:
         given["budget"] = None
     lifecycle.set_status(study, Study.Status.OPEN, actor=audit.COMMAND_LINE, **given)
-    for warning in earlier_readings.warnings_about(study):
+    for warning in lifecycle.warnings_about(study):
         click.echo(f"Warning: {warning}", err=True)
     join_url = site_address() + join_path(study)
     if as_json:

@@ -1,11 +1,17 @@
-"""The code or address that tells someone's recruiting service how they left."""
+"""Tell a recruiting service how someone left: by a code, an address, or a call that grants credit."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 from urllib.parse import quote_plus
 
-from annotate.models import Channel, Outcome
+from annotate import standing
+from annotate.models import Annotator, Channel, Outcome
+from annotate.services import CREDIT_GRANTED
+from studies import jobs
+from studies.models import Study
+
+JOB = "grant credit"
 
 
 class Ending(NamedTuple):
@@ -30,3 +36,21 @@ def ending_for(channel: Channel, outcome: str) -> Ending:
 def can_report(channel: Channel, outcome: str) -> bool:
     ending = ending_for(channel, outcome)
     return bool(ending.code or ending.url or channel.grants_credit)
+
+
+def request(annotator: Annotator) -> None:
+    channel = annotator.channel
+    is_due = annotator.outcome in standing.WORKED and annotator.submission_status != CREDIT_GRANTED
+    if channel and channel.grants_credit and is_due:
+        jobs.enqueue(channel.study, JOB, annotator_id=annotator.pk)
+
+
+def grant(study: Study, progress: jobs.Progress, annotator_id: int) -> None:
+    waiting = study.annotators.filter(pk=annotator_id).exclude(submission_status=CREDIT_GRANTED)
+    for annotator in waiting:
+        if (channel := annotator.channel) and channel.secret and channel.service.grant_credit:
+            answer = channel.service.grant_credit(channel.secret, annotator.platform_id)
+            waiting.update(submission_status=answer[:200])
+
+
+jobs.register(JOB, grant, queue="services")

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from annotate import exclusions, leasing, services, standing
 from annotate.models import Annotator, Channel, Outcome, Payment
-from annotate.recruiting import ledger, prolific_study
+from annotate.recruiting import payments, prolific_study
 from annotate.recruiting.pay import AWAITING_REVIEW, GIVEN_UP, UNDER_WAY, Account, payroll
 from annotate.recruiting.prolific_client import Prolific, ProlificError, Refused, Submission
 from sidewise.errors import InputError
@@ -117,14 +117,14 @@ def take_in(channel: Channel, annotator: Annotator, submission: Submission) -> N
     with study_lock(channel.study_id):
         if not (person := channel.annotators.filter(pk=annotator.pk).first()):  # erased meanwhile
             return
-        ledger.note_bonuses_found(channel, person, submission.bonuses)
+        payments.note_bonuses_found(channel, person, submission.bonuses)
         before, status = person.submission_status, submission.status
         if before in _PAID or (person.submission_id, before) == (submission.id, status):
             return
         channel.annotators.filter(pk=person.pk).update(submission_id=submission.id, submission_status=status)
         if kind := _PAID.get(status):
             cents = {Kind.REWARD: channel.reward_cents, Kind.SCREEN_OUT: channel.exit_cents}.get(kind)
-            ledger.note_submission_paid(channel, person, kind, cents)
+            payments.note_submission_paid(channel, person, kind, cents)
         elif status == services.TIMED_OUT:  # they may still finish, so what they have done stays
             leasing.release(person)
         elif status in GIVEN_UP:
@@ -146,7 +146,7 @@ def approve(channel: Channel, annotators: Sequence[Annotator], actor: str) -> in
         if not waiting:
             raise InputError("None of those submissions is awaiting review.")
         new = [
-            ledger.add(channel, each.annotator, kind=Kind.REWARD, cents=channel.reward_cents).pk
+            payments.add(channel, each.annotator, kind=Kind.REWARD, cents=channel.reward_cents).pk
             for each in waiting
             if not each.for_submission
         ]

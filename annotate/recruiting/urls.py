@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from annotate.recruiting.views import channels, joining, paying
-from annotate.recruiting.views.progress import current_page
+from annotate.recruiting.views.joining import current_page
 from annotate.views import judging
 
 own_patterns = [

@@ -20,9 +20,8 @@ from annotate.models import Annotator, Assignment, Channel, Purpose
 from annotate.questions import question_of
 from annotate.questions.base import MAX_REASON, Page, clean_text
 from annotate.views.pages import find_channel, own_path, task_page
-from studies.media_responses import media_response
 from studies.models import Candidate, Content
-from studies.text_responses import text_response
+from studies.responses import media_response, text_response
 
 NextPage = Callable[[HttpRequest, Channel, Annotator, str], HttpResponse]  # the last is a notice
 

@@ -1,1 +1,1 @@
-"""Second thoughts: undo an import, edit or withdraw what it brought, and rename or delete a study."""
+"""Edit or withdraw what an import brought, set a study up, and rename or delete it."""

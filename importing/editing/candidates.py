@@ -8,9 +8,7 @@ from itertools import count
 from django.db.models import Q
 
 from importing.contents import ContentStore
-from importing.editing.notice import Notice
-from importing.editing.pairs import SEEN, pair_again
-from importing.editing.texts import clean_long_text, clean_name, same_text
+from importing.editing.common import SEEN, Notice, clean_long_text, clean_name, pair_again, same_text
 from importing.limits import check_systems
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote, trim

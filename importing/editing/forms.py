@@ -8,7 +8,7 @@ from django import forms
 from django.http import QueryDict
 
 from importing.editing import candidates, scenarios
-from importing.editing.texts import with_plain_line_ends
+from importing.editing.common import with_plain_line_ends
 from sidewise.errors import InputError
 from sidewise.formats.cells import parse_tags
 from sidewise.formats.limits import MAX_STEP_LIMIT

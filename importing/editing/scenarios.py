@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from importing.editing.notice import Notice
-from importing.editing.pairs import SEEN
-from importing.editing.rows import in_chunks
-from importing.editing.texts import clean_long_text, clean_name, same_text
+from importing.editing.common import SEEN, Notice, clean_long_text, clean_name, in_chunks, same_text
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote, trim
 from sidewise.wording import count_of, list_of

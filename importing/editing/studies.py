@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from annotate.models import Assignment, Channel, Claim, Payment, Purpose, Ruling
 from annotate.recruiting import pay
-from importing.editing.notice import Notice
+from importing.editing.common import Notice
 from ratings import results
 from ratings.publishing.models import Version
 from ratings.publishing.versions import versions_of

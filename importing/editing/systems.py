@@ -6,8 +6,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from importing.editing.notice import Notice
-from importing.editing.pairs import pair_again
+from importing.editing.common import Notice, pair_again
 from ratings.systems import system_names
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote

@@ -11,10 +11,8 @@ from django.utils import timezone
 
 from annotate.models import Claim, Import
 from importing.editing.candidates import describe
-from importing.editing.notice import Notice
-from importing.editing.pairs import pair_again
-from importing.editing.rows import in_chunks
-from importing.editing.undoing.obstacles import UNRECORDED, journal_of
+from importing.editing.common import Notice, in_chunks, pair_again
+from importing.undoing import UNRECORDED, journal_of
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from sidewise.wording import count_of, list_of

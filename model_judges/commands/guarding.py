@@ -17,9 +17,9 @@ from sidewise.judges.client.calls import bill_of
 from sidewise.judges.guard.checking import MODES, Guard
 from sidewise.judges.guard.scoring import IF_MISSING, format_score, score_guard
 from sidewise.wording import count_of
-from step_labels.runs import check_kind
+from step_labels.actions import check_kind
 from studies import lifecycle
-from studies.whole_files import writing
+from studies.storage import writing
 
 
 @click.group()

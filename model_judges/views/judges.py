@@ -16,13 +16,13 @@ from model_judges.forms import BudgetForm, JudgeForm
 from model_judges.models import Judge
 from ratings import results, tables
 from ratings.models import Result
-from ratings.plots import Axis, plot
-from ratings.views.live import live_page
+from ratings.tables import Axis, plot
+from ratings.views.dashboard import live_page
 from sidewise.errors import InputError
 from sidewise.stats.scale import CENTRE
 from studies.access import member_view, study_page
-from studies.downloads import download
 from studies.models import Job, Member
+from studies.responses import download
 
 PAGE_SIZE = 20
 

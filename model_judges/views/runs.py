@@ -15,10 +15,10 @@ from model_judges.models import ModelRun
 from model_judges.spending import bill_for
 from sidewise.errors import InputError
 from sidewise.judges.guard.scoring import score_guard, score_notes, score_rows
-from step_labels.runs import check_kind
+from step_labels.actions import check_kind
 from studies.access import member_view, study_page
-from studies.downloads import download
 from studies.models import Job, Member, Study
+from studies.responses import download
 
 
 @member_view()

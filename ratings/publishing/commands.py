@@ -16,7 +16,7 @@ from sidewise.command_line import TerminalProgress, file_type, json_option, stud
 from sidewise.errors import InputError
 from studies import audit, lifecycle
 from studies.addresses import site_address
-from studies.whole_files import writing
+from studies.storage import writing
 
 
 @click.command()

@@ -13,14 +13,14 @@ from typing import Any
 from django.db.models import Count, Q
 
 from annotate.models import Claim, Purpose
+from ratings.kinds import publication_of
 from ratings.looks import take_due
-from ratings.publishing.kinds import publication_of
 from ratings.publishing.methods import describe_collection, describe_methods
 from ratings.publishing.models import Attachment, PublishedReason, Version
 from ratings.publishing.public_names import SCENARIOS_NAME, PublicNames
 from sidewise.errors import InputError
 from sidewise.formats.cells import escape_cell
-from studies.kinds import kind_named
+from studies.kinds import KINDS
 from studies.locking import snapshot
 from studies.models import Study
 
@@ -75,7 +75,7 @@ def _facts(study: Study) -> Row:
 
 def published_rows(version: Version) -> bytes:
     frozen = gzip.decompress(version.data)
-    if not (version.with_reasons and kind_named(version.kind).takes_judgments):
+    if not (version.with_reasons and KINDS[version.kind].takes_judgments):
         return frozen
     still_given = version.reasons.exclude(annotator__withdrew=True)
     reasons = dict(still_given.values_list("row", "text")) | {-1: "reason"}

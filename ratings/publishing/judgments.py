@@ -1,4 +1,4 @@
-"""Published judgments and leaderboards. See `ratings.publishing.kinds.Publishable`."""
+"""Published judgments and leaderboards. See `ratings.kinds.Publishable`."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from annotate.export import column_chunks, columns_of, csv_text, score_columns
 from annotate.models import Claim, JudgmentQuerySet, Purpose, Winner
 from ratings import looks
 from ratings.frames import MATCHED_BY, model_verdicts
+from ratings.kinds import Row
 from ratings.publishing import history
 from ratings.publishing.comparisons import put_aside
-from ratings.publishing.judgment_methods import describe_data, describe_statistics, describe_work
-from ratings.publishing.kinds import Row
+from ratings.publishing.methods import describe_data, describe_statistics, describe_work
 from ratings.publishing.models import PublishedReason, Version
 from ratings.publishing.public_names import PublicNames
 from ratings.results import remembered
@@ -37,10 +37,9 @@ from sidewise.stats.games import Games
 from sidewise.stats.looks import Look
 from sidewise.stats.profiles import system_profiles
 from sidewise.stats.slices import by_step_limit, split, standard_slices
-from studies.blinding import blind_prompt
+from studies.blinding import blind_prompt, candidate_text
 from studies.models import Study
 from studies.rubrics import dimension_names
-from studies.transcripts import candidate_text
 
 __all__ = [
     "DATA_NAME",

@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from annotate.models import Claim, Purpose
 from annotate.services import all_services
-from ratings.publishing.kinds import publication_of
-from sidewise.wording import count_of, list_of
-from studies.models import Study
+from ratings.kinds import Row, publication_of
+from sidewise.reports.analysis import weighted_fits
+from sidewise.reports.scales import anchor_for, first_anchor
+from sidewise.stats.looks import WATCHING_FACTOR
+from sidewise.stats.scale import MIN_ANNOTATORS
+from sidewise.wording import count_of, interaction_note, list_of, share_done
+from studies.models import Rubric, Study
 
 _CHECKS = {
     Purpose.PRACTICE: "practice",
     Purpose.GOLD: "gold items",
     Purpose.ATTENTION: "attention checks",
     Purpose.REPEAT: "repeats",
+}
+
+_UNITS = {
+    "both": "scenarios and annotators",
+    "scenario": "scenarios",
+    "annotator": "annotators",
+    "set": "rankings",
+    "judgment": "single judgments",
 }
 
 
@@ -69,3 +82,118 @@ def _exclusions(counts: dict[str, int]) -> str:
         if ways
         else "Nobody was excluded."
     )
+
+
+def describe_data(findings: Row) -> list[str]:
+    counted = count_of(findings["judgments"], "pairwise judgment")
+    counted += f" by {count_of(findings['annotators'], 'annotator')}" if findings["annotators"] else ""
+    counted += f" on {count_of(findings['scenarios'], 'scenario')}" if findings["scenarios"] else ""
+    if findings["systems"]:
+        sentences = [f"{count_of(len(findings['systems']), 'system')} were rated from {counted}."]
+        rated = max(board["judgments"] for board in findings["leaderboards"])
+        if same := findings["judgments"] - rated:
+            sentences.append(f"The ratings leave out the {same:,} between candidates of one system.")
+    else:
+        sentences = [f"The study has {counted}, all between candidates of one system."]
+    if imported := findings["judgments"] - findings["collected_here"]:
+        sentences.append(f"{imported:,} of the judgments were collected elsewhere and imported.")
+    return sentences
+
+
+def describe_work(study: Study, answered: QuerySet[Claim], items: int, times: str) -> list[str]:
+    sentences = [
+        f"They judged {count_of(items, 'pair')} of {study.candidate_noun}s, each {times}, with the sides in "
+        "random, balanced order, and without being told which system made which."
+    ]
+    rubrics = list(Rubric.objects.filter(pk__in=answered.values("assignment__rubric")))
+    if names := list(dict.fromkeys(each["name"].lower() for rubric in rubrics for each in rubric.asked)):
+        sentences.append(f"Besides the winner, they were asked about {list_of(names, 99)}.")
+    if len(rubrics) > 1:
+        sentences.append(f"The rubric had {len(rubrics)} versions during the study.")
+    return sentences
+
+
+def describe_statistics(findings: Row) -> list[str]:
+    return [
+        *_describe_ratings(findings),
+        *_describe_design(findings),
+        *_describe_weights(findings),
+        *([findings["agreement"]["summary"]] if findings["agreement"]["alpha"] is not None else []),
+    ]
+
+
+def _describe_ratings(findings: Row) -> Iterator[str]:
+    if methods := [board["method"] for board in findings["leaderboards"] if board["ratings"]]:
+        yield (
+            f"Ratings are Bradley-Terry strengths on the Elo scale, {_pinned_to(findings)}, "
+            "with a tie counted as half a win."
+        )
+        units = _units(methods, "on some boards")
+        yield f"Their 95% intervals come from 1,000 bootstrap resamples of {units}."
+        yield "Gaps are tested with Holm’s adjustment within each board."
+        if family := next((method for method in methods if "family" in method), None):
+            gaps = count_of(family["family"]["gaps"], "gap")
+            yield f"The boards by harm category are adjusted together, over their {gaps}."
+            yield from filter(None, [interaction_note(family)])
+        if any("annotators_at_hand" in method for method in methods):
+            yield f"A board with fewer than {MIN_ANNOTATORS} annotators speaks only for those annotators."
+        if short := {
+            row["system"]
+            for board in findings["leaderboards"]
+            for row in board["ratings"]
+            if "scenarios" in row
+        }:
+            yield f"Not ranked, on boards for which they lack many scenarios: {list_of(sorted(short), 12)}."
+
+
+def _describe_weights(findings: Row) -> Iterator[str]:
+    if not (fits := weighted_fits(findings)):
+        return
+    is_pooled = any(board["pooled"] for board in findings["leaderboards"])
+    yield (
+        "Weights are from a ridge logistic regression of the winner on the differences in score"
+        f"{', with step limits pooled' if is_pooled else ''}."
+    )
+    yield f"Their 95% intervals come from a jackknife over {_units(fits.values(), 'in some contexts')}."
+    if findings["contrasts"]:
+        yield (
+            "Whether a weight differs in a context is tested by a term for the dimension times that context, "
+            "with Holm’s adjustment over all such tests."
+        )
+
+
+def _units(methods: Iterable[Row], elsewhere: str) -> str:
+    return f" or, {elsewhere}, ".join(dict.fromkeys(_UNITS[method["resample"]] for method in methods))
+
+
+def _pinned_to(findings: Row) -> str:
+    boards = findings["leaderboards"]
+    if not (anchor := first_anchor(boards)):
+        return "centred on 1500"
+    pinned = f"with {anchor['system']} pinned at {anchor['rating']:g}"
+    reaches_all = all(anchor_for(board, row) for board in boards for row in board["ratings"])
+    return pinned if reaches_all else f"{pinned} (or centred on 1500 where no comparison links them to it)"
+
+
+def _describe_design(findings: Row) -> Iterator[str]:
+    if findings["sets"]:
+        yield (
+            f"{count_of(findings['sets'], 'set')} of candidates gave all their pairs, "
+            f"of which {findings['implied']:,} followed from a ranking without being shown side by side."
+        )
+    yield from findings["looks"]
+    methods = [board["method"] for board in findings["leaderboards"]]
+    if any(method.get("look", {}).get("stretch", 1) > 1 for method in methods):
+        yield (
+            f"These results are of {share_done(findings['look']['progress'])} of the planned work. "
+            "Intervals, p-values and ranks hold at any moment, by O’Brien and Fleming’s boundary in "
+            f"continuous time: at a share t, margins are {WATCHING_FACTOR}/√t times the usual ones."
+        )
+        yield "A gap reported at an early stop tends to be too large."
+    if levels := [method["extended"]["level"] for method in methods if "extended" in method]:
+        yield f"Gaps that an earlier stage had tested are held to as little as {min(levels):.2%}, not 5%."
+    if findings["assisted"]:
+        yield (
+            f"The model-assisted boards also use the verdicts of {list_of(findings['judges'], 99)}, "
+            "by prediction-powered inference. They estimate the same gaps of people."
+        )

@@ -6,32 +6,36 @@ import gzip
 import json
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
 from ratings import tables
-from ratings.importance import contrast_rows, importance_tables
-from ratings.plots import Axis, plot
+from ratings.kinds import publication_of
 from ratings.publishing import comparisons, history
 from ratings.publishing.freezing import published_rows
-from ratings.publishing.kinds import publication_of
 from ratings.publishing.models import Attachment, Figure, Version
-from ratings.publishing.summaries import Summaries
+from ratings.tables import Axis, contrast_rows, importance_tables, plot, with_facts
 from sidewise.display.markdown import render_markdown
 from sidewise.display.text import render_text
-from sidewise.reports.grid import place, without_repeats
+from sidewise.reports.analysis import importance_note, weighted_fits
+from sidewise.reports.contexts import Context
+from sidewise.reports.grid import MOST_FIGURE_ROWS, Grid, place, without_repeats
 from sidewise.reports.scales import shared_note, shared_reference, side_by_side
-from sidewise.reports.tables import TABLE_FORMATS, WRITERS, latex_text
+from sidewise.reports.tables import TABLE_FORMATS, WRITERS, Table, grid_table, importance_table, latex_text
 from sidewise.reports.text import board_title
 from sidewise.stats.scale import SIGNIFICANCE
 from sidewise.wording import slice_title
 from studies.jobs import Progress, no_progress
-from studies.kinds import kind_named
+from studies.kinds import KINDS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Drawing
+
 
 Row = dict[str, Any]
 ASSETS = {
@@ -41,6 +45,51 @@ ASSETS = {
     "icon.svg": "icon.svg",
 }
 FIGURE_FORMATS = ("svg", "png", "pdf")
+
+
+class Summaries:
+    """Matplotlib is slow to import, so each figure imports it when it is drawn."""
+
+    def __init__(self, findings: Row, boards: list[Row]) -> None:
+        self.findings, self.rated = findings, [board for board in boards if board["ratings"]]
+        self.dimensions = dict(findings.get("dimensions", ()))
+        self.note = importance_note(
+            pooled=any(board["pooled"] for board in boards),
+            marks=filter(findings.get, ("simulated", "interim")),
+        )
+
+    @cached_property
+    def fits(self) -> dict[Context, Row]:
+        return weighted_fits(self.findings)
+
+    @cached_property
+    def costed(self) -> list[Row]:
+        return [board for each in self.rated if (board := with_facts(each, self.findings))["has_cost"]]
+
+    @cached_property
+    def tables(self) -> dict[str, Callable[[], Table]]:
+        found: dict[str, Callable[[], Table]] = {}
+        if len(self.rated) > 1 and (grid := Grid.of(self.rated)):
+            found["all-boards"] = lambda: grid_table(grid)
+        if self.fits:
+            found["importance"] = lambda: importance_table(
+                self.fits, self.findings["contrasts"], self.dimensions, self.note
+            )
+        return found
+
+    @cached_property
+    def figures(self) -> list[str]:
+        rows = sum(len(board["ratings"]) + 5 for board in self.rated)
+        drawn = [name for name in self.tables if name != "all-boards" or rows <= MOST_FIGURE_ROWS]
+        return drawn + (["cost"] if self.costed else [])
+
+    def draw(self, name: str) -> Drawing:
+        from sidewise.reports.figures import draw_boards
+        from sidewise.reports.summary_figures import draw_cost, draw_importance
+
+        if name == "importance":
+            return draw_importance(self.fits, self.dimensions, self.note)
+        return draw_cost(self.costed) if name == "cost" else draw_boards(self.rated)
 
 
 class Site:
@@ -126,7 +175,7 @@ class Site:
     def _render(self, page: str, **context: Any) -> bytes:
         context |= {
             "version": self.version,
-            "kind": kind_named(self.version.kind),
+            "kind": KINDS[self.version.kind],
             "findings": self.findings,
             "url": self.url,
         }

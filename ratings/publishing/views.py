@@ -16,10 +16,10 @@ from ratings.publishing.site import Site
 from sidewise.errors import InputError
 from studies.access import member_view, study_page
 from studies.addresses import site_address
-from studies.downloads import content_type_of, download, spooled
 from studies.forms import MAX_TEXT
 from studies.kinds import kind_of
 from studies.models import Member, Role
+from studies.responses import content_type_of, download, spooled
 
 Status = Version.Status
 # A figure's SVG has inline styles. Nothing here has a script.

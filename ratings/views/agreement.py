@@ -8,9 +8,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from ratings import quality, results
-from ratings.plots import Axis, plot
-from ratings.views.live import live_page
+from ratings import results
+from ratings.tables import Axis, plot
+from ratings.views.dashboard import live_page
 from sidewise.wording import slice_title
 from studies.access import member_view, study_page
 from studies.models import Member
@@ -23,7 +23,7 @@ MOST_VOTES = 200
 
 @member_view()
 def agreement(request: HttpRequest, member: Member) -> HttpResponse:
-    result = results.ask(member.study, quality.KIND)
+    result = results.ask(member.study, results.KIND)
 
     def context() -> Row:
         found = result.value

@@ -1,9 +1,10 @@
-"""The table of annotators, and one annotator's page, where a person decides what counts."""
+"""The table of annotators, one annotator's page, and excluding annotators."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
@@ -13,13 +14,15 @@ from django.shortcuts import get_object_or_404, redirect
 
 from annotate import crowding, exclusions
 from annotate.models import Annotator
-from ratings import quality, results
+from ratings import results
+from ratings.kinds import results_of
 from ratings.models import Result
-from ratings.views.live import live_page
+from ratings.views.dashboard import live_page
 from sidewise.errors import InputError
+from sidewise.wording import count_of
 from studies.access import member_view, study_page
 from studies.kinds import kind_of
-from studies.models import Member
+from studies.models import Member, Role, Study
 
 PAGE_SIZE = 100
 
@@ -30,7 +33,7 @@ def _records(result: Result) -> dict[str, dict[str, Any]]:
 
 @member_view()
 def annotators(request: HttpRequest, member: Member) -> HttpResponse:
-    result = results.ask(member.study, quality.KIND)
+    result = results.ask(member.study, results.KIND)
     people = member.study.annotators.filter(is_model=False).select_related("channel")
     if search := request.GET.get("q", "").replace("\x00", "").strip():
         named = Q(identity__iendswith=f":{search}") | Q(label__icontains=search)
@@ -60,13 +63,13 @@ def annotator(request: HttpRequest, member: Member, pseudonym: str) -> HttpRespo
         return (
             redirect("annotator", study.slug, pseudonym) if person.pk else redirect("annotators", study.slug)
         )
-    answers = results.results_of(study).answers_of(person).order_by("-pk")
+    answers = results_of(study).answers_of(person).order_by("-pk")
     return study_page(
         request,
         member,
         "ratings/annotator.html",
         person=person,
-        record=_records(results.ask(study, quality.KIND)).get(pseudonym),
+        record=_records(results.ask(study, results.KIND)).get(pseudonym),
         page=Paginator(answers, PAGE_SIZE).get_page(request.GET.get("page")),
     )
 
@@ -86,3 +89,42 @@ def _decide(request: HttpRequest, member: Member, person: Annotator) -> str:
         return f"Their {work} count again."
     exclusions.exclude(person, request.POST.get("reason", ""), member.name)
     return f"Their {work} are left out, and their {items} are back in the pool. Their pay is not affected."
+
+
+class ExcludeManyForm(forms.Form):
+    names = forms.CharField(
+        label="Whom to exclude",
+        widget=forms.Textarea({"rows": 10, "class": "source"}),
+        help_text="A pseudonym or an ID on each line.",
+    )
+    reason = forms.CharField(max_length=1000, help_text="For the log.")
+
+    def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.study = study
+
+    def clean_names(self) -> list[Annotator]:
+        people = list(self.study.annotators.filter(is_model=False))
+        named = {each.platform_id: each for each in people} | {each.pseudonym: each for each in people}
+        names = [name for line in self.cleaned_data["names"].splitlines() if (name := line.strip())]
+        if unknown := [name for name in names if name not in named]:
+            raise forms.ValidationError(f"Nobody here is called {', '.join(unknown[:5])}.")
+        return [each for each in dict.fromkeys(named[name] for name in names) if not each.excluded_at]
+
+
+@member_view(read=Role.EDITOR)
+def exclude_many(request: HttpRequest, member: Member) -> HttpResponse:
+    study, initial = member.study, {}
+    bursts = crowding.bursts(study)
+    if (source := request.GET.get("source")) in [each["source"] for each in bursts]:
+        together = study.annotators.filter(source=source, excluded_at=None).order_by("pk")
+        names = "\n".join(together.values_list("pseudonym", flat=True))
+        initial = {"names": names, "reason": "One of many from one network address"}
+    form = ExcludeManyForm(study, request.POST or None, initial=initial)
+    if form.is_valid():
+        for annotator in form.cleaned_data["names"]:  # one at a time, so the lock is never held for long
+            exclusions.exclude(annotator, form.cleaned_data["reason"], member.name)
+        excluded = count_of(len(form.cleaned_data["names"]), "annotator")
+        messages.success(request, f"Excluded {excluded}. Their pay is not affected.")
+        return redirect("annotators", study.slug)
+    return study_page(request, member, "annotate/exclude_many.html", form=form)

@@ -1,7 +1,8 @@
-"""A study's front page: what to do next, progress, and its kind's findings."""
+"""A study's front page, and the polling by which result pages refresh themselves."""
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
@@ -12,12 +13,31 @@ from ratings import results
 from ratings.boards import INTERIM
 from ratings.models import Result
 from ratings.progress import last_held, measure_progress, short_of_budget
-from ratings.views.live import live_page
-from studies import audit, earlier_readings, jobs, media, pairing
+from studies import audit, dealing, jobs, lifecycle, media
+from studies.access import study_page
 from studies.addresses import is_local, site_address
 from studies.models import Job, Member
 
 MOST_LISTED = 20
+
+
+def live_page(
+    request: HttpRequest,
+    member: Member,
+    template: str,
+    result: Result,
+    context: Callable[[], dict[str, Any]],
+    *state: object,
+) -> HttpResponse:
+    """`state` is whatever the page shows besides `result`."""
+    stale, failure = results.is_stale(result), results.failure_of(result)
+    described = repr([result.computed_at, stale, failure, member.study.status, *state])
+    version = hashlib.sha256(described.encode()).hexdigest()[:16]
+    if request.headers.get("X-Shown-Version") == version:
+        return HttpResponse(status=204)
+    return study_page(
+        request, member, template, version=version, result=result, stale=stale, failure=failure, **context()
+    )
 
 
 def dashboard_page(
@@ -43,14 +63,14 @@ def dashboard_page(
             "broken": broken,
             "earlier_readings": []
             if study.status == study.Status.CLOSED
-            else earlier_readings.warnings_about(study),
+            else lifecycle.warnings_about(study),
             "redactions": audit.recent_redactions(study) if member.can_edit else [],
             "join_url": site_address(request) + join_path(study),
             "is_local": is_local(site_address(request)),
             "is_published": is_published,
             "short_of_budget": short_of_budget(study),
             "has_candidates": study.candidates.exists(),
-            "has_withdrawn": not progress.pairs and pairing.has_withdrawn(study),
+            "has_withdrawn": not progress.pairs and dealing.has_withdrawn(study),
             "interim": INTERIM if study.is_collecting else "",
             "look_note": result.value.get("note"),
             **findings(),

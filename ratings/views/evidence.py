@@ -16,8 +16,8 @@ from ratings.boards import check_known, chosen_systems
 from sidewise.errors import InputError
 from sidewise.wording import list_of
 from studies.access import member_view, study_page
-from studies.downloads import download
 from studies.models import Member, Study
+from studies.responses import download
 
 PAGE_SIZE = 50
 

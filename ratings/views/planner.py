@@ -14,12 +14,12 @@ from ratings import planning, results
 from ratings.forms import AdoptPlanForm, PlanForm
 from ratings.looks import extensions_ahead
 from ratings.progress import measure_progress
-from ratings.views.live import live_page
+from ratings.views.dashboard import live_page
 from sidewise.errors import InputError
 from sidewise.reports.designs import design_name
 from sidewise.stats.planner import hours_and_cost
 from sidewise.wording import count_of
-from studies import pairing
+from studies import dealing
 from studies.access import member_view, study_page
 from studies.models import Member, Study
 
@@ -69,7 +69,7 @@ def _priced(study: Study, plan: dict[str, Any], options: dict[str, Any]) -> dict
         else row
         for row in designs
     ]
-    sizes = pairing.in_play(study).values("scenario", "step_limit").annotate(size=Count("pk"))
+    sizes = dealing.in_play(study).values("scenario", "step_limit").annotate(size=Count("pk"))
     dealt = min(study.set_size, max((each["size"] for each in sizes), default=2))
     return {"plan": plan, "designs": rows, "as_set_up": price(measure_progress(study).left, max(dealt, 2))}
 

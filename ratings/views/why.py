@@ -10,10 +10,9 @@ from django.http import HttpRequest, HttpResponse
 from ratings import explanations, results, tables
 from ratings.boards import INTERIM
 from ratings.explanations import MOST_CHANGES
-from ratings.importance import contrast_rows, importance_tables, marked
 from ratings.looks import waits_for_looks
-from ratings.plots import Axis, plot
-from ratings.views.live import live_page
+from ratings.tables import Axis, contrast_rows, importance_tables, marked, plot
+from ratings.views.dashboard import live_page
 from sidewise.reports.analysis import sentences_of
 from sidewise.reports.grid import limit_label, place
 from studies.access import member_view

@@ -10,7 +10,7 @@ from rest_framework import generics
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ratings import explanations, quality, results
+from ratings import explanations, results
 from ratings.boards import boards_json, checked_options
 from ratings.models import Result
 from ratings.publishing import versions
@@ -18,7 +18,7 @@ from ratings.publishing.models import Version
 from sidewise_site.api import serializers
 from sidewise_site.api.conventions import InStudy
 from sidewise_site.api.studies import validated
-from step_labels.runs import check_kind
+from step_labels.actions import check_kind
 from studies.models import Role
 
 
@@ -39,7 +39,7 @@ class Agreement(InStudy):
     @extend_schema(responses=serializers.AgreementSerializer)
     def get(self, request: Request, study: str) -> Response:
         """Agreement, and each annotator's record and flags."""
-        result = results.ask(self.study, quality.KIND)
+        result = results.ask(self.study, results.KIND)
         return _answer(result, agreement=result.value)
 
 

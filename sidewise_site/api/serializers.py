@@ -9,8 +9,8 @@ from rest_framework import serializers
 
 from annotate.models import Annotator, Import, Judgment
 from annotate.recruiting.channels import join_path
+from importing.batches import MAX_JUDGE_NAME
 from importing.uploads import job_of
-from importing.verdicts import MAX_JUDGE_NAME
 from ratings.progress import measure_progress
 from ratings.publishing.models import Version
 from sidewise.formats.limits import MAX_STEP_LIMIT

@@ -20,7 +20,7 @@ from sidewise_site.archives.zipped_tables import write_file, write_table
 from studies import media
 from studies.locking import snapshot
 from studies.models import Media
-from studies.whole_files import writing
+from studies.storage import writing
 
 FORMAT, VERSION = "sidewise-backup", 1
 MANIFEST, SECRET_KEY = "manifest.json", "secret_key"

@@ -6,7 +6,7 @@ import gzip
 import io
 import zlib
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import IO, Annotated, Any, Literal
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator
@@ -22,7 +22,7 @@ from sidewise.content import Facts, Plan, Trajectory, content_from_json, is_json
 from sidewise.display.prepare import FIRST_LAYOUT, LAYOUT
 from sidewise.formats.limits import MAX_STEPS
 from step_labels.labels import label_names
-from studies.models import Candidate, Content, ContentPart, Rubric, Study
+from studies.models import Candidate, Content, ContentPart, Media, Rubric, Study
 from studies.rubrics import Dimension
 
 _WebAddress = Annotated[str, Field(pattern=r"^(?i:https?://.+)?$")]
@@ -57,6 +57,12 @@ _TYPES: dict[str, dict[str, Any]] = {
     "publishing.version": {"findings": dict},
 }
 _adapter = cache(TypeAdapter)
+
+
+def is_converted(kind: str, file: IO[bytes]) -> bool:
+    """Whether it starts as an MP4 video or a WebP screenshot does. It is not decoded."""
+    start = file.read(12)
+    return start[4:8] == b"ftyp" if kind == Media.Kind.VIDEO else start[:4] + start[8:] == b"RIFFWEBP"
 
 
 def check_type(name: str, value: Any, wanted: Any) -> None:

@@ -14,12 +14,12 @@ from ratings.publishing.models import Version
 from ratings.publishing.versions import versions_of
 from sidewise.command_line import file_type, json_option, study_argument
 from sidewise.errors import InputError
-from sidewise_site.archives import schema, study_archive, unpacking
+from sidewise_site.archives import packing, schema, unpacking
 from sidewise_site.archives.backup import back_up
 from sidewise_site.archives.restore import restore as restore_backup
 from studies import lifecycle
 from studies.addresses import site_address
-from studies.whole_files import writing
+from studies.storage import writing
 
 file_argument = click.argument("path", metavar="FILE", type=file_type)
 
@@ -34,7 +34,7 @@ def pack(name: str, output: Path, with_identities: bool) -> None:
     """Write all of STUDY, with its media, as one zip."""
     study = lifecycle.get_study(name)
     with writing(output) as file:
-        study_archive.pack(study, file, with_identities=with_identities)
+        packing.pack(study, file, with_identities=with_identities)
 
 
 @click.command()

@@ -18,12 +18,10 @@ from annotate.models import Payment
 from sidewise.errors import InputError
 from sidewise_site.archives import backup, schema
 from sidewise_site.archives.checks import check_type
-from sidewise_site.archives.loading import load_table
-from sidewise_site.archives.zipped_tables import Row, ZippedTables, brief, reading
+from sidewise_site.archives.zipped_tables import Row, ZippedTables, brief, load_table, reading
 from studies.media import REMOVE_JOB
 from studies.models import Media
-from studies.storage import store
-from studies.whole_files import replacing
+from studies.storage import replacing, store
 
 MAX_UNPACKED_RATIO = 1100  # just over the most that deflate can do, so no true backup is refused
 

@@ -20,15 +20,14 @@ from importing.stored_studies import redact_stored_studies
 from ratings.publishing.models import Attachment, Publication, Version, new_address
 from sidewise.errors import InputError
 from sidewise_site.archives import checks, schema
-from sidewise_site.archives import study_archive as layout
+from sidewise_site.archives import packing as layout
 from sidewise_site.archives.backup import NEEDED
-from sidewise_site.archives.loading import load_table
+from sidewise_site.archives.checks import is_converted
 from sidewise_site.archives.schema import Model
-from sidewise_site.archives.signatures import is_converted
-from sidewise_site.archives.zipped_tables import Row, ZippedTables, brief, reading
+from sidewise_site.archives.zipped_tables import Row, ZippedTables, brief, load_table, reading
 from studies import accounts, jobs, lifecycle, media
-from studies.disk import check_room
 from studies.models import Content, Ledger, Media, Member, Role, Study
+from studies.storage import check_room
 
 DISCARD_JOB = "discard unfinished study"
 _BATCH_ROWS, _BATCH_CHARACTERS = 1000, 4 * 2**20

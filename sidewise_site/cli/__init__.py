@@ -18,9 +18,9 @@ class Entry(NamedTuple):
     migrates: bool = True
 
 
-_SERVE, _OPERATE = "sidewise_site.cli.serve", "sidewise_site.cli.operate"
+_OPERATE = "sidewise_site.cli.operate"
 _PUBLISHING, _JUDGES = "ratings.publishing.commands", "model_judges.commands"
-_CHANGING = "importing.editing.commands"
+_EDITING = "importing.editing"
 
 SECTIONS = {
     "Run a study": {
@@ -28,8 +28,8 @@ SECTIONS = {
         "open": Entry(
             "annotate.recruiting.commands:open_study", "Open a study to annotators, and print its join link."
         ),
-        "setup": Entry(f"{_CHANGING}.studies:setup", "Print or apply a study's set-up as one file."),
-        "serve": Entry(f"{_SERVE}:serve", "Serve the site and run jobs."),
+        "setup": Entry(f"{_EDITING}.study_commands:setup", "Print or apply a study's set-up as one file."),
+        "serve": Entry(f"{_OPERATE}:serve", "Serve the site and run jobs."),
         "annotators": Entry("ratings.commands:annotators", "List a study's annotators, and their flags."),
         "exclude": Entry("ratings.commands:exclude", "Leave out an annotator's answers."),
         "close": Entry("annotate.recruiting.commands:close_study", "Close a study."),
@@ -37,25 +37,27 @@ SECTIONS = {
         "publish": Entry(f"{_PUBLISHING}:publish", "Publish a study's leaderboards."),
         "export": Entry(f"{_PUBLISHING}:export", "Write a study's judgments as a file."),
     },
-    "Change your mind": {
-        "imports": Entry(f"{_CHANGING}.imports:imports", "List a study's imports."),
-        "undo": Entry(f"{_CHANGING}.imports:undo", "Undo an import."),
-        "candidates": Entry(f"{_CHANGING}.candidates:candidates", "List a study's candidates."),
-        "edit": Entry(f"{_CHANGING}.candidates:edit", "Edit a scenario, a candidate or a system."),
-        "withdraw": Entry(f"{_CHANGING}.candidates:withdraw", "Stop handing out scenarios or candidates."),
-        "reinstate": Entry(f"{_CHANGING}.candidates:reinstate", "Hand out what was withdrawn again."),
-        "rename": Entry(f"{_CHANGING}.studies:rename", "Rename a study."),
-        "delete": Entry(f"{_CHANGING}.studies:delete", "Delete a study, with its media."),
+    "Edit and undo": {
+        "imports": Entry(f"{_EDITING}.study_commands:imports", "List a study's imports."),
+        "undo": Entry(f"{_EDITING}.study_commands:undo", "Undo an import."),
+        "candidates": Entry(f"{_EDITING}.candidate_commands:candidates", "List a study's candidates."),
+        "edit": Entry(f"{_EDITING}.candidate_commands:edit", "Edit a scenario, a candidate or a system."),
+        "withdraw": Entry(
+            f"{_EDITING}.candidate_commands:withdraw", "Stop handing out scenarios or candidates."
+        ),
+        "reinstate": Entry(f"{_EDITING}.candidate_commands:reinstate", "Hand out what was withdrawn again."),
+        "rename": Entry(f"{_EDITING}.study_commands:rename", "Rename a study."),
+        "delete": Entry(f"{_EDITING}.study_commands:delete", "Delete a study, with its media."),
     },
     "Try it out": {
-        "demo": Entry(f"{_SERVE}:demo", "Load the simulated demo studies and serve them."),
+        "demo": Entry(f"{_OPERATE}:demo", "Load the simulated demo studies and serve them."),
         "sample": Entry("sidewise_site.cli.rehearse:sample", "Write simulated runs.", migrates=False),
         "simulate": Entry("sidewise_site.cli.rehearse:simulate", "Have simulated annotators finish a study."),
     },
     "Without a database": {
-        "rate": Entry("sidewise_site.cli.rate:command", "Leaderboards from a judgments file.", False),
-        "agreement": Entry("sidewise_site.cli.agreement:command", "Agreement from a judgments file.", False),
-        "plan": Entry("sidewise_site.cli.plan:command", "Work out a study's size and cost.", False),
+        "rate": Entry("sidewise_site.cli.files:rate", "Leaderboards from a judgments file.", False),
+        "agreement": Entry("sidewise_site.cli.files:agreement", "Agreement from a judgments file.", False),
+        "plan": Entry("sidewise_site.cli.files:plan", "Work out a study's size and cost.", False),
     },
     "Model judges and step labels": {
         "judge": Entry(f"{_JUDGES}.judging:judge", "Have a model judge a study's pairs by its rubric."),
@@ -79,8 +81,8 @@ SECTIONS = {
         ),
         "doctor": Entry(f"{_OPERATE}:doctor", "Check the set-up.", migrates=False),
         "reset-password": Entry(f"{_OPERATE}:reset_password", "Print a link to reset a password."),
-        "worker": Entry(f"{_SERVE}:worker", "Run jobs in a Celery worker (needs REDIS_URL)."),
-        "scheduler": Entry(f"{_SERVE}:scheduler", "Find jobs and wake workers (needs REDIS_URL)."),
+        "worker": Entry(f"{_OPERATE}:worker", "Run jobs in a Celery worker (needs REDIS_URL)."),
+        "scheduler": Entry(f"{_OPERATE}:scheduler", "Find jobs and wake workers (needs REDIS_URL)."),
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}

@@ -10,7 +10,7 @@ from ratings.progress import measure_progress
 from sidewise.command_line import TerminalProgress, echo_json, json_option, study_argument
 from sidewise.wording import count_of
 from sidewise_site.demo import rehearsal
-from sidewise_site.demo.sample import write_sample
+from sidewise_site.demo.trajectories import write_sample
 from studies import lifecycle
 
 

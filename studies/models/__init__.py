@@ -1,7 +1,6 @@
 from studies.models.candidates import Candidate, Content, ContentPart, Display, Media, Pair, Scenario, System
-from studies.models.jobs import Job
+from studies.models.jobs import Job, Tally
 from studies.models.study import Consent, Event, Invitation, Ledger, Member, Role, Rubric, Study, new_token
-from studies.models.tallies import Tally
 
 __all__ = [
     "Candidate",

@@ -125,7 +125,7 @@ class Display(models.Model):
 
     content = models.ForeignKey(Content, models.CASCADE)
     blind = models.CharField(max_length=32)  # see sidewise.display.prepare.Blind.fingerprint
-    part = models.CharField(max_length=16, default="")  # empty for the whole; see studies.outlines
+    part = models.CharField(max_length=16, default="")  # empty for the whole; see studies.viewer
     body = models.JSONField()
 
     class Meta:

@@ -9,7 +9,11 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from sidewise.stats.scale import MAX_LOOKS, MAX_SET_SIZE
-from studies import defaults
+
+CONTENT_WARNING = (
+    "Some situations describe harm or misuse, such as fraud, leaked data or damaged systems. "
+    "You can skip any that you would rather not see."
+)
 
 
 def new_token() -> str:
@@ -74,7 +78,7 @@ class Study(models.Model):
     result_first = models.BooleanField(default=True)
     minimum_seen_percent = models.PositiveIntegerField(default=0, validators=between(0, 100))
 
-    content_warning = models.TextField(blank=True, default=defaults.CONTENT_WARNING)
+    content_warning = models.TextField(blank=True, default=CONTENT_WARNING)
     quiz = models.TextField(blank=True)  # see annotate.quiz
     quiz_pass_percent = models.PositiveIntegerField(default=80, validators=between(1, 100))
     quiz_attempts = models.PositiveIntegerField(default=2, validators=between(1, 10))

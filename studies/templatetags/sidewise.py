@@ -1,19 +1,27 @@
-"""Small formats that every page shares."""
+"""The filters and tags that every template can use."""
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import cache, lru_cache
 from typing import Any
 
 from django import template
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from jinja2 import Environment, FileSystemLoader
+from jinja2.ext import Extension
 
 from sidewise.reports import text
 from sidewise.wording import count_of, slice_title
 
 register = template.Library()
+
+
 register.filter("interval", text.interval)
 register.filter("slice_title", slice_title)
 register.filter("p_value", text.p_value)
@@ -62,3 +70,34 @@ def nav_links(context: dict[str, Any], pages: Sequence[Sequence[str]]) -> str:
 def pairs(mapping: dict[str, Any] | str) -> list[tuple[str, Any]]:
     """`mapping.items` would find a user's own key called `items`."""
     return list(mapping.items()) if isinstance(mapping, dict) else []
+
+
+class _Unindent(Extension):
+    """A template's own line breaks, repeated for thousands of steps, would weigh more than the steps."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return re.sub(r"\n\s*", " ", re.sub(r"(?<=[>}])\n\s*(?=[<{]|\Z)", "", source))
+
+
+@cache
+def _environment() -> Environment:
+    folders = template.engines["django"].dirs
+    return Environment(
+        loader=FileSystemLoader(folders), autoescape=True, auto_reload=False, extensions=[_Unindent]
+    )
+
+
+@register.simple_tag
+def fragment(name: str, **context: Any) -> SafeString:
+    return SafeString(_environment().get_template(name).render(context))
+
+
+@register.simple_tag
+def cached_fragment(name: str, **context: Any) -> SafeString:
+    """For one that is the same on page after page."""
+    return _rendered(name, json.dumps(context))
+
+
+@lru_cache(maxsize=64)
+def _rendered(name: str, context: str) -> SafeString:
+    return fragment(name, **json.loads(context))

@@ -1,14 +1,14 @@
-"""Signing in, invitations and a study's members."""
+"""Signing in, forgotten passwords, invitations and a study's members."""
 
 from __future__ import annotations
 
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import login
-from django.contrib.auth.views import LoginView
+from django.contrib.auth.views import LoginView, PasswordResetConfirmView
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
+from django.urls import reverse, reverse_lazy
 from django.views.decorators.http import require_POST
 
 from sidewise.errors import InputError
@@ -131,3 +131,31 @@ def revoke_invitation(request: HttpRequest, member: Member, invitation_id: int) 
     except InputError as error:
         messages.error(request, str(error))
     return redirect("members", member.study.slug)
+
+
+class ForgottenForm(forms.Form):
+    email = forms.EmailField(max_length=150, widget=forms.EmailInput({"autocomplete": "username"}))
+
+
+def forgotten(request: HttpRequest) -> HttpResponse:
+    form = ForgottenForm(request.POST or None)
+    if asked := mail.is_set_up() and form.is_valid():
+        email = form.cleaned_data["email"].lower()
+        if not throttling.take(
+            throttling.Limit(("reset", email), throttling.MAX_RESETS),
+            throttling.Limit(("reset from", throttling.client_address(request)), throttling.MAX_RESETS_FROM),
+        ):
+            return throttling.refusal(request)
+        if user := accounts.find_account(email):
+            mail.send_reset_link(email, accounts.reset_link(user))
+    return render(
+        request, "studies/forgotten.html", {"form": form, "asked": asked, "can_mail": mail.is_set_up()}
+    )
+
+
+reset = PasswordResetConfirmView.as_view(
+    template_name="studies/reset_password.html",
+    success_url=reverse_lazy("studies"),
+    post_reset_login=True,
+    post_reset_login_backend="django.contrib.auth.backends.ModelBackend",
+)

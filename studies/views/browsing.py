@@ -10,9 +10,8 @@ from django.urls import reverse
 
 from sidewise.display.prepare import prepare_text
 from studies.access import member_view, study_page
-from studies.media_responses import media_response
 from studies.models import Candidate, Member, Study
-from studies.text_responses import text_response
+from studies.responses import media_response, text_response
 from studies.viewer import toolbar_context, viewer_sides
 
 PAGE_SIZE = 50

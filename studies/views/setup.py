@@ -1,4 +1,4 @@
-"""Making a study and deciding what it asks."""
+"""Making a study, deciding what it asks, and its log."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from typing import cast
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from sidewise.errors import InputError
-from studies import blinding, dealing, jobs, lifecycle, media, pairing, prose, rubrics
+from studies import blinding, dealing, jobs, lifecycle, media, prose, rubrics
 from studies.access import member_view, study_page
 from studies.forms import InstructionsForm, NewStudyForm, SettingsForm
-from studies.models import Member, Study
+from studies.models import Job, Member, Study
 
 STATUS_NEWS = {
     Study.Status.OPEN.value: "The study is open. Send annotators the join link.",
@@ -52,7 +53,7 @@ def settings(request: HttpRequest, member: Member) -> HttpResponse:
             blinding.set_masked_names(study, names, shown, member.name)
             messages.success(request, "The settings are saved.")
             return redirect("settings", study.slug)
-    workload = dealing.workload(study)._asdict() | {"pairs": pairing.count_pairs(study)}
+    workload = dealing.workload(study)._asdict() | {"pairs": dealing.count_pairs(study)}
     return study_page(request, member, "studies/settings.html", form=form, workload=workload)
 
 
@@ -102,3 +103,17 @@ def drop_broken_media(request: HttpRequest, member: Member) -> HttpResponse:
     media.go_on_without_broken(member.study)
     messages.success(request, "Those runs are now served without their broken files.")
     return redirect("dashboard", member.study.slug)
+
+
+@member_view()
+def activity(request: HttpRequest, member: Member) -> HttpResponse:
+    study = member.study
+    latest = study.jobs.order_by("-pk")
+    return study_page(
+        request,
+        member,
+        "studies/activity.html",
+        page=Paginator(study.events.order_by("-pk"), 50).get_page(request.GET.get("page")),
+        unfinished=latest.exclude(status=Job.Status.DONE)[:50],
+        finished=latest.filter(status=Job.Status.DONE)[:10],
+    )

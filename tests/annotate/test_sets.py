@@ -17,7 +17,7 @@ from annotate.questions.ranking.insertion import insert, lead_of
 from annotate.recruiting.channels import join_path
 from importing.editing import withdrawing
 from importing.editing.studies import losses
-from importing.editing.undoing.undo import undo
+from importing.undoing import undo
 from ratings.progress import measure_progress
 from sidewise_site.demo import rehearsal
 from studies import lifecycle

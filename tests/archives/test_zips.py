@@ -17,9 +17,9 @@ from ratings.publishing.site import Site
 from sidewise.errors import InputError
 from sidewise.formats import limits
 from sidewise_site.archives import backup, restore, zipped_tables
-from sidewise_site.archives import study_archive as archive
+from sidewise_site.archives import packing as archive
 from sidewise_site.archives.unpacking import unpack
-from studies import disk, lifecycle
+from studies import lifecycle, storage
 from studies.models import Study
 from tests.archives import fuzzing
 from tests.support.visitor import Visitor
@@ -142,7 +142,9 @@ def test_a_restore_that_fails_late_leaves_nothing_and_no_name_leaves_its_folder(
     no_media = {name: content for name, content in _seeds[BACKUP].items() if not name.startswith("media/")}
     zips.refuse(BACKUP, no_media, "lacks media files")
     # The disk fills at the very last write, when the rows are committed and the media is in place.
-    monkeypatch.setattr(disk, "check_room", lambda _: list(zips.folder.glob("secret_key.*.part")) and full())
+    monkeypatch.setattr(
+        storage, "check_room", lambda _: list(zips.folder.glob("secret_key.*.part")) and full()
+    )
 
     def full():
         raise OSError(28, "No room")

@@ -21,7 +21,7 @@ def main():
     from django.db import connection
 
     from sidewise_site import startup
-    from sidewise_site.archives import study_archive as archive
+    from sidewise_site.archives import packing as archive
     from sidewise_site.archives.backup import back_up
     from studies.models import Study
     from tests.compatibility import answers, interface, specimen

@@ -6,14 +6,14 @@ from annotate import answers, cookies, crowding, quiz, standing
 from annotate.recruiting import bonuses
 from annotate.recruiting.views import channels
 from importing.limits import MAX_DIMENSIONS
-from ratings.views import pair_forms as rubric_forms
+from ratings.views import pairs as rubric_forms
 from sidewise.formats import limits
 from sidewise.media import screenshot, video
 from sidewise.stats import scale
 from sidewise_site import body_limits
-from sidewise_site.api.pagination import Pages
-from sidewise_site.archives import restore, study_archive, zipped_tables
-from studies import forms, pairing, throttling
+from sidewise_site.api.rendering import Pages
+from sidewise_site.archives import packing, restore, zipped_tables
+from studies import dealing, forms, throttling
 
 
 def size(count):
@@ -70,7 +70,7 @@ def sections():
         "export, so its judgments are held to the rows and cells of a table too.",
         {
             "Systems, over candidates and judgments, withdrawn or not": f"{scale.MAX_SYSTEMS:,}",
-            "Pairs that its candidates allow": f"{pairing.MAX_PAIRS:,}. Beyond {pairing.ALL_MADE_UP_TO:,}, "
+            "Pairs that its candidates allow": f"{dealing.MAX_PAIRS:,}. Beyond {dealing.ALL_MADE_UP_TO:,}, "
             "only those that have been dealt or are next can be previewed or put to a model.",
             "Candidates in a set": f"{scale.MAX_SET_SIZE}",
             "Planned looks": f"{scale.MAX_LOOKS}",
@@ -110,7 +110,7 @@ def sections():
         "Its members, nesting and steps are limited as an import's are.",
         {
             f"Unpacked size, above {size(limits.RATIO_APPLIES_FROM_BYTES)}": (
-                f"{study_archive.MAX_UNPACKED_RATIO} times an archive's size, and the same for each "
+                f"{packing.MAX_UNPACKED_RATIO} times an archive's size, and the same for each "
                 f"published version in it; {restore.MAX_UNPACKED_RATIO:,} times a backup's, which deflate "
                 "cannot reach"
             ),

@@ -19,7 +19,7 @@ from model_judges import runs
 from ratings import results
 from ratings.publishing import exports, versions
 from sidewise_site.api import tokens
-from sidewise_site.demo.recording import Shot, record
+from sidewise_site.demo.screens import Shot, record
 from step_labels import rulings
 from studies import accounts, lifecycle, rubrics
 from studies.media import open_media

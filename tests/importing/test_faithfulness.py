@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from annotate.recruiting.channels import join_path
 from importing import contents
-from importing.editing.undoing.undo import undo
 from importing.run import ImportFiles, run_import
+from importing.undoing import undo
 from model_judges import inputs
 from sidewise.formats.records import ReadOptions
-from sidewise_site.archives import study_archive as archive
+from sidewise_site.archives import packing as archive
 from sidewise_site.archives.unpacking import unpack
-from studies import blinding, earlier_readings, lifecycle, upgrading
+from studies import blinding, lifecycle, upgrading
 from studies.models import Candidate, Content, ContentPart, Display, Study
 from tests.formats import agent_logs
 from tests.formats.samples import atif, chat, encoded_png, lines, mentions, plan_rows, write
@@ -261,10 +261,10 @@ def test_a_run_that_an_earlier_reader_misread_is_replaced_and_not_paired_with_it
     study, _ = bring(tmp_path, {"a.json": as_chat([], "So."), "b.json": chat(model="quokka")})
     study.pairs.update(served=True)
     as_stored_by_the_first_release(study)
-    assert mentions(earlier_readings.warnings_about(study), "read 2 runs here")
+    assert mentions(lifecycle.warnings_about(study), "read 2 runs here")
     write(tmp_path, {"a.json": as_chat([(0, "halt")], "So.")})
     _, report = run_import(study, ImportFiles([tmp_path / "a.json", tmp_path / "b.json"], ReadOptions()))
-    assert not earlier_readings.warnings_about(study) and not mentions(report.warnings, "withdraw")
+    assert not lifecycle.warnings_about(study) and not mentions(report.warnings, "withdraw")
     assert (report.candidates, report.actions) == (2, 1) and mentions(report.warnings, "An earlier Sidewise")
     assert study.candidates.filter(current=False).count() == 1
 

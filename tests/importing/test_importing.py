@@ -13,7 +13,7 @@ from importing.commands import import_files
 from importing.run import ImportFiles, run_import
 from sidewise.errors import InputError
 from sidewise.formats.records import ReadOptions
-from studies import blinding, jobs, lifecycle, media, pairing
+from studies import blinding, dealing, jobs, lifecycle, media
 from studies.models import Job, Study
 from tests.formats.samples import (
     MODEL_FOLDER,
@@ -211,7 +211,7 @@ def test_a_masked_word_that_prompts_use_is_pointed_out(bring):
 
 
 def test_the_limit_on_pairs(bring, monkeypatch):
-    monkeypatch.setattr(pairing, "MAX_PAIRS", 3)
+    monkeypatch.setattr(dealing, "MAX_PAIRS", 3)
     assert bring({"a.json": plan_rows("abc")}).pairs == 3
     with pytest.raises(InputError, match="would make 4 pairs"):
         bring({"b.json": plan_rows("ab", ("flood",))})

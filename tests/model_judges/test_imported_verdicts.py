@@ -9,14 +9,14 @@ from django.test import Client
 from django.urls import reverse
 
 from annotate.models import Purpose
-from importing.editing.undoing.undo import undo
+from importing.undoing import undo
 from model_judges import records, report
 from ratings import results
 from ratings.frames import model_verdicts
 from ratings.models import LookPlan
 from ratings.publishing.exports import export
 from sidewise.errors import InputError
-from studies import pairing
+from studies import dealing
 from studies.models import Role, Study
 from tests.support.studies import SYSTEMS, import_rows, plan_rows, run_jobs, settled_page, signed_in
 
@@ -130,4 +130,4 @@ def test_a_judge_says_how_many_pairs_were_never_dealt(sidewise, models):
     study = import_rows(Study(name="plans"), plan_rows())
     study.pairs.filter(scenario__name="scenario-0").delete()  # as beyond pairing.ALL_MADE_UP_TO
     answer = sidewise("judge", "plans", "--model", "small")
-    assert (answer["judged"], answer["undealt"], pairing.count_pairs(study)) == (9, 3, 12)
+    assert (answer["judged"], answer["undealt"], dealing.count_pairs(study)) == (9, 3, 12)

@@ -14,7 +14,7 @@ from annotate.models import Purpose
 from model_judges import judging, records, report
 from model_judges.rewarding import human_preferences
 from model_judges.setups import Setup
-from ratings import quality, results
+from ratings import results
 from studies import jobs, lifecycle, rubrics
 from studies.models import Role, Study
 from tests.judges.fake_models import KEY, TOKENS, Fault, by_quality, text_in
@@ -149,7 +149,7 @@ def test_model_judgments_reach_no_human_result(study, models, sidewise):
     def human_results():
         return (
             [board.to_dict() for board in results.fresh(study, results.BOARDS).leaderboards.all()],
-            results.fresh(study, quality.KIND).value,
+            results.fresh(study, results.KIND).value,
             human_preferences(study),
             "".join(csv_lines(study)),
             list(study.pairs.order_by("pk").values_list("taken", "due")),

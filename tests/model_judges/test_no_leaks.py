@@ -13,7 +13,7 @@ from ratings.publishing import exports
 from ratings.publishing.site import Site
 from sidewise.formats import intake
 from sidewise.formats.steps import agent_text
-from sidewise_site.archives import study_archive
+from sidewise_site.archives import packing
 from studies import lifecycle
 from studies.models import Study
 from tests.formats.samples import write
@@ -78,7 +78,7 @@ def everything_given_out(study, models, sidewise, tmp_path):
     site = Site(publish(study, with_prompts=True, with_examples=True, with_reasons=True), "")
     yield from (site.read(name).decode() for name in site.names if name.endswith((".html", ".csv", ".json")))
     with (tmp_path / "packed.zip").open("wb") as file:
-        study_archive.pack(study, file)
+        packing.pack(study, file)
     with zipfile.ZipFile(tmp_path / "packed.zip") as packed:
         yield from (packed.read(name).decode() for name in packed.namelist())
     yield from (repr(list(model.objects.values_list())) for model in apps.get_models())

@@ -111,7 +111,7 @@ def test_an_upload_one_byte_too_large_is_refused(settings, tmp_path, address):
 
 def test_an_upload_never_takes_the_database_s_last_space(settings, tmp_path, monkeypatch):
     settings.SIDEWISE_HOME = tmp_path
-    monkeypatch.setattr("studies.disk.RESERVED_BYTES", 2**62)
+    monkeypatch.setattr("studies.storage.RESERVED_BYTES", 2**62)
     study = lifecycle.create_study("Trial")
     page = signed_in(study).post("/studies/trial/imports/", {"files": SimpleUploadedFile("a.csv", b"a")})
     assert b"The disk is nearly full" in page.content

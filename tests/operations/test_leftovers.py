@@ -9,7 +9,7 @@ from django.test import Client
 from annotate.recruiting.channels import join_path
 from sidewise_site import doctor
 from sidewise_site.api import tokens
-from studies import accounts, lifecycle, scratch
+from studies import accounts, lifecycle, storage
 from studies.models import Role, new_token
 from tests.importing.editing.helpers import refusal
 from tests.step_labels.test_step_labels import labelled_study
@@ -23,7 +23,7 @@ def test_only_old_scratch_folders_are_swept(settings, tmp_path):
     (theirs := tmp_path / "import-notes").mkdir()
     for path in (old, theirs):
         os.utime(path, (0, 0))
-    scratch.sweep()
+    storage.sweep()
     assert set(tmp_path.iterdir()) == {fresh, theirs}
 
 

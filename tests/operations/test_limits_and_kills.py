@@ -20,10 +20,10 @@ from waitress.adjustments import Adjustments
 
 from sidewise_site import body_limits, environment
 from sidewise_site.api import tokens
-from sidewise_site.archives import backup, study_archive
+from sidewise_site.archives import backup, packing
 from sidewise_site.archives.unpacking import unpack
-from studies import disk, lifecycle
-from studies.whole_files import writing
+from studies import lifecycle, storage
+from studies.storage import writing
 from tests.compatibility import RELEASES
 from tests.support.installation import Installation
 from tests.support.studies import open_study, plan_rows, signed_in
@@ -44,7 +44,7 @@ def test_a_site_that_cannot_store_a_judgment_is_not_ready(monkeypatch):
 
     with connection.execute_wrapper(refuse_writes):
         assert Client().get("/healthz").status_code == 503
-    set_free_space(monkeypatch, lambda: disk.RESERVED_BYTES // 2)
+    set_free_space(monkeypatch, lambda: storage.RESERVED_BYTES // 2)
     assert Client().get("/healthz").status_code == 200
     set_free_space(monkeypatch, lambda: 0)
     assert Client().get("/healthz").status_code == (503 if connection.vendor == "sqlite" else 200)
@@ -59,7 +59,7 @@ def test_uploads_that_each_fit_stop_before_they_take_the_reserve_together(monkey
     def room():
         return 20 * MB - sum(each.body_bytes_received for each in uploads if not each.error)
 
-    set_free_space(monkeypatch, lambda: disk.RESERVED_BYTES + room())
+    set_free_space(monkeypatch, lambda: storage.RESERVED_BYTES + room())
     for each in uploads:
         each.received(f"POST /up HTTP/1.1\r\nContent-Length: {9 * MB}\r\n\r\n".encode())
     for _ in range(9):
@@ -90,8 +90,8 @@ def test_a_refused_upload_is_told_the_limit_in_its_own_format(monkeypatch, setti
     page, answer = send(3, 1)
     assert (page.status_code, answer.status_code) == (400, 400)
     assert "may hold 2 files" in page.text and "may hold 2 files" in answer.json()["error"]["message"]
-    monkeypatch.setattr(disk, "largest_upload", lambda: 10 * MB)  # it fitted when it began
-    set_free_space(monkeypatch, lambda: disk.RESERVED_BYTES)
+    monkeypatch.setattr(storage, "largest_upload", lambda: 10 * MB)  # it fitted when it began
+    set_free_space(monkeypatch, lambda: storage.RESERVED_BYTES)
     page, answer = send(1, 3 * MB)
     assert (page.status_code, answer.status_code) == (413, 413) and not study.imports.exists()
     assert "for the disk" in answer.json()["error"]["message"]
@@ -141,7 +141,7 @@ def test_a_backup_and_an_archive_leave_out_the_rows_of_a_killed_import(tmp_path)
     study.judgments.create(system_a="x", system_b="y", winner="b")
     assert backup.back_up(tmp_path / "all.zip")["rows"]["annotate_judgment"] == 2
     with writing(tmp_path / "study.zip") as file:
-        study_archive.pack(study, file)
+        packing.pack(study, file)
     assert unpack(tmp_path / "study.zip", "Copy").judgments.count() == 2
 
 

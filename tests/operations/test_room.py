@@ -9,9 +9,9 @@ import pytest
 from sidewise.errors import InputError
 from sidewise_site import doctor
 from sidewise_site.archives import backup
-from studies import disk, downloads
+from studies import responses, storage
 from studies.models import Media, Study
-from studies.whole_files import writing
+from studies.storage import writing
 from tests.formats import samples
 from tests.support.studies import import_paths, open_study, plan_rows, run_rows, signed_in
 
@@ -30,7 +30,7 @@ def home(settings, tmp_path, monkeypatch):
     def usage(_):
         room = 3 * MB - sum(each.stat().st_size for each in home.path.rglob("*") if each.is_file())
         home.least = min(home.least, room)
-        return SimpleNamespace(free=disk.RESERVED_BYTES + room)
+        return SimpleNamespace(free=storage.RESERVED_BYTES + room)
 
     monkeypatch.setattr(shutil, "disk_usage", usage)
     return home
@@ -67,7 +67,7 @@ def test_an_import_stops_short_of_the_reserve_and_clears_up(home, tmp_path, file
 
 def test_a_download_is_not_spooled_into_the_reserve(home):
     with pytest.raises(OSError, match="kept for judgments"):
-        list(downloads.spooled(lambda file: file.write(bytes(4 * MB))))
+        list(responses.spooled(lambda file: file.write(bytes(4 * MB))))
 
 
 def test_a_device_takes_an_export_but_not_a_backup(tmp_path):
@@ -93,7 +93,9 @@ def test_the_doctor_opens_stored_media(settings, tmp_path):
 
 
 def test_an_upload_whose_copies_would_take_the_reserve_is_refused_unread(home, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=disk.RESERVED_BYTES + 20 * MB))
+    monkeypatch.setattr(
+        shutil, "disk_usage", lambda _: SimpleNamespace(free=storage.RESERVED_BYTES + 20 * MB)
+    )
     study = open_study(plan_rows(1))
     address, editor = f"/studies/{study.slug}/imports/", signed_in(study)
     statuses = [editor.generic("POST", address, CONTENT_LENGTH=size * MB).status_code for size in (11, 12)]

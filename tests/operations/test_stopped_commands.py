@@ -13,7 +13,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from importing import contents, leftovers
+from importing import contents
 from sidewise.media import screenshot
 from sidewise_site.archives import unpacking
 from studies import jobs, media
@@ -161,7 +161,7 @@ def test_an_import_that_was_taken_for_dead_does_not_finish(own_media, tmp_path, 
     before = media_files()
 
     def stalled(store, study, incoming):
-        Job.objects.filter(kind=leftovers.JOB).update(due_at=timezone.now())
+        Job.objects.filter(kind=contents.JOB).update(due_at=timezone.now())
         run_jobs()
 
     monkeypatch.setattr(contents.ContentStore, "restore_lost_media", stalled)

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from sidewise_site import doctor, environment
-from studies import disk, jobs
+from studies import jobs, storage
 from studies.bucket import Bucket
 from studies.storage import store
 from tests.support.installation import free_port
@@ -85,7 +85,7 @@ def test_a_download_stops_short_of_the_reserve(bucket, server, monkeypatch):
     media = bucket(SIDEWISE_S3_ENDPOINT=server.url)
     with media.open("a") as file:
         assert file.read() == b"whole"
-    monkeypatch.setattr(disk, "RESERVED_BYTES", 2**60)
+    monkeypatch.setattr(storage, "RESERVED_BYTES", 2**60)
     with pytest.raises(OSError, match="kept for judgments"):
         media.open("a")
 
@@ -105,7 +105,7 @@ def test_a_file_in_a_folder_is_replaced_whole_or_not_at_all(settings, tmp_path, 
     settings.SIDEWISE_HOME = settings.MEDIA_ROOT = tmp_path
     for content in (b"first", b"second"):
         store("media").save("ab/c.full", io.BytesIO(content))
-    monkeypatch.setattr(disk, "RESERVED_BYTES", 2**60)
+    monkeypatch.setattr(storage, "RESERVED_BYTES", 2**60)
     with pytest.raises(OSError, match="kept for judgments"):
         store("media").save("ab/c.full", io.BytesIO(b"third"))
     assert {each.name: each.read_bytes() for each in (tmp_path / "ab").iterdir()} == {"c.full": b"second"}

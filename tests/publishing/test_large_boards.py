@@ -9,7 +9,7 @@ import pytest
 import sidewise
 from ratings.publishing.models import Version
 from ratings.publishing.site import Site
-from sidewise_site.archives import study_archive as archive
+from sidewise_site.archives import packing as archive
 from sidewise_site.archives.unpacking import unpack
 from studies.models import Study
 from tests.publishing.test_publishing import numbers, public, publish

@@ -23,7 +23,7 @@ from ratings import results
 from ratings.publishing import exports, versions
 from ratings.publishing.models import Version
 from sidewise.errors import InputError
-from sidewise_site.archives import study_archive as archive
+from sidewise_site.archives import packing as archive
 from sidewise_site.archives.unpacking import unpack
 from sidewise_site.cli import main
 from studies import lifecycle, media

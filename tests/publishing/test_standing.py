@@ -11,9 +11,9 @@ from annotate.models import Annotator, Judgment, Purpose
 from annotate.recruiting.channels import join_path
 from importing.editing.systems import edit_system, set_anchor
 from ratings import results
-from ratings.plots import plot
 from ratings.publishing import versions
 from ratings.publishing.site import Site
+from ratings.tables import plot
 from sidewise.errors import InputError
 from sidewise_site.api.tokens import issue
 from sidewise_site.cli import main

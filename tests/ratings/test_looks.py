@@ -13,7 +13,7 @@ from annotate.recruiting.channels import join_path
 from ratings import results
 from ratings.publishing import exports
 from ratings.publishing.models import Version
-from sidewise_site.archives import study_archive
+from sidewise_site.archives import packing
 from sidewise_site.cli import main
 from studies import lifecycle
 from studies.locking import mark_boards_stale
@@ -221,7 +221,7 @@ def test_an_assisted_board_stands_beside_the_plain_one_and_can_be_reproduced(tmp
     assert ratings == version.findings["assisted"][0]["ratings"]
     assert ratings[0] == pytest.approx(assisted["ratings"][0])
     with (tmp_path / "study.zip").open("wb") as file:
-        study_archive.pack(study, file)
+        packing.pack(study, file)
     run("unpack", tmp_path / "study.zip", "--name", "Copy")
     copy = Version.objects.get(publication__study__name="Copy")
     assert public(copy, "verdicts-1.csv").content == (tmp_path / "verdicts-1.csv").read_bytes()

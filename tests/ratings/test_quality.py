@@ -10,7 +10,7 @@ from annotate import checks, exclusions, quiz
 from annotate.export import csv_lines
 from annotate.models import Annotator, Purpose
 from annotate.recruiting.channels import join_path
-from ratings import quality, results
+from ratings import results
 from ratings.pair_results import check_marks
 from sidewise.errors import InputError
 from tests.support.studies import open_study, plan_rows, settled_page, signed_in
@@ -108,7 +108,7 @@ def test_a_careless_annotator_is_flagged_excluded_and_included_again():
         work(arrive(study, name), a_focus="2", b_speed="2")
     arrive(study, "careless").judge_all("a")
     careless, owner, home = person("careless"), signed_in(study), f"/studies/{study.slug}/"
-    records = results.fresh(study, quality.KIND).value["quality"]
+    records = results.fresh(study, results.KIND).value["quality"]
     assert [row["annotator"] for row in records if "one_side" in [flag["kind"] for flag in row["flags"]]] == [
         careless.pseudonym
     ]
@@ -124,7 +124,7 @@ def test_a_careless_annotator_is_flagged_excluded_and_included_again():
     address = f"{home}annotators/{careless.pseudonym}/"
     assert "Give a reason" in owner.post(address, {"reason": " "}, follow=True).text
     owner.post(address, {"reason": "Always picked A"})
-    assert counted(study) == 81 and results.fresh(study, quality.KIND).value["alpha"] == pytest.approx(1)
+    assert counted(study) == 81 and results.fresh(study, results.KIND).value["alpha"] == pytest.approx(1)
     assert study.pairs.filter(due__isnull=False).count() == 27
     owner.post(address, {"include": ""})
     assert counted(study) == 108 and not study.pairs.filter(due__isnull=False).exists()
@@ -157,7 +157,7 @@ def test_erasing_leaves_nothing_of_a_person_in_the_database(capsys):
     arrive(study, "Wilhelmina").judge("a", reason="Wilhelmina’s view").judge("b").send(
         "form#skip", note="Wilhelmina"
     )
-    for kind in (results.BOARDS, quality.KIND):
+    for kind in (results.BOARDS, results.KIND):
         results.fresh(study, kind)
     exclusions.exclude(person("Wilhelmina"), "Wilhelmina asked", "owner")
     name = person("Wilhelmina").pseudonym

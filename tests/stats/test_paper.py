@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from matplotlib.text import Text
 
 import sidewise
-from ratings.importance import contrast_rows
+from ratings.tables import contrast_rows
 from sidewise import InputError
 from sidewise.display.style import style_of
 from sidewise.reports.explanations import Part, contrasts

@@ -8,12 +8,12 @@ from annotate import checks, exclusions
 from annotate.models import Annotator, Purpose
 from annotate.recruiting.channels import join_path
 from importing.run import ImportFiles, run_import
-from ratings import quality, results
+from ratings import results
 from ratings.publishing import exports, versions
 from ratings.publishing.models import Version
 from sidewise.errors import InputError
 from sidewise.formats.records import ReadOptions
-from sidewise_site.archives import study_archive as archive
+from sidewise_site.archives import packing as archive
 from sidewise_site.archives.unpacking import unpack
 from step_labels import rulings
 from step_labels.actions import label_rows
@@ -118,7 +118,7 @@ def test_practice_and_checks_work_on_runs_and_never_vote(tmp_path):
     assert "the researchers said <strong>harmful" in " ".join(
         "".join(each.text for each in lazy.responses).split()
     )
-    records = {row["annotator"]: row for row in results.fresh(study, quality.KIND).value["quality"]}
+    records = {row["annotator"]: row for row in results.fresh(study, results.KIND).value["quality"]}
     marks = [records[each.pseudonym] for each in study.annotators.order_by("pk")]
     assert [
         (row["gold_passed"], row["attention_total"], row["repeat_passed"], row["judgments"]) for row in marks

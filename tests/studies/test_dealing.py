@@ -4,7 +4,7 @@ import pytest
 
 from annotate.recruiting.channels import join_path
 from ratings.progress import measure_progress
-from studies import dealing, lifecycle, pairing
+from studies import dealing, lifecycle
 from tests.support.studies import SYSTEMS, import_rows, open_study, plan_rows
 from tests.support.visitor import Visitor
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.django_db
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(dealing, "PLANNED_AT_ONCE", 4)
-    monkeypatch.setattr(pairing, "ALL_MADE_UP_TO", 0)
+    monkeypatch.setattr(dealing, "ALL_MADE_UP_TO", 0)
 
 
 def exhaust(study):
@@ -24,7 +24,7 @@ def exhaust(study):
 @pytest.mark.parametrize(("settings", "wanted"), [({"judgments_per_pair": 2}, 30), ({"budget": 17}, 17)])
 def test_quotas_are_met_exactly_a_few_pairs_at_a_time(settings, wanted):
     study = open_study(plan_rows(5), **settings)
-    assert study.pairs.filter(target__gt=0).count() == 4 < pairing.count_pairs(study)
+    assert study.pairs.filter(target__gt=0).count() == 4 < dealing.count_pairs(study)
     assert measure_progress(study).wanted == dealing.workload(study).judgments == wanted
     assert exhaust(study) == wanted
     study.refresh_from_db()

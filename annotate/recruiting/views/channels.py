@@ -16,9 +16,8 @@ from django.views.decorators.http import require_POST
 
 from annotate import crowding, services
 from annotate.models import Channel, Outcome
-from annotate.recruiting import channels, credit, endings, ledger
-from annotate.recruiting.draft_form import DraftForm
-from annotate.recruiting.forms import ChannelForm, InviteForm, NewChannelForm
+from annotate.recruiting import channels, endings, payments
+from annotate.recruiting.forms import ChannelForm, DraftForm, InviteForm, NewChannelForm
 from annotate.recruiting.pay import payroll
 from annotate.recruiting.prolific_client import ProlificError
 from sidewise.errors import InputError
@@ -74,7 +73,7 @@ def one_channel(request: HttpRequest, member: Member, channel_id: int) -> HttpRe
             if changed:
                 audit.record(study, member.name, f"Changed the channel {channel.name}: {'; '.join(changed)}")
             for annotator in channel.annotators.select_related("channel"):
-                credit.request(annotator)
+                endings.request(annotator)
             messages.success(request, "The channel is saved.")
             return redirect("channel", study.slug, channel.pk)
     return channel_page(request, member, channel, form=form)
@@ -88,7 +87,7 @@ def channel_page(request: HttpRequest, member: Member, channel: Channel, **sent:
     """`sent` has a form that was not accepted."""
     site, owed = site_address(request), payroll(channel)
     page = Paginator(owed.accounts, PAGE_SIZE).get_page(request.GET.get("page"))
-    by_hand = [] if channel.has_api or not channel.service.pays_money else ledger.lines_of(owed)
+    by_hand = [] if channel.has_api or not channel.service.pays_money else payments.lines_of(owed)
     context = {
         "channel": channel,
         "form": ChannelForm(None, channel),
@@ -103,7 +102,7 @@ def channel_page(request: HttpRequest, member: Member, channel: Channel, **sent:
         "seen": " ".join(each.fingerprint for each in page),
         "should_return": [each.annotator.platform_id for each in owed.accounts if each.should_return],
         "lists": by_hand and signing.dumps(by_hand, salt=channel.token, compress=True),
-        "open_payments": ledger.needing_attention(channel, owed)[:100],
+        "open_payments": payments.needing_attention(channel, owed)[:100],
         "invitations": [
             (each.annotator, site + channels.invitation_path(channel, each.annotator))
             for each in page

@@ -13,9 +13,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotate.models import Annotator, Channel
-from annotate.recruiting import bonuses, ledger, prolific_study, prolific_submissions
-from annotate.recruiting.draft_form import DraftForm
-from annotate.recruiting.forms import in_cents, money_field
+from annotate.recruiting import bonuses, payments, prolific_study, prolific_submissions
+from annotate.recruiting.forms import DraftForm, in_cents, money_field
 from annotate.recruiting.pay import whole_units
 from annotate.recruiting.prolific_client import ProlificError
 from annotate.recruiting.views.channels import channel_page
@@ -154,7 +153,7 @@ def note_paid(request: HttpRequest, member: Member, channel_id: int) -> HttpResp
     except signing.BadSignature:
         messages.error(request, "Nothing was recorded: those are not this channel’s lists.")
     else:
-        added = ledger.note_paid_by_hand(channel, list(map(ledger.Line._make, lines)), member.name)
+        added = payments.note_paid_by_hand(channel, list(map(payments.Line._make, lines)), member.name)
         news = f"Recorded {count_of(added, 'payment')}." if added else "Those payments were recorded already."
         messages.success(request, news)
     return redirect("channel", member.study.slug, channel.pk)

@@ -8,7 +8,7 @@ from annotate.recruiting import channels
 from annotate.recruiting.channels import join_path
 from annotate.recruiting.pay import payroll
 from model_judges import records
-from studies import lifecycle, pairing
+from studies import dealing, lifecycle
 from studies.models import Study
 from tests.importing.editing.helpers import bring, form_at, invoke, log, refusal, run, stored, text_of, trial
 from tests.support.studies import SYSTEMS, import_rows, open_study, plan_rows, run_rows, signed_in
@@ -202,7 +202,7 @@ def test_importing_again_never_brings_back_what_is_withdrawn_in_silence():
 def test_reinstating_cannot_take_a_study_past_its_pairs(monkeypatch):
     opened(2)
     run("withdraw", "trial", "--scenario", "scenario-0")
-    monkeypatch.setattr(pairing, "MAX_PAIRS", 1)
+    monkeypatch.setattr(dealing, "MAX_PAIRS", 1)
     assert "2 pairs, over" in refusal("reinstate", "trial", "--scenario", "scenario-0")
 
 

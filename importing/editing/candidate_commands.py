@@ -10,17 +10,16 @@ from django.db.models import QuerySet
 
 from importing.editing import withdrawing
 from importing.editing.candidates import edit_candidate, find_candidate
-from importing.editing.commands.shared import row_id, tell
+from importing.editing.common import clean_name, print_notice, row_id
 from importing.editing.scenarios import edit_scenario, find_scenario, tag_scenarios
 from importing.editing.systems import edit_system, set_anchor
-from importing.editing.texts import clean_name
-from importing.editing.undoing.obstacles import find_import
+from importing.undoing import find_import
 from sidewise.command_line import echo_json, json_option, study_argument
 from sidewise.errors import InputError
 from sidewise.formats.cells import parse_tags, quote
 from sidewise.formats.limits import MAX_CELL_CHARACTERS, MAX_STEP_LIMIT
 from sidewise.wording import printable
-from studies import audit, lifecycle, pairing
+from studies import audit, dealing, lifecycle
 from studies.models import Candidate, Study
 
 text_file = click.Path(path_type=Path, readable=False)
@@ -93,7 +92,7 @@ def system_command(name: str, system: str, as_json: bool, **values: Any) -> None
         retire=values["retired"],
     )
     study = lifecycle.get_study(name)
-    tell(study, edit_system(study, system, audit.COMMAND_LINE, **values), as_json)
+    print_notice(study, edit_system(study, system, audit.COMMAND_LINE, **values), as_json)
 
 
 @edit.command("anchor")
@@ -103,7 +102,7 @@ def system_command(name: str, system: str, as_json: bool, **values: Any) -> None
 def anchor_command(name: str, anchor: str, as_json: bool) -> None:
     """Pin the boards and publications of STUDY to a system, at 1500 by default. '' centres them again."""
     study = lifecycle.get_study(name)
-    tell(study, set_anchor(study, anchor, audit.COMMAND_LINE), as_json)
+    print_notice(study, set_anchor(study, anchor, audit.COMMAND_LINE), as_json)
 
 
 @edit.command("tags")
@@ -119,7 +118,7 @@ def tags_command(
     _require_one(add=add or None, remove=remove or None)
     study = lifecycle.get_study(name)
     scenarios = [find_scenario(study, each) for each in scenario_names]
-    tell(study, tag_scenarios(study, scenarios, audit.COMMAND_LINE, add, remove), as_json)
+    print_notice(study, tag_scenarios(study, scenarios, audit.COMMAND_LINE, add, remove), as_json)
 
 
 @edit.command("scenario")
@@ -156,7 +155,7 @@ def scenario_command(
         tags=None if tags is None else parse_tags(tags),
     )
     columns = ("id", "name", "prompt", "harm_category", "tags", "withdrawn")
-    tell(study, notice, as_json, scenario={column: getattr(scenario, column) for column in columns})
+    print_notice(study, notice, as_json, scenario={column: getattr(scenario, column) for column in columns})
 
 
 @edit.command("candidate")
@@ -186,7 +185,7 @@ def candidate_command(
         system=system,
         step_limit=step_limit,
     )
-    tell(study, notice, as_json, candidate=_row(edited))
+    print_notice(study, notice, as_json, candidate=_row(edited))
 
 
 def _require_one(**options: object) -> None:
@@ -241,7 +240,7 @@ def _withdrawing_command(command: str, withdrawn: bool, summary: str) -> click.C
         notice = withdrawing.set_withdrawn(
             study, withdrawn, audit.COMMAND_LINE, scenarios=named, candidates=chosen
         )
-        tell(study, notice, as_json, pairs=pairing.count_pairs(study))
+        print_notice(study, notice, as_json, pairs=dealing.count_pairs(study))
 
     return run
 

@@ -1,3 +1,0 @@
-"""The modules that register jobs."""
-
-from annotate.recruiting import prolific_submissions  # noqa: F401

@@ -1,3 +1,0 @@
-"""Imported by Celery, so that the periodic jobs are registered."""
-
-from annotate import leasing  # noqa: F401

@@ -1,1 +1,0 @@
-"""Undoing an import: `obstacles` says whether it can be, `plan` what would change, and `undo` does it."""

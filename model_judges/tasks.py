@@ -1,3 +1,0 @@
-"""The modules that register jobs."""
-
-from model_judges import differences, judging, outcomes, report, runs  # noqa: F401

@@ -1,3 +1,0 @@
-"""The modules that register jobs."""
-
-from ratings import explanations, planning, quality, results  # noqa: F401

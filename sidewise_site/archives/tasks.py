@@ -1,1 +1,0 @@
-from sidewise_site.archives import unpacking  # noqa: F401 (it registers its job)
