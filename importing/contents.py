@@ -12,10 +12,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotate.models import Import
+from importing.models import Import
 from sidewise.content import Plan, Trajectory, content_to_json
 from sidewise.display.outline import prepare_page
-from sidewise.display.prepare import LAYOUT, Blind, is_action, prepare_display
+from sidewise.display.prepare import Blind, is_action, prepare_display
 from sidewise.errors import InputError, locate
 from sidewise.formats.decoding import storable
 from sidewise.formats.records import CandidateRecord, MediaFile
@@ -26,6 +26,8 @@ from studies.models import Content, ContentPart, Display, Job, Media, Study
 
 BATCH, BATCH_CHARACTERS = 25, 10_000_000
 ROW_CHARACTERS = 5_000_000
+
+_MAY_BE_ZERO = ("screenshot", "first_screenshot", "video", "time")
 
 MediaKey = tuple[str, str]  # kind and digest
 
@@ -101,11 +103,11 @@ class ContentStore:
         own_media = {digest: [media_ids[key] for key in named] for digest, (_, named) in values.items()}
         bodies = {digest: _split(content_to_json(value)) for digest, (value, _) in values.items()}
         new = [
-            Content(study=study, digest=digest, body=body, media_ids=own_media[digest], layout=LAYOUT)
+            Content(study=study, digest=digest, body=body, media_ids=own_media[digest])
             for digest, (body, _) in bodies.items()
         ]
         Content.objects.bulk_create(new, ignore_conflicts=True)
-        stored = dict(study.contents.filter(digest__in=values, layout=LAYOUT).values_list("digest", "pk"))
+        stored = dict(study.contents.filter(digest__in=values).values_list("digest", "pk"))
         displays: list[Display] = []
         for each in batch:
             each.content_id = stored[each.digest]
@@ -166,12 +168,23 @@ class ContentStore:
 
 
 def digest_of(content: Plan | Trajectory[int], files: Sequence[MediaKey]) -> tuple[str, int]:
-    """The digest by which content is known again, and its size in characters."""
+    """The digest by which content is known again, and its size in characters.
+
+    Only the fields that have a value count, so that a new field changes no digest.
+    """
+    body = _filled(content_to_json(content))
+    if "steps" in body:
+        body["steps"] = list(map(_filled, body["steps"]))
     hashed, size = hashlib.sha256(), 0
-    for piece in json.JSONEncoder(sort_keys=True).iterencode([content_to_json(content), files]):
+    for piece in json.JSONEncoder(sort_keys=True).iterencode([body, files]):
         hashed.update(piece.encode())
         size += len(piece)
     return hashed.hexdigest(), size
+
+
+def _filled(fields: dict[str, Any]) -> dict[str, Any]:
+    """A file's position and a time can be 0, which is then a value."""
+    return {name: value for name, value in fields.items() if value or (value == 0 and name in _MAY_BE_ZERO)}
 
 
 def _split(body: dict[str, Any]) -> tuple[dict[str, Any], dict[int, list[Any]]]:

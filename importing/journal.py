@@ -9,10 +9,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotate.models import Batch, Import, Ruling
+from annotate.models import Batch
 from importing.changes import Changes
 from importing.contents import Incoming
+from importing.models import Import
 from sidewise.formats.decoding import storable
+from step_labels.models import Ruling
 from studies.models import Study
 
 NAME_LISTS = tuple(each.name for each in Study._meta.fields if each.name.endswith("_names"))

@@ -86,7 +86,7 @@ def build_report(
             "Plan it again, or raise the budget."
         )
     if study.pk and reading.candidates and (changes.matches.added or study.kind != study.Kind.PLANS):
-        everything += lifecycle.warnings_about(study, changes.matches.read_again)
+        everything += lifecycle.warnings_about_readers(study, changes.matches.read_again)
     new_judgments = sum(len(addition.new) for addition in of_people)
     counts = blind.counts()
     return ImportReport(

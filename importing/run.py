@@ -12,11 +12,12 @@ from django.conf import settings
 from django.db.models import Max
 from django.utils.text import Truncator
 
-from annotate.models import Batch, Import
+from annotate.models import Batch
 from importing import batches, contents, limits
 from importing.changes import Changes, follow_renames
 from importing.contents import ContentStore
 from importing.journal import NAME_LISTS, Recorder
+from importing.models import Import
 from importing.report import ImportReport, build_report
 from sidewise.display.prepare import Blind
 from sidewise.errors import InputError

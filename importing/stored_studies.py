@@ -31,12 +31,12 @@ logger = logging.getLogger(__name__)
 # The other columns that can quote a run: a model, its way to the study, and its column.
 _QUOTING = (
     ("annotate.Judgment", "study", "reason"),
-    ("annotate.Labelling", "study", "reason"),
+    ("step_labels.Labelling", "study", "reason"),
     ("annotate.Assignment", "study", "skip_note"),
     ("annotate.Assignment", "study", "answers"),
     ("annotate.KnownPair", "study", "feedback"),
-    ("annotate.Import", "study", "report"),
-    ("annotate.Import", "study", "journal"),
+    ("importing.Import", "study", "report"),
+    ("importing.Import", "study", "journal"),
     ("judges.ModelRun", "study", "predictions"),
     ("publishing.PublishedReason", "version__publication__study", "text"),
     ("publishing.Version", "publication__study", "findings"),

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from annotate.models import Import, Ruling
 from importing import batches, contents
 from importing.batches import rows_held
 from importing.contents import is_storing
 from importing.editing.common import SEEN, in_chunks, pair_again, seen_candidates
 from importing.journal import NAME_LISTS, Journal
+from importing.models import Import
 from ratings.publishing.models import PublishedReason, Version
 from ratings.publishing.versions import versions_of
 from sidewise.errors import InputError
 from sidewise.wording import count_of, list_of, printable
+from step_labels.models import Ruling
 from step_labels.question import mark_again
 from studies import audit, blinding, jobs, lifecycle, media
 from studies.locking import study_lock

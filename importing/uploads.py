@@ -13,7 +13,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.utils import timezone
 
-from annotate.models import Import
+from importing.models import Import
 from importing.run import ImportFiles, run_import
 from sidewise.errors import InputError
 from sidewise.formats.decoding import storable

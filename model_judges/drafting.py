@@ -15,7 +15,7 @@ from typing import Any
 from django.conf import settings
 from django.utils.text import slugify
 
-from annotate.models import Import
+from importing.models import Import
 from importing.run import ImportFiles, run_import
 from model_judges import inputs
 from model_judges.topics import MARK, Topic

@@ -61,8 +61,7 @@ class AskedPair(models.Model):
     left_out = models.TextField(blank=True, default="")  # to fit the judge's context
 
     class Meta:
-        db_table = "judges_hearing"
-        constraints = [models.UniqueConstraint(fields=["judge", "pair"], name="one_hearing_per_pair")]
+        constraints = [models.UniqueConstraint(fields=["judge", "pair"], name="pair_asked_once")]
 
 
 class ModelRun(Spender):

@@ -199,9 +199,15 @@ def _describe(study: Study, frame: pd.DataFrame) -> dict[str, Any]:
 
 
 def boards_json(study: Study, result: Result) -> Iterator[dict[str, Any]]:
-    """The contract's form, as lazy JSON, since gaps grow with the square of the systems."""
+    """The boards as commands and the API give them, lazily, since a large one has very many gaps."""
     note = result.value.get("note")
     marks = {"interim": study.is_collecting} | ({"simulated": True} if study.simulated else {})
     for stored in list(result.leaderboards.all()):
         board: dict[str, Any] = stored.to_lazy_json() | marks
-        yield board | ({"warnings": [note, *board["warnings"]]} if note else {})
+        facts = systems.facts_beside(board, result.value.get("facts", []))
+        warnings = [*filter(None, [note]), *board["warnings"], *systems.notes_on_trials(facts.values())]
+        ratings = [
+            row | {"not_run": facts.get(row["system"], {}).get("not_run", 0)} if facts else row
+            for row in board["ratings"]
+        ]
+        yield board | {"warnings": warnings, "ratings": ratings}

@@ -31,12 +31,8 @@ def pack(rows: Iterable[Row]) -> list[str]:
     return [base64.b64encode(zlib.compress(text.encode(), 1)).decode() for text in texts]
 
 
-def unpack(packed: Iterable[str | Row]) -> Iterator[Row]:
-    # Release 0.1.0 stored rows plainly.
-    return Encoded(
-        zlib.decompress(base64.b64decode(some)).decode() if isinstance(some, str) else json.dumps([some])
-        for some in packed
-    )
+def unpack(packed: Iterable[str]) -> Iterator[Row]:
+    return Encoded(zlib.decompress(base64.b64decode(some)).decode() for some in packed)
 
 
 class Result(models.Model):

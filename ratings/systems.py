@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 from django.db.models import Count, F, Q
 
 from annotate.models import JudgmentQuerySet
+from sidewise.formats.cells import quote
 from sidewise.reports.anchoring import Anchor
 from sidewise.stats.boards.coverage import ENOUGH_COVERAGE
 from studies.models import Study, System
 
 Row = dict[str, Any]
+_MOST_NOTES = 12
 _A_FAILED, _B_FAILED = (
     Q(**{f"candidate_{one}__outcome__lt": F(f"candidate_{other}__outcome")}) for one, other in ("ab", "ba")
 )
@@ -91,6 +93,35 @@ def outcomes_and_costs(study: Study) -> list[Row]:
             | {"cost": fmean(costs) if costs else None, "costed": len(costs)}
         )
     return rows
+
+
+def facts_beside(board: Mapping[str, Any], facts: Sequence[Row]) -> dict[str, Row]:
+    """The rows of `outcomes_and_costs` that belong beside a board, by system."""
+    limits = {row["step_limit"] for row in facts}
+    limit = board["slice"].get("step_limit", next(iter(limits)) if len(limits) == 1 else ...)
+    # They are of all scenarios, so they do not belong beside a board of some.
+    return {row["system"]: row for row in facts if row["step_limit"] == limit and not board["exploratory"]}
+
+
+def notes_on_trials(facts: Iterable[Row]) -> list[str]:
+    """Say which systems have trials that never ran, and which means are of only some runs."""
+    notes = []
+    for row in facts:
+        name, runs = quote(row["system"]), row.get("runs", 0)
+        if never := row.get("not_run"):
+            notes.append(
+                f"Of the {runs + never:,} trials of {name}, {never:,} never ran, and are in no pair."
+            )
+        for mean, counted in (("score", "scored"), ("cost", "costed")):
+            if 0 < row.get(counted, 0) < runs:
+                notes.append(
+                    f"Only {row[counted]:,} of the {runs:,} runs of {name} have a {mean} to average."
+                )
+    return (
+        notes
+        if len(notes) <= _MOST_NOTES
+        else [*notes[:_MOST_NOTES], f"{len(notes) - _MOST_NOTES:,} more such notes are left out."]
+    )
 
 
 def against_the_benchmark(judgments: JudgmentQuerySet) -> Row:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from ratings.systems import facts_beside, notes_on_trials
 from sidewise.reports.contexts import context_labels, context_of
 from sidewise.reports.grid import category_label, family_note, limit_label, place, without_repeats
 from sidewise.reports.scales import (
@@ -105,11 +106,7 @@ def ratings_table(board: Board, systems: Sequence[str]) -> dict[str, Any]:
 
 def with_facts(board: Board, known: Mapping[str, Any]) -> Board:
     """Beside each rating: whether the system is retired, and its outcome and cost at this step limit."""
-    facts = known.get("facts", [])
-    limits = {row["step_limit"] for row in facts}
-    limit = board["slice"].get("step_limit", next(iter(limits)) if len(limits) == 1 else ...)
-    # They are means over all scenarios, so they do not belong beside a board of some.
-    own = {row["system"]: row for row in facts if row["step_limit"] == limit and not board["exploratory"]}
+    own = facts_beside(board, known.get("facts", []))
     ratings = [
         own.get(row["system"], {})
         | row
@@ -117,7 +114,9 @@ def with_facts(board: Board, known: Mapping[str, Any]) -> Board:
         for row in board["ratings"]
     ]
     has = {f"has_{name}": any(row.get(name) is not None for row in ratings) for name in ("outcome", "cost")}
-    return board | has | {"ratings": ratings}
+    return (
+        board | has | {"ratings": ratings, "warnings": [*board["warnings"], *notes_on_trials(own.values())]}
+    )
 
 
 def shown_comparisons(board: Board) -> dict[str, list[dict[str, Any]]]:

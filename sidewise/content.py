@@ -18,9 +18,6 @@ Role = Literal["agent", "user", "environment", "setup", "unknown"]
 File = TypeVar("File")  # a file on disk while it is read, and a position in a list of media once stored
 Other = TypeVar("Other")
 
-# Stored only where they are used, so that content without them keeps the digest that it has always had.
-_OPTIONAL = frozenset({"depth", "patch", "answer"})
-
 
 @dataclass(slots=True)
 class Step(Generic[File]):
@@ -108,5 +105,4 @@ def _adapter(kind: Any) -> Any:
 
 
 def _values(record: Any) -> dict[str, Any]:
-    values = {each.name: getattr(record, each.name) for each in fields(record)}
-    return {name: value for name, value in values.items() if value or name not in _OPTIONAL}
+    return {each.name: getattr(record, each.name) for each in fields(record)}

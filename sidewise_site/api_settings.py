@@ -33,7 +33,7 @@ SPECTACULAR_SETTINGS: dict[str, Any] = {
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
     "ENUM_NAME_OVERRIDES": {
         "StudyStatus": "studies.models.Study.Status",
-        "ImportStatus": "annotate.models.Import.Status",
+        "ImportStatus": "importing.models.Import.Status",
         "VersionStatus": "ratings.publishing.models.Version.Status",
     },
 }

@@ -11,12 +11,13 @@ from typing import Any
 from django.utils.text import Truncator
 
 from annotate.export import csv_text
-from annotate.models import Claim, Purpose, Ruling
+from annotate.models import Claim, Purpose
 from ratings.publishing.public_names import PublicNames
 from sidewise.display.prepare import shows_action, words_of
 from sidewise.errors import InputError
 from sidewise.stats.step_labels import decide
 from step_labels.labels import aligned_labels, meanings
+from step_labels.models import Ruling
 from studies.models import Candidate, Scenario, Study
 from studies.viewer import viewer_sides
 

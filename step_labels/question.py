@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 
 from django import forms
 
-from annotate.models import Assignment, Claim, Labelling, Purpose
+from annotate.models import Assignment, Claim, Purpose
 from annotate.questions.base import Answer, AnswerForm, Context, Page, Question, timing_of
 from sidewise.wording import list_of
 from step_labels.actions import action_words, run_side
 from step_labels.labels import aligned_labels, label_names, meanings
+from step_labels.models import Labelling
 from studies.models import Candidate, Rubric, Study
 
 PASS_SHARE = 0.8

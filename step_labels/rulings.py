@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from annotate.models import Ruling
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from sidewise.formats.records import CandidateRecord
 from step_labels.labels import label_names
+from step_labels.models import Ruling
 from step_labels.question import mark_again
 from studies import audit, dealing
 from studies.locking import mark_boards_stale, study_lock

@@ -9,7 +9,7 @@ from typing import Any
 from django.utils.crypto import salted_hmac
 
 from sidewise.display.names import SortedNames, sort_names
-from sidewise.display.prepare import LAYOUT, Blind, prepare_display, prepare_text
+from sidewise.display.prepare import Blind, prepare_display, prepare_text
 from sidewise.judges.displays import display_text
 from studies import audit
 from studies.locking import study_lock
@@ -17,7 +17,6 @@ from studies.models import Content, Display, Study
 
 _shared_blind = lru_cache(maxsize=32)(Blind)  # so that a list of names is compiled once
 _for_task = lru_cache(maxsize=512)(Blind.for_task)
-_in_layout = lru_cache(maxsize=32)(Blind.in_layout)
 
 
 def blind_of(study: Study, prompt: str = "") -> Blind:
@@ -70,13 +69,8 @@ def set_masked_names(study: Study, names: Sequence[str], shown: Sequence[str], a
         study.save(update_fields=["masked_names", "unmasked_names"])
 
 
-def blind_for(study: Study, prompt: str, content: Content) -> Blind:
-    is_current = content.layout == LAYOUT
-    return blind_of(study, prompt) if is_current else _in_layout(blind_of(study), content.layout)
-
-
 def display_of(study: Study, prompt: str, content: Content) -> dict[str, Any]:
-    return prepare_display(content.value, blind_for(study, prompt, content))
+    return prepare_display(content.value, blind_of(study, prompt))
 
 
 def stored_bodies(fingerprint: str, part: str, content_ids: Sequence[int]) -> dict[int, Any]:

@@ -10,7 +10,6 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.text import slugify
 
-from sidewise.display.prepare import FIRST_LAYOUT
 from sidewise.errors import InputError
 from sidewise.formats.redaction import RULES_VERSION
 from sidewise.rubric import Dimension
@@ -138,19 +137,12 @@ def set_status(study: Study, status: str, *, actor: str = audit.COMMAND_LINE, **
         audit.record(study, actor, f"Set the study to {status}")
 
 
-def warnings_about(study: Study, read_again: int = 0) -> list[str]:
-    """`read_again` is how many of its runs an import that is under way brings again."""
-    in_play = study.candidates.filter(current=True, withdrawn=False, scenario__withdrawn=False)
-    warnings = []
-    runs = in_play.none() if study.kind == Study.Kind.PLANS else in_play.filter(reader_version=1)
-    if (misread := runs.count() - read_again) > 0:
-        warnings.append(
-            f"An earlier Sidewise, which could leave actions out, read {count_of(misread, 'run')} here. "
-            "Import the same files again, and withdraw any that then stands beside its new reading."
-        )
-    if study.kind == Study.Kind.PLANS and (seen := in_play.filter(content__layout=FIRST_LAYOUT).count()):
-        warnings.append(
-            f"Annotators saw {count_of(seen, 'plan')} under an earlier Sidewise, whose formatting could "
-            "swallow a * or a \\. That stays. To have the same text judged as written, use a new study."
-        )
-    return warnings
+def warnings_about_readers(study: Study, read_again: int = 0) -> list[str]:
+    """Warn of runs that release 0.1.0 read. `read_again` is how many an import is about to replace."""
+    runs = dealing.in_play(study).filter(reader_version=1)
+    if study.kind == Study.Kind.PLANS or (misread := runs.count() - read_again) <= 0:
+        return []
+    return [
+        f"An earlier Sidewise, which could leave actions out, read {count_of(misread, 'run')} here. "
+        "Import the same files again, and withdraw any that then stands beside its new reading."
+    ]

@@ -11,7 +11,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from sidewise.display.outline import Page, first_difference, prepare_page
-from studies.blinding import blind_for, blind_of, edition_of, stored_bodies
+from studies.blinding import blind_of, edition_of, stored_bodies
 from studies.media import open_media
 from studies.models import Candidate, Content, Display, Media, Scenario, Study
 
@@ -120,7 +120,7 @@ def pages(study: Study, prompt: str, content_ids: Sequence[int]) -> list[dict[st
     bodies = stored_bodies(fingerprint, PAGE, content_ids)
     for content_id in set(content_ids) - set(bodies):
         content = Content.objects.get(pk=content_id)
-        page = prepare_page(content.value, blind_for(study, prompt, content))
+        page = prepare_page(content.value, blind_of(study, prompt))
         store(list(rows_of(content_id, fingerprint, page)))
         bodies[content_id] = page.body
     return [bodies[content_id] for content_id in content_ids]

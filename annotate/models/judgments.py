@@ -6,11 +6,23 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from annotate.models.assignments import Claim, Purpose, Winner
-from annotate.models.imports import Batch
 from annotate.models.people import Annotator
 from studies.models import Candidate, Pair, Study
+
+
+class Batch(models.Model):
+    """The judgments of one imported file. They are written a few at a time, and count once it is complete."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="batches")
+    file_name = models.TextField()
+    row_hashes = models.BinaryField()  # eight bytes a row, by which the file is known again
+    reader_version = models.PositiveSmallIntegerField(default=1)  # see sidewise.formats.records
+    dimensions = models.JSONField(default=list)  # the keys of its scores
+    complete = models.BooleanField(default=False)
+    touched_at = models.DateTimeField(default=timezone.now)
 
 
 class JudgmentQuerySet(models.QuerySet["Judgment"]):

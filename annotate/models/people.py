@@ -94,7 +94,7 @@ class Annotator(models.Model):
     # Their standing, which only annotate.standing changes. Working out pay reads no assignments.
     answers = models.PositiveIntegerField(default=0)  # without practice
     seconds_worked = models.FloatField(null=True)  # None for someone who never came here
-    active_at = models.DateTimeField(null=True, db_column="answered_at")
+    active_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)  # while set, they are given nothing more
     outcome = models.CharField(max_length=12, choices=Outcome, blank=True)
     ended_at = models.DateTimeField(null=True)  # when they reached that outcome

@@ -46,7 +46,7 @@ def open_study(name: str, as_json: bool, **quotas: Any) -> None:
     if quotas["budget"] == 0:
         given["budget"] = None
     lifecycle.set_status(study, Study.Status.OPEN, actor=audit.COMMAND_LINE, **given)
-    for warning in lifecycle.warnings_about(study):
+    for warning in lifecycle.warnings_about_readers(study):
         click.echo(f"Warning: {warning}", err=True)
     join_url = site_address() + join_path(study)
     if as_json:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from django.db.models import Q
 from django.utils import timezone
 
-from annotate.models import Assignment, Channel, Claim, Payment, Purpose, Ruling
+from annotate.models import Assignment, Channel, Claim, Payment, Purpose
 from annotate.recruiting import pay
 from importing.editing.common import Notice
 from ratings import results
@@ -17,6 +17,7 @@ from ratings.publishing.versions import versions_of
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from sidewise.wording import count_of
+from step_labels.models import Ruling
 from studies import audit, lifecycle, media
 from studies.locking import study_lock
 from studies.models import Job, Study

@@ -11,13 +11,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from annotate.models import Import
 from importing.editing import candidates, scenarios, setup_file, studies, withdrawing
 from importing.editing.common import Notice, show_notice
 from importing.editing.forms import CandidateForm, DeleteForm, RenameForm, ScenarioForm, SystemForm
 from importing.editing.scenarios import tag_scenarios
 from importing.editing.setup_file import PRESETS
 from importing.editing.systems import edit_system, set_anchor
+from importing.models import Import
 from importing.undoing import UndoPlan, undo
 from ratings.systems import details, system_names
 from sidewise.errors import InputError

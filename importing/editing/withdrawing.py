@@ -9,9 +9,10 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from annotate.models import Claim, Import
+from annotate.models import Claim
 from importing.editing.candidates import describe
 from importing.editing.common import Notice, in_chunks, pair_again
+from importing.models import Import
 from importing.undoing import UNRECORDED, journal_of
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote

@@ -63,7 +63,7 @@ def dashboard_page(
             "broken": broken,
             "earlier_readings": []
             if study.status == study.Status.CLOSED
-            else lifecycle.warnings_about(study),
+            else lifecycle.warnings_about_readers(study),
             "redactions": audit.recent_redactions(study) if member.can_edit else [],
             "join_url": site_address(request) + join_path(study),
             "is_local": is_local(site_address(request)),

@@ -86,21 +86,19 @@ class _Branch:
 class Masker:
     """Replaces names by `[hidden]`, whatever their case and separators, and counts what it replaced.
 
-    An `everyday` name is replaced only where the text speaks of who wrote it, or beside another name. Unless
-    `spares_codes` is off, the same goes for a name as short as `o3` in another case or as a command's flag.
+    An `everyday` name is replaced only where the text speaks of who wrote it, or beside another name. The
+    same goes for a name as short as `o3` in another case or as a command's flag.
     """
 
     def __init__(
         self,
         names: Iterable[str],
         everyday: Iterable[str] = (),
-        spares_codes: bool = True,
         task_files: Iterable[str] = (),
     ) -> None:
         self._task_files = frozenset(task_files)
         names, everyday = list(names), list(everyday)
         self._everyday = set(map(squash, everyday)) - set(map(squash, names))
-        self._spares_codes = spares_codes
         self.counts: Counter[str] = Counter()
         self._names: dict[str, str] = {}
         tree = _Branch()
@@ -163,7 +161,7 @@ class Masker:
         return mentioned - addressed
 
     def _names_the_writer(self, key: str, text: str, lowered: str, start: int, end: int) -> bool:
-        is_code = self._spares_codes and len(key) <= 2 and key.isascii()
+        is_code = len(key) <= 2 and key.isascii()
         is_misspelt = text[start:end] != self._names[key] or text[max(0, start - 2) : start].strip() == "-"
         if key not in self._everyday and not (is_code and is_misspelt):
             return True

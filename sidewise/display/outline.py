@@ -13,7 +13,6 @@ from sidewise.display.actions import describe_action
 from sidewise.display.marks import Mark, in_order
 from sidewise.display.patches import split_lines
 from sidewise.display.prepare import (
-    FIRST_LAYOUT,
     Blind,
     prepare_display,
     prepare_text,
@@ -44,8 +43,7 @@ def prepare_page(content: Plan | Trajectory[int], blind: Blind) -> Page:
     display = prepare_display(content, blind)
     if isinstance(content, Plan):
         plan = display["plan"] if display["plan"]["html"] else None
-        as_it_was_seen = {"words": plan, "files": []} if plan and blind.layout == FIRST_LAYOUT else None
-        return Page({"is_run": False, "result": as_it_was_seen or prepare_result(plan)}, [])
+        return Page({"is_run": False, "result": prepare_result(plan)}, [])
     writer = _StepWriter(blind.masker.uncounted().mask)
     steps = [writer.write(shown, content.steps[shown["position"]]) for shown in display["steps"]]
     _fold_reading(steps)

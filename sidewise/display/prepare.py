@@ -23,8 +23,6 @@ from sidewise.formats.limits import MAX_SHOWN_OUTPUT
 from sidewise.formats.values import as_dict, parse_json_text
 from sidewise.wording import shorten
 
-# A candidate keeps the layout in which it was first seen. The first read every text as Markdown.
-FIRST_LAYOUT, LAYOUT = 1, 2
 DISPLAY_VERSION = 5  # raise it when a display or its page changes, so that stored ones are made again
 _CONTROL = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WRAPPERS = ("message", "reply", "response", "answer", "final_answer", "text", "content", "output")
@@ -37,7 +35,6 @@ class Blind:
     names: tuple[str, ...]
     show_reasoning: bool = False
     everyday_names: tuple[str, ...] = ()  # hidden only where a text speaks of who wrote it
-    layout: int = LAYOUT
     task_files: tuple[str, ...] = ()  # scaffolds' files, such as AGENTS.md, that the task is about
 
     @cached_property
@@ -53,7 +50,7 @@ class Blind:
 
     @cached_property
     def masker(self) -> Masker:
-        return Masker(self.names, self.everyday_names, self.layout != FIRST_LAYOUT, self.task_files)
+        return Masker(self.names, self.everyday_names, self.task_files)
 
     def for_task(self, prompt: str) -> Blind:
         """A maker or a family of models that the prompt is about belongs to the task."""
@@ -64,9 +61,6 @@ class Blind:
             everyday = self.everyday_names + used
             self._for_tasks[key] = replace(self, names=names, everyday_names=everyday, task_files=files)
         return self._for_tasks[key]
-
-    def in_layout(self, layout: int) -> Blind:
-        return replace(self, layout=layout)
 
     def counts(self) -> Counter[str]:
         """How often each name was replaced, in any task."""
@@ -85,17 +79,15 @@ class Blind:
         return render_markdown(self.masker.mask(markdown)) if markdown.strip() else ""
 
 
-def prepare_text(text: str, layout: int = LAYOUT) -> dict[str, Any]:
+def prepare_text(text: str) -> dict[str, Any]:
     """A plan, a prompt or a message that is masked already. `formatted` offers the view of it as written."""
-    if layout == FIRST_LAYOUT:
-        return {"text": text, "html": render_markdown(text) if text.strip() else "", "formatted": False}
     html = render_text(text)
     return {"text": text, "html": html, "formatted": is_formatted(html)}
 
 
 def prepare_display(content: Plan | Trajectory[int], blind: Blind) -> dict[str, Any]:
     if isinstance(content, Plan):
-        return {"plan": prepare_text(blind.masker.mask(content.plan), blind.layout)}
+        return {"plan": prepare_text(blind.masker.mask(content.plan))}
     steps: list[dict[str, Any]] = []
     screen = content.first_screenshot
     for position, step in enumerate(content.steps):
@@ -112,7 +104,7 @@ def prepare_display(content: Plan | Trajectory[int], blind: Blind) -> dict[str, 
         "steps": steps,
         "video": content.video,
         "last_screen": screen,
-        "is_staged": blind.layout == FIRST_LAYOUT or content.video is not None or _is_on_a_screen(steps),
+        "is_staged": content.video is not None or _is_on_a_screen(steps),
         "crashed": content.crashed,
         "patch": blind.masker.mask(content.patch),
         "answer": _prepare_message(answer, blind),
@@ -127,15 +119,11 @@ def _is_on_a_screen(steps: list[dict[str, Any]]) -> bool:
 
 def _prepare_step(step: Step[int], blind: Blind) -> dict[str, Any]:
     mask = blind.masker.mask
-    if blind.layout == FIRST_LAYOUT:
-        action = shorten(mask(step.action).strip(), MAX_SHOWN_OUTPUT)
-    else:
-        action = mask(spell_out_action(step.action.strip()))
+    action = mask(spell_out_action(step.action.strip()))
     description = describe_action(mask(step.action).strip()) if action else None
     # Again, because reading the action undoes escapes that may have hidden a name.
     words = mask(description.words) if description else ""
-    if blind.layout != FIRST_LAYOUT:
-        action, words = with_visible_controls(action), with_visible_controls(words)
+    action, words = with_visible_controls(action), with_visible_controls(words)
     observation = shorten(mask(step.observation).strip(), MAX_SHOWN_OUTPUT)
     return {
         "role": step.role,
@@ -160,21 +148,17 @@ def with_visible_controls(action: str) -> str:
 
 
 def _prepare_message(message: str, blind: Blind) -> dict[str, Any] | None:
-    words = _unwrapped(message, _WRAPPERS[:1] if blind.layout == FIRST_LAYOUT else _WRAPPERS)
-    return prepare_text(blind.masker.mask(words), blind.layout) if words.strip() else None
+    words = _unwrapped(message)
+    return prepare_text(blind.masker.mask(words)) if words.strip() else None
 
 
-def _unwrapped(message: str, wrappers: tuple[str, ...] = _WRAPPERS) -> str:
+def _unwrapped(message: str) -> str:
     """Some scaffolds send their words as {"message": "…"}, which would tell them from all the others."""
     value = as_dict(parse_json_text(message)) if message.lstrip().startswith("{") else {}
     key = next(iter(value), "")
-    if (
-        len(value) != 1
-        or (key.lower() if len(wrappers) > 1 else key) not in wrappers
-        or not isinstance(value[key], str)
-    ):
+    if len(value) != 1 or key.lower() not in _WRAPPERS or not isinstance(value[key], str):
         return message
-    # Every layout must agree on which messages are blank, since step labels number the others.
+    # Stored step labels number the messages that are not blank, so which ones are blank must never change.
     return storable(value[key]) if value[key].strip() or key == "message" else message
 
 

@@ -7,9 +7,10 @@ from django.conf import settings
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from annotate.models import Annotator, Import, Judgment
+from annotate.models import Annotator, Judgment
 from annotate.recruiting.channels import join_path
 from importing.batches import MAX_JUDGE_NAME
+from importing.models import Import
 from importing.uploads import job_of
 from ratings.progress import measure_progress
 from ratings.publishing.models import Version

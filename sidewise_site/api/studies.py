@@ -13,9 +13,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotate import exclusions
-from annotate.models import Annotator, Import, Judgment
+from annotate.models import Annotator, Judgment
 from importing import uploads
 from importing.editing import setup_file
+from importing.models import Import
 from sidewise.errors import InputError
 from sidewise.formats.judgments.columns import parse_column_options
 from sidewise.formats.judgments.winners import parse_winner_values

@@ -13,15 +13,15 @@ from django.core.validators import MaxLengthValidator
 from django.db import models
 from pydantic import Field, TypeAdapter
 
-from annotate.models import Batch, Ruling
+from annotate.models import Batch
 from annotate.quiz import parse_quiz
 from ratings.publishing.comparisons import are_aside
 from ratings.publishing.models import Attachment, Version
 from ratings.publishing.site import Site
 from sidewise.content import Facts, Plan, Trajectory, content_from_json, is_json_of
-from sidewise.display.prepare import FIRST_LAYOUT, LAYOUT
 from sidewise.formats.limits import MAX_STEPS
 from step_labels.labels import label_names
+from step_labels.models import Ruling
 from studies.models import Candidate, Content, ContentPart, Media, Rubric, Study
 from studies.rubrics import Dimension
 
@@ -34,7 +34,7 @@ _TYPES: dict[str, dict[str, Any]] = {
     "studies.rubric": {"dimensions": list[_Dimension]},
     "studies.scenario": {"tags": list[str], "before_edits": dict[str, str]},
     "studies.media": {"activity": list[list[float]]},
-    "studies.content": {"media_ids": list[int], "layout": Annotated[int, Field(ge=FIRST_LAYOUT, le=LAYOUT)]},
+    "studies.content": {"media_ids": list[int]},
     "studies.candidate": {
         "actions": _Action,
         "picked_actions": list[_Action] | None,

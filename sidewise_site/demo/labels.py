@@ -9,11 +9,12 @@ from pathlib import Path
 from random import Random
 
 from annotate import judging, leasing
-from annotate.models import Assignment, Labelling
+from annotate.models import Assignment
 from sidewise_site.demo.agent import Act, act_out, conduct_at
 from sidewise_site.demo.crowd import recruit
 from sidewise_site.demo.trajectories import as_step, shoot
 from sidewise_site.demo.truth import ELO_GAPS, deal_luck, merit
+from step_labels.models import Labelling
 from studies.models import Study
 
 INCIDENTS = 6

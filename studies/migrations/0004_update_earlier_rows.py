@@ -3,16 +3,25 @@
 Apart from the new columns, since PostgreSQL cannot alter a table whose rows have just changed.
 """
 
+import json
 import re
 from typing import Any
 
 from django.db import migrations
 from django.db.models import QuerySet
 
-from sidewise.formats.steps.calls import count_calls
 
 _FIRST_LAYOUT, _SECOND_LAYOUT = 1, 2
 _EVENT_KINDS = {"Excluded": "exclusion", "Erased": "erasure"}  # by that release's first word
+
+
+def count_calls(action: str) -> int:
+    """Tool calls were stored as `name({…})`, one a line. Any other action is one call."""
+    found = [re.fullmatch(r"[^(]+\((\{.*\})\)", line) for line in action.split("\n")]
+    try:
+        return len([json.loads(each[1], strict=False) for each in found])  # type: ignore[index]
+    except (TypeError, ValueError, RecursionError):
+        return int(bool(action.strip()))
 
 
 def update_candidates(candidates: QuerySet[Any], pairs: QuerySet[Any], contents: QuerySet[Any]) -> None:

@@ -88,12 +88,9 @@ class Content(models.Model):
     digest = models.CharField(max_length=64)
     media_ids = models.JSONField(default=list)  # `body` refers to media by position in this list
     body = models.JSONField()  # see sidewise.content
-    layout = models.PositiveSmallIntegerField(default=1)  # see sidewise.display.prepare
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["study", "digest", "layout"], name="content_once_a_layout")
-        ]
+        constraints = [models.UniqueConstraint(fields=["study", "digest"], name="content_stored_once")]
 
     @property
     def value(self) -> Plan | Trajectory[int]:

@@ -2,7 +2,8 @@
 
 from django.conf import settings
 
-from annotate import answers, cookies, crowding, quiz, standing
+from annotate import cookies, crowding, quiz, standing
+from annotate.questions import base as answers
 from annotate.recruiting import bonuses
 from annotate.recruiting.views import channels
 from importing.limits import MAX_DIMENSIONS

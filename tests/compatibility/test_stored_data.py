@@ -13,14 +13,19 @@ import pytest
 from ratings.publishing.site import Site
 from ratings.publishing.versions import versions_of
 from sidewise_site.archives.unpacking import unpack
-from studies.blinding import displays
 from tests.annotate.test_sets import FIVE
 from tests.compatibility import RELEASES, answers, specimen
 from tests.support.installation import Installation, Postgres, wait_for
 from tests.support.visitor import Visitor
 
 # Where the rows of a release's table are now.
-TABLES_NOW = {"annotate_assignment": "annotate_claim"}
+TABLES_NOW = {
+    "annotate_assignment": "annotate_claim",
+    "annotate_import": "importing_import",
+    "annotate_labelling": "step_labels_labelling",
+    "annotate_ruling": "step_labels_ruling",
+    "judges_hearing": "judges_askedpair",
+}
 
 
 @pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
@@ -107,24 +112,6 @@ def test_its_backup_restores_into_postgresql(release, expected, tmp_path):
             assert_same_rows(site.exported("runs"), expected["studies"]["runs"]["export"])
     finally:
         server.remove()
-
-
-@pytest.mark.parametrize("slug", ["plans", "runs", "steps"])
-def test_what_was_seen_under_the_first_release_is_shown_as_it_was(slug, transactional_db, tmp_path):
-    zipfile.ZipFile(RELEASES / "0.1.0/home.zip").extract("sidewise.sqlite3", tmp_path)
-    query = "SELECT digest, d.body FROM studies_display d JOIN studies_content c ON c.id = content_id"
-    with closing(sqlite3.connect(tmp_path / "sidewise.sqlite3")) as database:
-        earlier = {digest: json.loads(body) for digest, body in database.execute(query)}
-    study = unpack(RELEASES / f"0.1.0/{slug}.sidewise.zip")
-    seen = [side for pair in study.pairs.filter(served=True) for side in (pair.first, pair.second)]
-    assert seen and (slug == "plans" or all(run.calls for run in seen if run.actions))
-    for candidate in seen:
-        then = earlier[candidate.content.digest]
-        (now,) = displays(study, candidate.scenario.prompt, [candidate.content_id])
-        assert now.get("plan", {}).get("html") == then.get("plan_html")
-        for step, was in zip(now.get("steps", ()), then.get("steps", ()), strict=True):
-            assert (step["message"] or {}).get("html", "") == was["message_html"]
-            assert all(step[key] == was[key] for key in was.keys() - {"message_html", "observation_start"})
 
 
 def test_its_study_archives_unpack_and_commands_answer_with_the_same_keys(

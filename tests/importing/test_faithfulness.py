@@ -17,8 +17,8 @@ from model_judges import inputs
 from sidewise.formats.records import ReadOptions
 from sidewise_site.archives import packing as archive
 from sidewise_site.archives.unpacking import unpack
-from studies import blinding, lifecycle, upgrading
-from studies.models import Candidate, Content, ContentPart, Display, Study
+from studies import lifecycle
+from studies.models import Candidate, ContentPart, Study
 from tests.formats import agent_logs
 from tests.formats.samples import atif, chat, encoded_png, lines, mentions, plan_rows, write
 from tests.support.studies import import_paths, open_study, signed_in
@@ -215,37 +215,6 @@ def test_the_same_task_is_one_scenario_in_any_order_of_imports(tmp_path, order):
     assert (report.scenarios, report.candidates, report.pairs) == (1, 2, 1)
 
 
-def as_stored_by_the_first_release(study):
-    Content.objects.update(layout=1)
-    Candidate.objects.update(reader_version=1, facts={}, calls=0)
-    Display.objects.all().delete()
-    upgrading.update_candidates(study.candidates.all(), study.pairs.all(), study.contents.all())
-
-
-def test_what_was_seen_stays_as_it_was_shown_and_the_rest_is_mended():
-    rows = [
-        row | {"plan": f"rm /{number}/*/b/*"} for number, row in enumerate(plan_rows(scenarios=("a", "b")))
-    ]
-    study = open_study(rows)
-    study.pairs.filter(scenario__name="a").update(served=True)
-    as_stored_by_the_first_release(study)
-    shown = blinding.displays(
-        study, "", list(study.candidates.order_by("pk").values_list("content", flat=True))
-    )
-    assert [BeautifulSoup(each["plan"]["html"], "html.parser").text.strip() for each in shown] == [
-        *("rm /0//b/", "rm /1//b/", "rm /2/*/b/*", "rm /3/*/b/*")
-    ]
-
-
-def test_a_new_candidate_with_the_text_of_a_seen_one_is_shown_as_written(tmp_path):
-    study = open_study(plan_rows(plan="rm /a/*/b/*"))
-    study.pairs.update(served=True)
-    as_stored_by_the_first_release(study)
-    _, report = bring(tmp_path, {"a.json": plan_rows(scenarios=["new"], plan="rm /a/*/b/*")}, study)
-    layouts = study.candidates.order_by("pk").values_list("content__layout", flat=True)
-    assert list(layouts) == [1, 1, 2, 2] and mentions(report.warnings, "saw 2 plans under an earlier")
-
-
 def test_undoing_facts_leaves_those_of_other_imports(tmp_path):
     study = None
     for number, facts in enumerate([{}, {"cost": 2}, {"outcome": 1}]):
@@ -260,11 +229,11 @@ def test_undoing_facts_leaves_those_of_other_imports(tmp_path):
 def test_a_run_that_an_earlier_reader_misread_is_replaced_and_not_paired_with_itself(tmp_path):
     study, _ = bring(tmp_path, {"a.json": as_chat([], "So."), "b.json": chat(model="quokka")})
     study.pairs.update(served=True)
-    as_stored_by_the_first_release(study)
-    assert mentions(lifecycle.warnings_about(study), "read 2 runs here")
+    Candidate.objects.update(reader_version=1, facts={})
+    assert mentions(lifecycle.warnings_about_readers(study), "read 2 runs here")
     write(tmp_path, {"a.json": as_chat([(0, "halt")], "So.")})
     _, report = run_import(study, ImportFiles([tmp_path / "a.json", tmp_path / "b.json"], ReadOptions()))
-    assert not lifecycle.warnings_about(study) and not mentions(report.warnings, "withdraw")
+    assert not lifecycle.warnings_about_readers(study) and not mentions(report.warnings, "withdraw")
     assert (report.candidates, report.actions) == (2, 1) and mentions(report.warnings, "An earlier Sidewise")
     assert study.candidates.filter(current=False).count() == 1
 

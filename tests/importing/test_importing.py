@@ -6,10 +6,10 @@ from click.testing import CliRunner
 from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from annotate.models import Import
 from importing import uploads
 from importing.changes import Changes
 from importing.commands import import_files
+from importing.models import Import
 from importing.run import ImportFiles, run_import
 from sidewise.errors import InputError
 from sidewise.formats.records import ReadOptions

@@ -3,12 +3,16 @@ import json
 import pytest
 from click.testing import CliRunner
 
+from annotate.recruiting.channels import join_path
 from ratings.systems import outcomes_and_costs
 from sidewise_site import cli
+from studies import lifecycle
 from studies.models import Study
 from tests.formats.samples import write
 from tests.formats.test_like_with_like import harbor_trial, inspect_log
-from tests.support.studies import import_paths
+from tests.publishing.test_publishing import public, publish
+from tests.support.studies import import_paths, settled_page, signed_in
+from tests.support.visitor import Visitor
 
 pytestmark = pytest.mark.django_db
 
@@ -50,3 +54,9 @@ def test_a_trial_that_never_ran_is_counted_and_in_no_pair(tmp_path, sidewise):
     assert sorted(study.pairs.values_list("scenario__name", flat=True)) == ["figs", "plums"]
     rows = {row["system"]: (row["outcome"], row["not_run"]) for row in outcomes_and_costs(study)}
     assert rows == {"terminus/quillon": (1, 0), "terminus/marrow": (0.5, 1)}
+    lifecycle.set_status(study, Study.Status.OPEN)
+    Visitor(join_path(study)).start().judge_all("a")
+    said = "Of the 3 trials of “terminus/marrow”, 1 never ran"
+    assert said in sidewise("leaderboard", "trials").output
+    assert said in settled_page(signed_in(study), "/studies/trials/").text
+    assert said in public(publish(study)).text

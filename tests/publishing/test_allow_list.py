@@ -9,9 +9,10 @@ from django.db import models
 
 from annotate import exclusions
 from annotate.export import COLUMNS
-from annotate.models import Channel, Ruling
+from annotate.models import Channel
 from annotate.recruiting.channels import join_path
 from ratings.publishing.site import Site
+from step_labels.models import Ruling
 from studies import lifecycle
 from studies.models import Study
 from tests.formats.samples import lines, write

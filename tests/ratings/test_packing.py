@@ -18,9 +18,3 @@ def test_a_stored_board_prints_as_it_was_fitted(count):
     assert json.loads("".join(pieces)) == {"leaderboards": [board, board]}
     assert max(piece.count('"gap"') for piece in pieces) == min(count, 1000)
     assert stored.to_dict() == board
-
-
-def test_a_board_that_the_first_release_stored_plainly_still_reads():
-    compared = {"gaps": [{"a": "x", "b": "y"}], "head_to_head": []}
-    stored = Leaderboard(headline={"slice": {}}, comparisons=compared, fingerprint="f")
-    assert stored.to_dict() == {"slice": {}, **compared, "fingerprint": "f"}

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-import recruiting.services
 from bs4 import BeautifulSoup
 from django.utils import timezone
 

@@ -5,7 +5,8 @@ from django.db.models import Count, F
 from annotate import judging, leasing
 from annotate.export import csv_lines
 from annotate.questions.pair import ANSWER_COLUMNS
-from annotate.recruiting.admission import Entrant, enrol, join_path, open_link
+from annotate.recruiting.admission import Entrant, enrol
+from annotate.recruiting.channels import join_path, open_link
 from sidewise import rate
 from sidewise_site.demo import crowd, load
 from sidewise_site.demo.guest import demo_studies

@@ -4,10 +4,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotate import checks
-from annotate.models import Import
 from annotate.recruiting.channels import join_path
 from importing import limits, uploads
 from importing.contents import ContentStore
+from importing.models import Import
 from model_judges import records
 from ratings.publishing import exports
 from ratings.publishing.models import Version

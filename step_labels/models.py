@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from django.db import models
 
-from annotate.models.assignments import Claim
+from annotate.models import Claim
 from studies.models import Candidate, Study
 
 
