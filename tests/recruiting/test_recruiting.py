@@ -85,7 +85,7 @@ def test_one_new_file_adds_a_kind_of_channel(study, tmp_path, monkeypatch, reque
         re.search(r"```python\n(from annotate.services.*?)```", GUIDE, re.S)[1]
     )
     monkeypatch.setattr(
-        "annotate.recruiting.services.__path__", [*recruiting.services.__path__, str(tmp_path)]
+        "annotate.recruiting.services.__path__", [*known_services.__path__, str(tmp_path)]
     )
     services.all_services.cache_clear()
     request.addfinalizer(services.all_services.cache_clear)
