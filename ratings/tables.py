@@ -193,7 +193,8 @@ def overview(headlines: Sequence[Board], systems: Sequence[str]) -> dict[str, An
     return {
         "columns": [limit_label(limit, pooled=len(limits) > 1) for limit in limits],
         "ticks": axis.ticks,
-        "family_note": family_note(boards) if len(categories) > 1 else "Each cell is a board of its own.",
+        "family_note": family_note(boards) if any("family" in each["method"] for each in boards) else "",
+        "has_categories": len(categories) > 1,
         "scale_note": shared_note(boards),
         "is_abridged": any(len(board["ratings"]) > MOST_IN_OVERVIEW for board in cells.values()),
         "rows": [

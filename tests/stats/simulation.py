@@ -165,9 +165,8 @@ def rough_scores(frame: pd.DataFrame, lengths: Sequence[int]) -> np.ndarray:
 
     It is close to the largest normal score that a board could have, and takes a hundredth of the time.
     """
-    left, right, scenario = (
-        frame[name].cat.codes.to_numpy() for name in ("system_a", "system_b", "scenario")
-    )
+    left, right = pd.factorize(frame[["system_a", "system_b"]].to_numpy().ravel())[0].reshape(-1, 2).T
+    scenario = pd.factorize(frame["scenario"])[0]
     lead = (frame["winner"] == "a").to_numpy(float) - (frame["winner"] == "b").to_numpy(float)
     scores = []
     for length in lengths:
