@@ -81,7 +81,6 @@ def lives(frame, step):
         return watched(at, end, earlier) or claimed(at, at, earlier)
 
     return {
-        "Seen only when finished": plain(20),
         "Watched throughout": watched(20, 20),
         "Closed at 60%": closed(12, 20),
         "Closed at 50%, reopened and finished": closed(10, 20) or watched(20, 20, (10,)),
