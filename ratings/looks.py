@@ -100,11 +100,13 @@ def record_plan(study: Study) -> None:
         return
     judgments, before = study.judgments.counted(), _plan_of(study)
     counted = judgments.count()
-    size = dealing.workload(study).judgments
-    size += judgments.filter(Q(claim=None) | Q(claim__pair__target=0)).count()
+    imported = judgments.filter(claim=None).count()
+    size = imported + dealing.workload(study).judgments + judgments.filter(claim__pair__target=0).count()
     if not size:
         return
     plan = _plan_of(study) or LookPlan(study=study, judgments=size, held_before=counted)
+    if study.is_collecting:
+        _follow_imports(plan, imported)
     plan.completed |= counted >= plan.judgments
     if not study.is_collecting:
         plan.closed_with = counted if plan.closed_with is None else plan.closed_with
@@ -121,10 +123,18 @@ def record_plan(study: Study) -> None:
         ):
             plan.pk, plan.held_before, plan.created_at = None, counted, timezone.now()
         plan.looks, plan.settles, plan.judgments = study.looks, study.looks_settle, size
+        plan.imported = imported
     plan.save()
     mark_boards_stale(study.pk)
     if plan.looks > 1 and (before is None or (before.looks, before.judgments) != (plan.looks, size)):
         audit.record(study, ACTOR, f"Planned {plan.looks} looks over {count_of(size, 'judgment')}")
+
+
+def _follow_imports(plan: LookPlan, imported: int) -> None:
+    """Imported judgments add to a study's size, and bring its own work no nearer to the end."""
+    if plan.imported is not None:
+        plan.judgments = max(plan.judgments + imported - plan.imported, 1)
+    plan.imported = imported
 
 
 def _awaits_only_newcomers(study: Study) -> bool:
@@ -148,7 +158,7 @@ def take_due(study: Study) -> bool:
     if not kind_of(study).takes_judgments:
         return False
     study.refresh_from_db()
-    if study.status != Study.Status.DRAFT and _plan_of(study) is None:  # an earlier release opened it
+    if _is_plan_behind(study):
         with study_lock(study.pk):
             study.refresh_from_db()
             record_plan(study)
@@ -171,6 +181,13 @@ def take_due(study: Study) -> bool:
     numbers = range(last.number + 1 if last else 1, plan.looks + 1)
     due = [number for number in numbers if view.earlier < view.judgments_at(number) <= view.counted]
     return any(_take(view, number, view.judgments_at(number)) for number in due)
+
+
+def _is_plan_behind(study: Study) -> bool:
+    """Whether an earlier release opened the study, or judgments have been imported since it was planned."""
+    if (plan := _plan_of(study)) is None:
+        return study.status != Study.Status.DRAFT
+    return study.is_collecting and plan.imported != study.judgments.counted().filter(claim=None).count()
 
 
 def _first(study: Study, count: int) -> JudgmentQuerySet:

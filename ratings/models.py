@@ -67,6 +67,7 @@ class LookPlan(models.Model):
     looks = models.PositiveIntegerField(validators=between(1, MAX_LOOKS))  # 1 shows results at any moment
     settles = models.CharField(max_length=10, choices=Study.Settles)
     judgments = models.PositiveBigIntegerField(validators=between(1, 10**12))  # the study's size
+    imported = models.PositiveBigIntegerField(null=True)  # the part of that which was not dealt here
     held_before = models.PositiveBigIntegerField()  # judgments that were there when it was made
     completed = models.BooleanField(default=False, db_default=False)  # it has had all its judgments
     closed_with = models.PositiveBigIntegerField(null=True)  # judgments, when the study was first closed

@@ -85,7 +85,7 @@ def test_uploaded_verdicts_get_a_page_with_no_candidates_and_wait_for_a_look(sid
     assert found_about(study)["agreement"]["with_people"]["value"] == pytest.approx(4 / 6)
 
     Study.objects.update(looks=2, status=Study.Status.PAUSED)
-    LookPlan.objects.create(study=study, looks=2, judgments=8, held_before=0)
+    LookPlan.objects.create(study=study, looks=2, judgments=8, imported=6, held_before=0)
     study.results.all().delete()
     found = found_about(Study.objects.get())
     assert (found["agreement"]["pairs"], found["awaiting_a_look"]) == (4, 2)

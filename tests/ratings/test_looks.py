@@ -151,6 +151,16 @@ def test_finished_gaps_stay_final_while_a_newcomer_is_judged(are_imported, tmp_p
     assert reproduced(publish(study), "#command", tmp_path, monkeypatch)[0] == numbers([now])[0]
 
 
+def test_judgments_imported_into_an_open_study_do_not_end_it(tmp_path):
+    study = open_study(plan_rows(8), judgments_per_pair=1)
+    collect(study, 18)
+    (tmp_path / "more.csv").write_text("system_a,system_b,winner\n" + f"{SYSTEMS[0]},{SYSTEMS[1]},a\n" * 12)
+    import_paths(study, tmp_path / "more.csv")
+    assert "30 of 36 planned" in note(study) and "look" in board(study)["method"]
+    collect(study, 6)
+    assert board(study)["method"].keys() == {"resample", "resamples", "seed"}
+
+
 def test_a_look_ends_where_it_ended_whoever_is_excluded_or_erased():
     study = open_study(plan_rows(16), judgments_per_pair=1, looks=2)
     collect(study, 30)
