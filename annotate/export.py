@@ -12,42 +12,16 @@ from django.db.models import Max
 
 from annotate.models import Batch, JudgmentQuerySet
 from sidewise.formats.cells import escape_cell
+from sidewise.judgment_columns import COLUMNS
 from studies.models import Study
 from studies.rubrics import dimension_names
 
 CHUNK = 5000
-COLUMNS = (
-    "system_a",
-    "system_b",
-    "winner",
-    "scenario",
-    "annotator",
-    "pair",
-    "step_limit",
-    "harm_category",
-    "tags",
-    "both_bad",
-    "reason",
-    "seconds",
-    "created_at",
-    "a_attempt",
-    "b_attempt",
-    "a_length",
-    "b_length",
-    "channel",
-    "late",
-    "a_seen",
-    "b_seen",
-    "set",
-    "implied",
-    "newer",
-    "plan_stage",
-)
 
 
 def columns_of(study: Study) -> tuple[str, ...]:
     """The mark of a simulated study travels with its rows."""
-    return (*COLUMNS, "simulated") if study.simulated else COLUMNS
+    return (*COLUMNS, "simulated") if study.simulated else tuple(COLUMNS)
 
 
 def score_columns(study: Study) -> list[str]:

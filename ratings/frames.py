@@ -13,22 +13,14 @@ import pandas as pd
 
 from annotate.export import column_chunks, score_columns
 from annotate.models import JudgmentQuerySet
+from sidewise.judgment_columns import COLUMNS, Type
 from studies.models import Study
 
 RATED = ("system_a", "system_b", "winner", "scenario", "annotator", "set", "implied", "step_limit")
 MATCHED_BY = ("pair", "a_attempt", "b_attempt")
 SLICED = (*RATED, "plan_stage", "harm_category", "tags", "channel")
-_NUMBERS = {"candidate_a", "candidate_b"} | {
-    "step_limit",
-    "implied",
-    "plan_stage",
-    "a_length",
-    "b_length",
-    "seconds",
-    "a_seen",
-    "b_seen",
-    "created_at",
-}
+_NUMBERS = {"candidate_a", "candidate_b", *(name for name, column in COLUMNS.items() if not column.is_text)}
+_FLAGS = {name for name, column in COLUMNS.items() if column.type is Type.FLAG}
 
 
 def load_frame(
@@ -82,7 +74,7 @@ def _column(name: str, parts: list[np.ndarray], codes: dict[str, int] | None) ->
         return pd.Categorical.from_codes(values, pd.Index(list(codes), dtype=object))
     if name == "created_at":
         return pd.to_datetime(values, unit="s", utc=True)
-    if name == "implied":
+    if name in _FLAGS:
         return values.astype(bool)
     return pd.array(values, dtype="Int64") if name == "step_limit" else values
 

@@ -1,35 +1,37 @@
 """Django's settings. docs/deploying.md describes each environment variable."""
 
-import os
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import annotate
 from sidewise.formats.limits import MAX_STEPS
-from sidewise_site import api_settings, environment, logs
+from sidewise_site import logs
+from sidewise_site.environment import Environment
+
+environment = Environment.read()
 
 SIDEWISE_HOME = environment.home()
 # Links are this origin and then a path from `reverse`, which starts with SIDEWISE_PATH.
 SIDEWISE_URL, SIDEWISE_PATH = environment.public_address()
 FORCE_SCRIPT_NAME = SIDEWISE_PATH or None
 _https = SIDEWISE_URL.startswith("https://")
-SIDEWISE_PROXIES = environment.positive_number("SIDEWISE_PROXIES", int(_https), or_zero=True)
-SIDEWISE_MAX_UPLOAD_MB = environment.positive_number("SIDEWISE_MAX_UPLOAD_MB", 2048)
-SIDEWISE_JOINS_PER_ADDRESS = environment.positive_number("SIDEWISE_JOINS_PER_ADDRESS", 2000)
-SIDEWISE_JOB_LEASE_SECONDS = environment.positive_number("SIDEWISE_JOB_LEASE_SECONDS", 45)
-SIDEWISE_S3_BUCKET = environment.bucket()
-SIDEWISE_S3_ENDPOINT = environment.origin("SIDEWISE_S3_ENDPOINT")
-SIDEWISE_S3_LINK_SECONDS = environment.positive_number("SIDEWISE_S3_LINK_SECONDS", 1800)
+SIDEWISE_PROXIES = int(_https) if environment.SIDEWISE_PROXIES is None else environment.SIDEWISE_PROXIES
+SIDEWISE_MAX_UPLOAD_MB = environment.SIDEWISE_MAX_UPLOAD_MB
+SIDEWISE_JOINS_PER_ADDRESS = environment.SIDEWISE_JOINS_PER_ADDRESS
+SIDEWISE_JOB_LEASE_SECONDS = environment.SIDEWISE_JOB_LEASE_SECONDS
+SIDEWISE_S3_BUCKET = environment.SIDEWISE_S3_BUCKET
+SIDEWISE_S3_ENDPOINT = environment.SIDEWISE_S3_ENDPOINT.rstrip("/")
+SIDEWISE_S3_LINK_SECONDS = environment.SIDEWISE_S3_LINK_SECONDS
 SIDEWISE_DEMO = False  # `sidewise demo` turns it on
-PROLIFIC_API_URL = os.environ.get("PROLIFIC_API_URL") or "https://api.prolific.com/api/v1/"
-SONA_SITES = os.environ.get("SONA_SITES") or "https://*.sona-systems.com"
+PROLIFIC_API_URL = environment.PROLIFIC_API_URL
+SONA_SITES = environment.SONA_SITES
 REDIS_URL = environment.redis_url()
 
 # A wheel carries templates/ and static/ inside this package; a checkout has them one level up.
 _here = Path(__file__).resolve().parent
 _assets = _here if (_here / "templates").is_dir() else _here.parent
 
-SECRET_KEY = environment.secret_key(SIDEWISE_HOME)
+SECRET_KEY = environment.secret_key()
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if SIDEWISE_URL:
@@ -86,7 +88,6 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
 ]
 ROOT_URLCONF = "sidewise_site.urls"
 TEMPLATES = [
@@ -109,7 +110,7 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {"default": environment.database(SIDEWISE_HOME)}
+DATABASES = {"default": environment.database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTHENTICATION_BACKENDS = [
@@ -128,7 +129,7 @@ _scheme, EMAIL_HOST, EMAIL_PORT, EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = environm
 EMAIL_USE_TLS, EMAIL_USE_SSL = _scheme == "smtp", _scheme == "smtps"
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = (
-    os.environ.get("SIDEWISE_MAIL_FROM") or f"sidewise@{urlsplit(SIDEWISE_URL).hostname or 'localhost'}"
+    environment.SIDEWISE_MAIL_FROM or f"sidewise@{urlsplit(SIDEWISE_URL).hostname or 'localhost'}"
 )
 
 STATIC_URL = f"{quote(SIDEWISE_PATH, safe='/@')}/static/"
@@ -152,9 +153,37 @@ FILE_UPLOAD_HANDLERS = [
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-REST_FRAMEWORK = api_settings.REST_FRAMEWORK
-SPECTACULAR_SETTINGS = api_settings.SPECTACULAR_SETTINGS | {
-    "SERVERS": [{"url": SIDEWISE_PATH}] if SIDEWISE_PATH else []
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "sidewise_site.api.tokens.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["sidewise_site.api.rendering.LazyJSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PAGINATION_CLASS": "sidewise_site.api.rendering.Pages",
+    "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
+    "DEFAULT_THROTTLE_RATES": {"user": f"{environment.SIDEWISE_API_REQUESTS_PER_MINUTE}/min"},
+    "DEFAULT_SCHEMA_CLASS": "sidewise_site.api.schema.Schema",
+    "EXCEPTION_HANDLER": "sidewise_site.api.conventions.handle_error",
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Sidewise",
+    "VERSION": "1",
+    "SERVERS": [{"url": SIDEWISE_PATH}] if SIDEWISE_PATH else [],
+    "DESCRIPTION": "Send a token as `Authorization: Bearer TOKEN`. It has your role in each study.",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SCHEMA_PATH_PREFIX": r"/api/v1(/studies/\{study\}(?=/\w))?",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
+    "ENUM_NAME_OVERRIDES": {
+        "StudyStatus": "studies.models.Study.Status",
+        "ImportStatus": "importing.models.Import.Status",
+        "VersionStatus": "ratings.publishing.models.Version.Status",
+    },
 }
 
 CELERY_BROKER_URL = REDIS_URL or "memory://"
@@ -166,6 +195,6 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 5
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 
 LOGGING = logs.configuration(
-    environment.choice("SIDEWISE_LOG_FORMAT", "text", "json"),
-    environment.choice("SIDEWISE_LOG_LEVEL", "warning", "info", "error").upper(),
+    environment.SIDEWISE_LOG_FORMAT,
+    environment.SIDEWISE_LOG_LEVEL.upper(),
 )

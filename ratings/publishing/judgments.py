@@ -25,6 +25,7 @@ from ratings.systems import against_the_benchmark, anchor_of, details, outcomes_
 from sidewise.errors import InputError
 from sidewise.formats.judgments.columns import find_dimensions
 from sidewise.formats.judgments.loading import load_judgments
+from sidewise.judgment_columns import COLUMNS
 from sidewise.reports.agreement import measure_agreement
 from sidewise.reports.analysis import weighted_fits
 from sidewise.reports.anchoring import Anchor
@@ -56,12 +57,7 @@ __all__ = [
 DATA_NAME = "judgments.csv"
 RATE_COMMAND = "sidewise rate judgments.csv --every-slice --resample both --resamples 1000 --seed 0"
 _WEIGHTS_COMMAND = "sidewise rate judgments.csv --explain --pool-step-limits"
-# No other column is published. A time or a channel could be matched with a recruiting service's own records.
-_PUBLIC_COLUMNS = frozenset(
-    {"system_a", "system_b", "winner", "scenario", "annotator", "pair", "step_limit", "harm_category", "tags"}
-    | {"both_bad", "a_attempt", "b_attempt", "a_length", "b_length", "late", "a_seen", "b_seen"}
-    | {"set", "implied", "newer", "plan_stage", "simulated"}
-)
+_PUBLIC_COLUMNS = {"simulated", *(name for name, column in COLUMNS.items() if column.is_public)}
 _OF_A_VERDICT = ("system_a", "system_b", "winner", "scenario", "step_limit", "harm_category", *MATCHED_BY)
 _LONGEST_EXAMPLE = 20_000
 

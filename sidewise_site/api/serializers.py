@@ -15,6 +15,7 @@ from importing.uploads import job_of
 from ratings.progress import measure_progress
 from ratings.publishing.models import Version
 from sidewise.formats.limits import MAX_STEP_LIMIT
+from sidewise.judgment_columns import COLUMNS
 from sidewise.stats.scale import RESAMPLE_CHOICES
 from studies.addresses import site_address
 from studies.forms import MAX_TEXT, SettingsForm
@@ -158,42 +159,7 @@ class JudgmentSerializer(serializers.ModelSerializer[Judgment]):
 
     class Meta:
         model = Judgment
-        fields = [
-            *(
-                "id",
-                "system_a",
-                "system_b",
-                "winner",
-                "both_bad",
-                "scenario",
-                "pair",
-                "step_limit",
-                "annotator",
-            ),
-            *(
-                "candidate_a",
-                "candidate_b",
-                "scores",
-                "reason",
-                "seconds",
-                "a_seen",
-                "b_seen",
-                "late",
-                "channel",
-                "created_at",
-            ),
-            *(
-                "harm_category",
-                "tags",
-                "a_attempt",
-                "b_attempt",
-                "a_length",
-                "b_length",
-                "set",
-                "implied",
-                "newer",
-            ),
-        ]
+        fields = ["id", *COLUMNS, "candidate_a", "candidate_b", "scores"]
 
     @cached_property
     def _scenarios(self) -> dict[str, tuple[str, list[str]]]:

@@ -1,4 +1,4 @@
-"""Keep what this release promises and stores, for every later one to pass. Run by `make keep`."""
+"""Keep what this release stores, for every later one to open. Run by `make keep`."""
 
 import json
 import os
@@ -24,7 +24,7 @@ def main():
     from sidewise_site.archives import packing as archive
     from sidewise_site.archives.backup import back_up
     from studies.models import Study
-    from tests.compatibility import answers, interface, specimen
+    from tests.compatibility import answers, specimen
 
     startup.migrate()
     with TemporaryDirectory() as scratch:
@@ -32,7 +32,6 @@ def main():
         expected = specimen.fill()
         kept = Path(scratch, "kept")
         kept.mkdir()
-        (kept / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(interface.promises())))
         back_up(kept / "backup.zip")
         for study in Study.objects.all():
             with (kept / f"{study.slug}.sidewise.zip").open("wb") as file:

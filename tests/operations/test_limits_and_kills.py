@@ -18,10 +18,11 @@ from django.test import Client
 from kombu import Connection
 from waitress.adjustments import Adjustments
 
-from sidewise_site import body_limits, environment
+from sidewise_site import body_limits
 from sidewise_site.api import tokens
 from sidewise_site.archives import backup, packing
 from sidewise_site.archives.unpacking import unpack
+from sidewise_site.environment import Environment
 from studies import lifecycle, storage
 from studies.storage import writing
 from tests.compatibility import RELEASES
@@ -170,7 +171,7 @@ def test_rediss_checks_the_certificate(tmp_path, monkeypatch, is_trusted, name, 
     listener.settimeout(30)
     query = f"?ssl_ca_certs={certificate}" if is_trusted else ""
     monkeypatch.setenv("REDIS_URL", f"rediss://127.0.0.1:{listener.getsockname()[1]}/0{query}")
-    with ThreadPoolExecutor() as pool, Connection(environment.redis_url()) as broker:
+    with ThreadPoolExecutor() as pool, Connection(Environment.read().redis_url()) as broker:
         heard = pool.submit(hears_a_command, listener)
         with pytest.raises(broker.connection_errors):  # since nothing answers as Redis would
             broker.transport.establish_connection()

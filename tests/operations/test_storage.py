@@ -10,7 +10,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from sidewise_site import doctor, environment
+from sidewise_site import doctor
+from sidewise_site.environment import Environment
 from studies import jobs, storage
 from studies.bucket import Bucket
 from studies.storage import store
@@ -27,7 +28,7 @@ def bucket(monkeypatch):
         local = {"AWS_EC2_METADATA_DISABLED": "true", "no_proxy": "127.0.0.1"}
         for name, value in (given | keys | local | variables).items():
             monkeypatch.setenv(name, value)
-        return Bucket(**environment.storage("media")["OPTIONS"])
+        return Bucket(**Environment.read().storage("media")["OPTIONS"])
 
     for name in REGIONS:
         monkeypatch.delenv(name, raising=False)

@@ -17,9 +17,10 @@ from django.test import Client
 from annotate.models import Judgment, Payment
 from annotate.recruiting import channels
 from sidewise.errors import InputError
-from sidewise_site import environment, logs
+from sidewise_site import logs
 from sidewise_site.archives import backup
 from sidewise_site.archives.restore import restore
+from sidewise_site.environment import Environment
 from studies import media
 from studies.models import Media, Study
 from tests.support.installation import Installation
@@ -139,19 +140,19 @@ def test_the_doctor_names_each_thing_that_is_wrong(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "value", "read"),
+    ("name", "value"),
     [
-        ("REDIS_URL", "localhost:6379", environment.redis_url),
-        ("SIDEWISE_SMTP_URL", "smtp://mail.example.org:port", environment.mail_server),
-        ("SIDEWISE_S3_ENDPOINT", "https://s3.example.org", environment.bucket),
-        ("SIDEWISE_URL", "study.example.org", lambda: environment.origin("SIDEWISE_URL")),
-        ("SIDEWISE_LOG_FORMAT", "xml", lambda: environment.choice("SIDEWISE_LOG_FORMAT", "text", "json")),
+        ("REDIS_URL", "localhost:6379"),
+        ("SIDEWISE_SMTP_URL", "smtp://mail.example.org:port"),
+        ("SIDEWISE_S3_ENDPOINT", "https://s3.example.org"),
+        ("SIDEWISE_URL", "study.example.org"),
+        ("SIDEWISE_LOG_FORMAT", "xml"),
     ],
 )
-def test_a_mistyped_setting_is_named(monkeypatch, name, value, read):
+def test_a_mistyped_setting_is_named(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     with pytest.raises(ImproperlyConfigured, match=name):
-        read()
+        Environment.read().storage("media")
 
 
 @pytest.mark.django_db

@@ -8,10 +8,10 @@ import pytest
 from django.db import models
 
 from annotate import exclusions
-from annotate.export import COLUMNS
 from annotate.models import Channel
 from annotate.recruiting.channels import join_path
 from ratings.publishing.site import Site
+from sidewise.judgment_columns import COLUMNS
 from step_labels.models import Ruling
 from studies import lifecycle
 from studies.models import Study

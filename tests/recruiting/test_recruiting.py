@@ -10,6 +10,7 @@ from django.utils import timezone
 from annotate import exclusions, leasing, services
 from annotate.models import Annotator, Channel, Payment
 from annotate.recruiting import bonuses, channels, prolific_submissions
+from annotate.recruiting import services as known_services
 from annotate.recruiting.pay import payroll
 from annotate.recruiting.prolific_client import Prolific, ProlificError
 from sidewise.errors import InputError
@@ -84,9 +85,7 @@ def test_one_new_file_adds_a_kind_of_channel(study, tmp_path, monkeypatch, reque
     (tmp_path / "panel.py").write_text(
         re.search(r"```python\n(from annotate.services.*?)```", GUIDE, re.S)[1]
     )
-    monkeypatch.setattr(
-        "annotate.recruiting.services.__path__", [*known_services.__path__, str(tmp_path)]
-    )
+    monkeypatch.setattr("annotate.recruiting.services.__path__", [*known_services.__path__, str(tmp_path)])
     services.all_services.cache_clear()
     request.addfinalizer(services.all_services.cache_clear)
     owner = signed_in(study)

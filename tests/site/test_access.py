@@ -149,7 +149,7 @@ def test_each_route_admits_exactly_those_in_the_table(tmp_path):
 
     wrong = []
     for name, arguments in all_routes():
-        given = values | special.get(name, {})
+        given = values | special.get(name, {}) | ({"number": 0} if "assignment_token" in arguments else {})
         address = reverse(name, kwargs={key: given[key] for key in arguments})
         for method, allowed in ROUTES[name].items():
             admitted = tuple(
