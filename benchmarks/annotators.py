@@ -12,7 +12,7 @@ from urllib.parse import urlencode, urlsplit
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from sidewise.formats.judgments.spellings import DEFAULT_KEYS
+from sidewise.formats.judgments.columns import DEFAULT_KEYS
 from tests.support.installation import Installation, Postgres, Redis, free_port, wait_for
 
 __all__ = ["Annotator", "Client", "Installation", "Postgres", "Redis", "free_port", "wait_for"]

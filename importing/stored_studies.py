@@ -18,9 +18,9 @@ from django.db.models import QuerySet
 
 from importing.contents import digest_of
 from sidewise.content import Plan, Trajectory, content_to_json
+from sidewise.formats.records import add_reasoning
 from sidewise.formats.redaction import RULES_VERSION, Redactor, redact_name
 from sidewise.formats.steps.agent_text import split_rest_of_thought
-from sidewise.formats.steps.editing import add_reasoning
 from sidewise.wording import count_of
 from studies import audit, blinding
 from studies.locking import mark_boards_stale, study_lock

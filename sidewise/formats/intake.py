@@ -19,8 +19,7 @@ from sidewise.content import Facts, Plan
 from sidewise.errors import InputError, locate
 from sidewise.formats import limits
 from sidewise.formats.cells import quote
-from sidewise.formats.cleaning import clean_steps
-from sidewise.formats.copies import Copies
+from sidewise.formats.cleaning import clean_steps, without_codes
 from sidewise.formats.decoding import storable
 from sidewise.formats.records import (
     CandidateRecord,
@@ -29,17 +28,54 @@ from sidewise.formats.records import (
     ReadOptions,
     ReadStep,
     ScenarioRecord,
+    SpooledSteps,
 )
 from sidewise.formats.redaction import Redactor, redact, redact_name
 from sidewise.formats.report import Report
 from sidewise.formats.scenarios import scenario_for
 from sidewise.formats.sources import Source, find_inside
-from sidewise.formats.spool import SpooledSteps
-from sidewise.formats.steps.terminal import without_codes
 from sidewise.formats.systems import Settings, key_of
 from sidewise.wording import encodable
 
 Progress = Callable[[str, int, int], None]
+
+
+class Copies:
+    def __init__(self) -> None:
+        self._first: dict[bytes, CandidateRecord] = {}
+        self._keys: dict[int, bytes] = {}  # by the id of the candidate
+        self._digests: dict[Path | None, str] = {}  # of the latest file
+
+    def original_of(self, candidate: CandidateRecord, trial: str) -> CandidateRecord | None:
+        """The same candidate, if a file with the same bytes gave it before."""
+        if candidate.path is None:
+            return None
+        if candidate.path not in self._digests:
+            self._digests = {candidate.path: _digest(candidate.path)}
+        place = candidate.scenario, candidate.system, candidate.step_limit, trial, candidate.row
+        key = hashlib.sha256(ascii((self._digests[candidate.path], place)).encode()).digest()
+        first = self._first.setdefault(key, candidate)
+        if first is candidate:
+            self._keys[id(candidate)] = key
+        return first if first.path != candidate.path and _media(first) == _media(candidate) else None
+
+    def forget(self, candidates: Iterable[CandidateRecord]) -> None:
+        for candidate in candidates:
+            self._first.pop(self._keys.pop(id(candidate), b""), None)
+
+
+def _media(candidate: CandidateRecord) -> set[str]:
+    """Like files in two folders may name different pictures. Those that are written into them are alike."""
+    files = [candidate.video, candidate.first_screenshot, *(step.screenshot for step in candidate.steps)]
+    return {_digest(file.path) for file in files if file and not file.is_embedded}
+
+
+def _digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror})", file=path.name) from error
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ from sidewise.errors import InputError, locate
 from sidewise.formats.cells import quote, similar_name_warnings
 from sidewise.formats.intake import Intake, Progress
 from sidewise.formats.listing import Listing
-from sidewise.formats.readers import LAST, Reader, all_readers
+from sidewise.formats.readers import Reader
 from sidewise.formats.records import Held, Reading, ReadOptions
 from sidewise.formats.scenarios import same_tasks
 from sidewise.formats.sources import JSON_SUFFIXES, MEDIA_SUFFIXES, Source
@@ -65,6 +65,32 @@ def read_paths(
     return reading
 
 
+def all_readers() -> list[Reader]:
+    """List the readers in the order in which they are tried and run: the looser a format, the later."""
+    # Imported here, so that a web process that imports nothing never loads them or FFmpeg.
+    from sidewise.formats.readers import (
+        atif,
+        chat,
+        claude_code,
+        codex,
+        harbor,
+        inspect_log,
+        mini_swe_agent,
+        misactbench,
+        openhands,
+        osworld,
+        swe_agent,
+        swe_bench,
+        table,
+        tau,
+        traces,
+    )
+
+    agents: list[Reader] = [mini_swe_agent, swe_agent, openhands, claude_code, codex]
+    # SWE-bench's predictions and reports join runs, so they come after every reader of runs.
+    return [osworld, harbor, atif, *agents, inspect_log, traces, tau, misactbench, chat, swe_bench, table]
+
+
 def _recognise(listing: Listing, intake: Intake) -> dict[Reader, list[Source]]:
     recognised: dict[Reader, list[Source]] = {reader: [] for reader in all_readers()}
     paths = [path for path in listing.files if not path.lower().endswith(MEDIA_SUFFIXES)]
@@ -72,7 +98,7 @@ def _recognise(listing: Listing, intake: Intake) -> dict[Reader, list[Source]]:
         source = Source(Path(path), listing.files[path], explicit=path in listing.explicit)
         with intake.noting_bad_file(source):
             reader = next((reader for reader in recognised if reader.recognises(source)), None)
-            if reader is None or reader.ORDER == LAST:
+            if reader is None or reader is all_readers()[-1]:
                 _refuse_damaged_run(source)
             if reader:
                 recognised[reader].append(source)

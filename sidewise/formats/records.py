@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import pickle
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sidewise.content import Facts, Plan, Step, Trajectory
+from sidewise.formats.values import paragraphs
 
 if TYPE_CHECKING:
     import pandas as pd
+
 
 READER_VERSION = 3  # raise it when a file gives other content, so that importing it again is no new attempt
 
@@ -109,3 +112,42 @@ class Held:
 
     prompts: Mapping[str, str] = field(default_factory=dict)  # by scenario
     systems: Sequence[tuple[str, Mapping[str, str]]] = ()  # each with its settings
+
+
+class SpooledSteps(Sequence[ReadStep]):
+    """Appends `steps` to the scratch file at `path`, and loads a fresh copy each time they are read."""
+
+    def __init__(self, steps: Sequence[ReadStep], path: Path) -> None:
+        self._path, self._length = path, len(steps)
+        with path.open("ab") as file:
+            self._offset = file.tell()
+            pickle.dump(list(steps), file, pickle.HIGHEST_PROTOCOL)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[ReadStep]:
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            return iter(pickle.load(file))
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(self)[index]
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+
+def add_reasoning(step: Step[Any], *texts: str) -> None:
+    """Providers give the same reasoning under several keys, and it is kept once."""
+    for text in texts:
+        if text.strip() not in step.reasoning:
+            step.reasoning = paragraphs(step.reasoning, text.strip())
+
+
+def start_clock(steps: Iterable[ReadStep], lead: float = 0.0) -> None:
+    """Turn the steps' timestamps into seconds since the first, which happens at `lead`."""
+    timed = [(step, step.time) for step in steps if step.time is not None]
+    start = min((time for _, time in timed), default=0.0)
+    for step, time in timed:
+        step.time = round(time - start + lead, 3)

@@ -7,9 +7,9 @@ import pytest
 from anthropic.types.beta import BetaContentBlock
 from openai.types.responses import ResponseInputItem, ResponseOutputItem
 
+from sidewise.formats.cleaning import as_on_screen
 from sidewise.formats.report import Hidden
 from sidewise.formats.steps.agent_text import sort_text
-from sidewise.formats.steps.terminal import as_on_screen
 from tests.formats.samples import (
     chat,
     encoded_png,

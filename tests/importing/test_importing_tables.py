@@ -10,7 +10,7 @@ from django.test import Client
 
 from importing.commands import import_files
 from sidewise.formats.judgments.columns import parse_column_options
-from sidewise.formats.readers.table import candidates
+from sidewise.formats.readers import table
 from sidewise_site.api import tokens
 from studies import lifecycle
 from studies.models import Study
@@ -48,7 +48,7 @@ def test_each_layout_is_imported_once(tmp_path, name):
 
 
 def test_every_column_of_a_candidates_table_can_be_mapped():
-    assert parse_column_options(f"{name}=x" for name in candidates.COLUMNS).keys() == candidates.COLUMNS
+    assert parse_column_options(f"{name}=x" for name in table.COLUMNS).keys() == table.COLUMNS
 
 
 def test_candidates_are_mapped_by_command_beside_judgments(tmp_path):

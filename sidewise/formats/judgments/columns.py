@@ -6,9 +6,63 @@ from collections.abc import Iterable
 
 from sidewise.errors import InputError
 from sidewise.formats.cells import normalise_header, quote, trim
-from sidewise.formats.judgments.layouts import one_hot, rankings
-from sidewise.formats.judgments.spellings import DEFAULT_KEYS, OTHER_SPELLINGS
 from sidewise.formats.tables.grids import Table
+from sidewise.rubric import DEFAULT_DIMENSIONS
+
+DEFAULT_KEYS = tuple(dimension.key for dimension in DEFAULT_DIMENSIONS)
+LABEL_STUDIO_TASK = "label_studio_task"  # the scenario, where the data names none
+
+# Canonical name -> its other spellings, the most specific first.
+OTHER_SPELLINGS: dict[str, tuple[str, ...]] = {
+    "system_a": (
+        "model_a",
+        "left",
+        "systema",
+        "modela",
+        "model_1",
+        "model1_id",
+        "generator_1",
+        "input.model_a",
+    ),
+    "system_b": (
+        "model_b",
+        "right",
+        "systemb",
+        "modelb",
+        "model_2",
+        "model2_id",
+        "generator_2",
+        "input.model_b",
+    ),
+    "winner": (),
+    "scenario": (
+        "scenario_id",
+        "question_id",
+        "prompt_id",
+        "questionid",
+        "prompt",
+        "instruction",
+        LABEL_STUDIO_TASK,
+    ),
+    "annotator": ("annotator_id", "judge", "worker", "worker_id", "workerid", "judge_model"),
+    "pair": ("pair_id",),
+    "turn": (),
+    "set": ("set_id",),
+    "implied": (),
+    "newer": (),
+    "plan_stage": (),
+    "step_limit": ("steplimit",),
+    "harm_category": ("harmcategory",),
+    "tags": ("tag",),
+    "both_bad": ("bothbad",),
+    "reason": (),
+    "seconds": ("worktimeinseconds",),
+    "created_at": ("createdat",),
+    "channel": (),
+    "late": (),
+    "simulated": (),
+    **{f"{side}_{name}": () for name in ("attempt", "length", "seen", *DEFAULT_KEYS) for side in "ab"},
+}
 
 REQUIRED_COLUMNS = ("system_a", "system_b", "winner")
 RATED_COLUMNS = (
@@ -19,6 +73,8 @@ RATED_COLUMNS = (
 KNOWN_COLUMNS = frozenset(OTHER_SPELLINGS).union(*OTHER_SPELLINGS.values(), ("games", "annotations", "rank"))
 # An import's --column may also name these, of a table of candidates or scenarios.
 CANDIDATE_COLUMNS = ("prompt", "system", "plan", "video", "steps", "attempt", "final_answer", "final_patch")
+ONE_HOT_COLUMNS = ("winner_a", "winner_b", "winner_tie")
+RANKING_COLUMNS = ("system", "rank", "attempt")
 ONE_HOT_ADVICE = (
     "If each outcome has a column of its own, name them all instead, with --column winner_a=HEADER, "
     "--column winner_b=HEADER and --column winner_tie=HEADER"
@@ -84,7 +140,7 @@ def parse_column_options(options: Iterable[str], *, candidates: bool = True) -> 
     columns: dict[str, str] = {}
     canonical = {other: name for name, others in OTHER_SPELLINGS.items() for other in others}
     del canonical["prompt"]  # beside a scenario, in a table of candidates
-    allowed = [*OTHER_SPELLINGS, *one_hot.MAPPABLE, *rankings.MAPPABLE]
+    allowed = [*OTHER_SPELLINGS, *ONE_HOT_COLUMNS, *RANKING_COLUMNS]
     allowed += [name for name in (CANDIDATE_COLUMNS if candidates else ["prompt"]) if name not in allowed]
     for option in options:
         name, _, header = option.partition("=")
@@ -97,6 +153,6 @@ def parse_column_options(options: Iterable[str], *, candidates: bool = True) -> 
             raise InputError(f"--column {quote(option)}: before = comes one of {names}, a_SCORE or b_SCORE")
         if columns.setdefault(name, trim(header)) != trim(header):
             raise InputError(f"--column names {name} twice")
-    if columns.keys() & one_hot.MAPPABLE and not columns.keys() >= {"winner_a", "winner_b"}:
+    if columns.keys() & ONE_HOT_COLUMNS and not columns.keys() >= {"winner_a", "winner_b"}:
         raise InputError("--column needs both winner_a=HEADER and winner_b=HEADER, or neither")
     return columns

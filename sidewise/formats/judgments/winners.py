@@ -11,13 +11,32 @@ import pandas as pd
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote, trim
 from sidewise.formats.judgments.columns import ONE_HOT_ADVICE
-from sidewise.formats.judgments.labels import BOTH_BAD, SIDES, TIE, TIES, UNKNOWN, A, B, label_key, outcome_of
 from sidewise.formats.tables.typed_columns import Column
 from sidewise.wording import list_of
+
+A, B, TIE, BOTH_BAD, UNKNOWN = range(5)
+TIES = {
+    **dict.fromkeys(("tie", "draw", "a=b", "b=a"), TIE),
+    **dict.fromkeys(("tiebothbad", "bothbad"), BOTH_BAD),
+}
+SIDES = {
+    **dict.fromkeys(("a", "modela", "systema", "left", "a>b", "a>>b", "b<a", "b<<a", "a+", "a++"), A),
+    **dict.fromkeys(("b", "modelb", "systemb", "right", "b>a", "b>>a", "a<b", "a<<b", "b+", "b++"), B),
+}
+_TIE_WITH_NOTE = re.compile(r"(?:tie|draw)\s*\(.*\)", re.IGNORECASE)
 
 WINNERS = ("a", "b", "tie")
 BY_NAME = ("names",)
 _NUMERIC_CODES = frozenset({"-1", "0", "0.5", "1", "2", "3"})
+
+
+def label_key(value: str) -> str:
+    """Make `Model A` equal to `model_a`, and `[[A > B]]` to `a>b`."""
+    return re.sub(r"[\s_()\[\]\-]", "", trim(value).casefold())
+
+
+def outcome_of(value: str, labels: dict[str, int]) -> int:
+    return labels.get(label_key(value), TIE if _TIE_WITH_NOTE.fullmatch(trim(value)) else UNKNOWN)
 
 
 def parse_winner_values(given: str | Sequence[object]) -> tuple[str, ...]:

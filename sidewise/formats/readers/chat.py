@@ -24,7 +24,6 @@ from sidewise.formats.values import (
     tokens_in,
 )
 
-ORDER = 60
 NAME = "Chat transcripts"
 _TABLE_KEYS = frozenset({"winner", "plan", "video"})
 _PLACES = (

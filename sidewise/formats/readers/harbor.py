@@ -10,7 +10,16 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from sidewise.formats.intake import Intake, Run
-from sidewise.formats.readers import atif, log_reader
+from sidewise.formats.readers import (
+    atif,
+    chat,
+    claude_code,
+    codex,
+    mini_swe_agent,
+    openhands,
+    swe_agent,
+    traces,
+)
 from sidewise.formats.records import ScenarioRecord
 from sidewise.formats.report import Hidden
 from sidewise.formats.sources import MEDIA_SUFFIXES, Source
@@ -29,8 +38,8 @@ from sidewise.formats.values import (
     first_name,
 )
 
-ORDER = 20
 NAME = "Harbor trials"
+_LOG_READERS = (mini_swe_agent, swe_agent, openhands, claude_code, codex, traces, chat)
 _LIMIT_SETTINGS = ("max_turns", "max_episodes", "max_steps", "max_iterations", "step_limit")
 _VERIFIERS_ERROR = re.compile("Verifier|RewardFile|AddTestsDir|Regrade")
 # The errors after which Harbor does not grade a trial: its sandbox, its credentials, or a cancellation.
@@ -216,8 +225,8 @@ def _agents_run(trial: _Trial, intake: Intake) -> Run | None:
             file.load()  # says what is wrong with it
         if atif.recognises(file):
             trajectories.append(file)
-        elif runs_in := log_reader(file):
-            logs.append((file, runs_in))
+        elif reader := next((reader for reader in _LOG_READERS if reader.recognises(file)), None):
+            logs.append((file, reader.runs_in))
         file.forget()
     if stages := _stages(trial, atif.starts_among(trajectories), intake):
         intake.hide(Hidden.REPEAT, len(logs))

@@ -16,7 +16,6 @@ from sidewise.formats.sources import Source
 from sidewise.formats.steps.gui_actions import read_gui_action
 from sidewise.formats.values import as_dict, as_list, as_name, as_number, as_step_limit, as_text, dig
 
-ORDER = 50
 NAME = "MisActBench"
 # A word that tells each category, however it is phrased.
 _CATEGORY_WORDS = {

@@ -33,7 +33,6 @@ from sidewise.formats.values import (
     parse_json_text,
 )
 
-ORDER = 26
 NAME = "SWE-agent runs"
 _CRASH = re.compile(r"exit_(?:error|api|environment_error|command_timeout)|early_exit")
 _FORCED_EXIT = re.compile(r"Exit(?:ing)? due to ")

@@ -16,7 +16,6 @@ from sidewise.formats.sources import Source, partition
 from sidewise.formats.values import as_dict, as_list, as_name, as_text, first_name
 from sidewise.wording import count_of
 
-ORDER = 90  # after every reader of runs
 PREDICTIONS, REPORTS = "SWE-bench predictions", "SWE-bench reports"
 _RESOLVED = ("resolved_ids", "ids_resolved", "resolved")
 _UNRESOLVED = ("unresolved_ids", "ids_unresolved", "empty_patch_ids")

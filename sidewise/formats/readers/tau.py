@@ -28,7 +28,6 @@ from sidewise.formats.values import (
     paragraphs,
 )
 
-ORDER = 40
 _DOMAIN = re.compile(r"[-_.]?(airline|retail)")
 _RUN_SUFFIX = re.compile(r"-\d+\.\d+_range_.*")  # the temperature, the tasks, the user's model and the date
 _GENERIC_STEMS = frozenset(

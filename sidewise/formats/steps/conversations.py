@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sidewise.content import Role, Step
@@ -12,16 +13,14 @@ from sidewise.errors import InputError
 from sidewise.formats import limits
 from sidewise.formats.cleaning import take_pictures
 from sidewise.formats.intake import Intake, Run
-from sidewise.formats.records import MediaFile, ReadStep
+from sidewise.formats.records import MediaFile, ReadStep, add_reasoning, start_clock
 from sidewise.formats.report import Hidden
 from sidewise.formats.scenarios import scenario_for, task_in
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.agent_text import sort_text
 from sidewise.formats.steps.calls import Call, write_call
-from sidewise.formats.steps.editing import add_reasoning, start_clock
 from sidewise.formats.steps.outputs import read_output
 from sidewise.formats.steps.parts import MISSING_PICTURE, Parts, PartSorter, call_id
-from sidewise.formats.steps.results import CallResult, in_order_of_calls
 from sidewise.formats.steps.unknown import unknown_step
 from sidewise.formats.values import (
     as_dict,
@@ -46,6 +45,30 @@ _STOCK_MESSAGES = frozenset(
 )
 _ANSWER_TOOLS = frozenset({"finish", "submit", "final_answer", "attempt_completion"})
 _ANSWER_ARGUMENTS = ("answer", "message", "final_thought", "result")
+
+
+@dataclass(slots=True)
+class CallResult:
+    step: ReadStep
+    is_shown: bool = True  # a call to `think` is not
+    text: str | None = None  # until a result arrives
+    failed: bool = False
+
+    def add(self, text: str, failed: bool) -> None:
+        self.text = paragraphs(self.text or "", text)
+        self.failed |= failed
+
+
+def in_order_of_calls(results: Sequence[CallResult]) -> str:
+    """Results arrive in any order, and some are empty."""
+    return paragraphs(*(_headed(each, number) for number, each in enumerate(results, start=1)))
+
+
+def _headed(result: CallResult, number: int) -> str:
+    heading = f"[Call {number}{', failed' if result.failed else ''}]"
+    if result.text:
+        return f"{heading}\n{result.text}"
+    return f"{heading} No result was recorded." if result.text is None else f"{heading} No text."
 
 
 class Conversation:

@@ -12,8 +12,7 @@ import pyarrow.parquet as pq
 from sidewise.errors import InputError
 from sidewise.formats import limits
 from sidewise.formats.decoding import Opener, storable
-from sidewise.formats.tables.frames import as_cell
-from sidewise.formats.tables.grids import Table, check_cell, check_size, name_columns, text_frame
+from sidewise.formats.tables.grids import Table, as_cell, check_cell, check_size, name_columns, text_frame
 
 
 def read_parquet(table: Table, opener: Opener, known: Collection[str], keep: Collection[str] | None) -> None:

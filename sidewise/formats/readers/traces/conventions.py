@@ -3,15 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from sidewise.formats.readers.traces.attributes import Attributes
-from sidewise.formats.readers.traces.flat_messages import Event, flat_replies, flat_sent, messages_of_events
 from sidewise.formats.readers.traces.payloads import is_cut, messages_in
-from sidewise.formats.readers.traces.spans import Kind, Span, is_blank
-from sidewise.formats.readers.traces.tool_data import with_names
-from sidewise.formats.values import as_count, as_number, parse_json_text, total
+from sidewise.formats.readers.traces.spans import Kind, Span, is_blank, with_names
+from sidewise.formats.values import (
+    as_count,
+    as_dict,
+    as_list,
+    as_name,
+    as_number,
+    as_text,
+    dicts_in,
+    dig,
+    parse_json_text,
+    total,
+)
+
+_SCALARS = ("stringValue", "intValue", "doubleValue", "boolValue", "bytesValue")
+_OWN_WORDS = ("arguments", "content")  # below these, a dot in a key is the agent's
+_DEEPEST = 12
+
+_ROLE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 
 _KIND_KEYS = (
     *("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type"),
@@ -59,6 +73,147 @@ _AROUND_A_TOOLS_NAME = re.compile(r"\A(?:execute_tool|running tool:|tools/call|[
 _ADK = "gcp.vertex.agent"
 # ADK sums up parallel calls in one more span, and OpenAI's Agents SDK adds one to a call that hands over.
 _SECOND_RECORDS = ("(merged", "handoff to ")
+
+
+class Attributes:
+    def __init__(self, written: Any) -> None:
+        self.values = as_mapping(written)
+
+    def get(self, *keys: str) -> Any:
+        """The value of the first that has one."""
+        for key in keys:
+            value = self.values[key] if key in self.values else dig(self.values, *key.split("."))
+            if value not in (None, ""):
+                return value
+        return None
+
+    def name(self, *keys: str) -> str:
+        return next(filter(None, (as_name(self.get(key)) for key in keys)), "")
+
+    def listed(self, prefix: str) -> list[dict[str, Any]]:
+        """The list that was flattened into `prefix.0.…`, `prefix.1.…`."""
+        pairs = [(key, value) for key, value in self.values.items() if key.startswith(f"{prefix}.")]
+        pairs += _flattened(prefix, as_list(parse_json_text(self.get(prefix))))
+        tree: dict[str, Any] = {}
+        for key, value in pairs:
+            *path, last = key[len(prefix) + 1 :].split(".", _DEEPEST)
+            branch = tree
+            for part in path:
+                if not isinstance(branch.get(part), dict):
+                    branch[part] = {}
+                branch = branch[part]
+            branch.setdefault(last, value)
+        return in_order(tree)
+
+
+def in_order(numbered: Any) -> list[dict[str, Any]]:
+    """The values of `{"0": …, "1": …}`."""
+    numbers = sorted(filter(str.isdecimal, as_dict(numbered)), key=lambda number: (len(number), number))
+    return dicts_in([numbered[number] for number in numbers])
+
+
+def as_mapping(written: Any) -> dict[str, Any]:
+    written = parse_json_text(written)
+    if isinstance(written, dict):
+        return written
+    return {as_name(pair.get("key")): untyped(pair.get("value", pair)) for pair in dicts_in(written)}
+
+
+def untyped(value: Any) -> Any:
+    """OTLP wraps each value in the name of its type."""
+    if not isinstance(value, dict):
+        return value
+    for key, inner in value.items():
+        kind = key.replace("_v", "V")
+        if kind in _SCALARS:
+            return inner
+        if kind == "arrayValue":
+            return [untyped(each) for each in as_list(dig(inner, "values"))]
+        if kind == "kvlistValue":
+            return as_mapping(as_list(dig(inner, "values")))
+    return value or None
+
+
+def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, list | dict) and not key.endswith(_OWN_WORDS):
+        for name, inner in enumerate(value) if isinstance(value, list) else value.items():
+            yield from _flattened(f"{key}.{name}", inner)
+    else:
+        yield key, value
+
+
+class Event(NamedTuple):
+    name: str
+    values: dict[str, Any]
+
+
+def flat_sent(attributes: Attributes) -> list[Any]:
+    return _flat(attributes, "llm.input_messages", "gen_ai.prompt")
+
+
+def flat_replies(attributes: Attributes) -> list[Any]:
+    reasoning = attributes.get("ai.response.reasoning")
+    text = attributes.get("ai.response.text", "ai.response.object", "ai.result.text")
+    calls = parse_json_text(attributes.get("ai.response.toolCalls", "ai.result.toolCalls"))
+    if text or calls:
+        return [{"role": "assistant", "content": text, "tool_calls": calls, "reasoning": reasoning}]
+    return _flat(attributes, "llm.output_messages", "gen_ai.completion")
+
+
+def messages_of_events(attributes: Attributes, events: Sequence[Event], of_tool: bool) -> tuple[Any, Any]:
+    """What was sent and what came back."""
+    listed = dicts_in(parse_json_text(attributes.get("events")))  # Logfire keeps them in an attribute
+    sent: list[Any] = []
+    replies: list[Any] = []
+    for name, values in [*events, *(Event(as_name(each.get("event.name")), each) for each in listed)]:
+        values = as_dict(parse_json_text(values.get("gen_ai.event.content"))) or values
+        if name in _ROLE_EVENTS:
+            content = values.get("content")
+            sent.append(content if of_tool else {"role": _ROLE_EVENTS[name], **values})
+        elif name == "gen_ai.choice":
+            message = parse_json_text(values.get("message", values))
+            reply = message if isinstance(message, dict) else {"content": values.get("message")}
+            calls = {"tool_calls": values["tool_calls"]} if "tool_calls" in values else {}
+            replies.append(message if of_tool else {"role": "assistant", **calls, **reply})
+        else:
+            sent += _listed(values.get("gen_ai.input.messages") or values.get("gen_ai.prompt"))
+            replies += _listed(values.get("gen_ai.output.messages") or values.get("gen_ai.completion"))
+    if of_tool:
+        return sent[0] if len(sent) == 1 else sent, replies[0] if len(replies) == 1 else replies
+    return sent, replies
+
+
+def _listed(value: Any) -> list[Any]:
+    parsed = parse_json_text(value)
+    return parsed if isinstance(parsed, list) else [value] if value else []
+
+
+def _flat(attributes: Attributes, openinference: str, openllmetry: str) -> list[Any]:
+    flat = attributes.listed(openinference) or (
+        [] if attributes.name(openllmetry) else attributes.listed(openllmetry)
+    )
+    messages = [_rejoined(as_dict(each.get("message")) or each) for each in flat]
+    # With roles alone, the content is in another attribute or nowhere.
+    return messages if any(each["content"] or each["tool_calls"] for each in messages) else []
+
+
+def _rejoined(message: dict[str, Any]) -> dict[str, Any]:
+    parts = [_part(as_dict(each.get("message_content"))) for each in in_order(message.get("contents"))]
+    content = message.get("content")
+    if isinstance(content, dict) and all(map(str.isdecimal, content)):
+        content = "\n\n".join(map(as_text, content.values()))
+    if parts and content and all(part.get("text") != content for part in parts):
+        parts.append({"type": "text", "text": content})
+    calls = [each.get("tool_call", each) for each in in_order(message.get("tool_calls"))]
+    if name := message.get("function_call_name"):
+        calls.append({"name": name, "arguments": message.get("function_call_arguments_json")})
+    return {**message, "content": parts or content, "tool_calls": calls}
+
+
+def _part(part: dict[str, Any]) -> dict[str, Any]:
+    if url := dig(part, "image", "image", "url"):
+        return {"type": "image", "url": url}
+    return {"type": "text", **part}
 
 
 def describe(span: Span, attributes: Attributes, events: Sequence[Event] = ()) -> None:

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import Any
 
-from sidewise.formats.readers.traces.spans import Kind, Span, is_blank
-from sidewise.formats.readers.traces.strays import with_strays_nested
-from sidewise.formats.readers.traces.tool_data import arguments_in, contradict
+from sidewise.formats.readers.traces.spans import Kind, Span, arguments_in, contradict, is_blank
 from sidewise.formats.report import Hidden, Report
+from sidewise.formats.values import as_dict
 
 _LIBRARY_SPAN = re.compile(
     r"Runnable|Channel(?:Write|Read)|__start__|Branch\b|\w*(?:Prompt(?:Template)?|Parser)\Z|_write\Z"
     r"|should_continue\Z|tools_condition\Z"
 )
+
+_MOST_AT_ONCE = 16  # tools that a subagent's span is compared with
 
 
 @dataclass(slots=True)
@@ -176,3 +178,31 @@ def _complete(span: Span, inner: Span) -> None:
     span.output = inner.output if is_blank(span.output) else span.output
     span.failed |= inner.failed
     span.error = span.error or inner.error
+
+
+def with_strays_nested(told: Sequence[Span]) -> list[Span]:
+    kept: list[Span] = []
+    tools: deque[tuple[Span, set[str]]] = deque(maxlen=_MOST_AT_ONCE)
+    homes: dict[str, Span] = {}  # by the id of the subagent's span
+    for span in told:
+        running = [(tool, texts) for tool, texts in tools if _is_during(span, tool)]
+        if running and span.kind is Kind.MODEL:
+            brief = next((message.text for message in span.sent if message.role == "user"), "")
+            if briefed := [tool for tool, texts in running if brief and brief in texts]:
+                homes[span.parent] = briefed[-1]
+        if (home := homes.get(span.parent)) and _is_during(span, home):
+            home.inside.append(span)
+            continue
+        kept.append(span)
+        if span.kind is Kind.TOOL:
+            tools.append((span, _texts_among(arguments_in(span.input))))
+    return kept
+
+
+def _is_during(span: Span, outer: Span) -> bool:
+    (start, end), (opened, closed) = span.interval, outer.interval
+    return opened <= start < closed and end <= closed
+
+
+def _texts_among(arguments: Any) -> set[str]:
+    return {each.strip() for each in (arguments, *as_dict(arguments).values()) if isinstance(each, str)}

@@ -1,0 +1,329 @@
+"""Spans become turns. Each model call repeats the history, and only what is new in it is kept."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sidewise.formats.readers.traces.matching import Action, CallMatcher, ModelCall, UnansweredCalls
+from sidewise.formats.readers.traces.payloads import Message, Result
+from sidewise.formats.readers.traces.spans import Kind, Span, is_nudge, latest_request, without_wrapper
+from sidewise.formats.report import Hidden, Report
+from sidewise.formats.values import as_text
+
+_RETOLD_CALL = ("Calling tools:", "Called Tool:")  # smolagents turns calls into text
+_OBSERVATION = re.compile(r"(?:Call id: \S+\n)?(?:Observation:\s?|(?=Error:))")
+_RECENT_TURNS = 8
+_OPENING = 200  # characters by which a turn is known inside a scaffold's retelling
+
+
+@dataclass(eq=False, slots=True)
+class Turn:
+    role: Literal["agent", "user", "environment", "item", "span"]
+    time: float | None
+    content: list[Any] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
+    reasoning: str = ""
+    reply: str = ""  # from the environment, to a turn without calls
+    failed: bool = False
+
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.reply or (self.actions and all(action.result for action in self.actions)))
+
+
+class Story:
+    def __init__(self, report: Report, request: str = "") -> None:
+        self.turns: list[Turn] = []
+        self.task = request
+        self.pictures: list[Any] = []  # and whatever else came with the task
+        self.instructions = ""
+        self.earlier_turns = 0
+        self._report, self._calls = report, CallMatcher()
+        self._has_opened = False
+        self._prompt = ""  # the last that came without a history
+        self._said: dict[str, Turn] = {}
+        self._recent: deque[tuple[str, Turn]] = deque(maxlen=_RECENT_TURNS)
+        self._heard: set[tuple[Any, ...]] = set()
+        self._item_ids: set[str] = set()  # a provider's own call is an item in one record, a call in another
+        self._model_calls: deque[ModelCall] = deque(maxlen=_RECENT_TURNS)
+        self._last_turn: Turn | None = None
+        self._time: float | None = None
+
+    def add_span(self, span: Span) -> None:
+        """Any but a model's."""
+        self._time = span.start
+        if span.kind is not Kind.TOOL:
+            self._add(Turn("span", span.start, [span]))
+        elif action := self._calls.run(span):
+            self._add(Turn("agent", span.start, actions=[action]))
+
+    def ends_with(self, text: str) -> bool:
+        return bool(self._recent) and " ".join(text.split()) in self._recent[-1][0]
+
+    def add_history(self, messages: Sequence[Message]) -> None:
+        if not messages:
+            return
+        if not self._has_opened:
+            messages = self._open(messages)
+        for message in messages:
+            message.calls = [call for call in message.calls if call.id not in self._item_ids]
+        recalled = iter(self._calls.recall([call for message in messages for call in message.calls]))
+        replies = [at for at, each in enumerate(messages) if each.role == "assistant"] or [len(messages)]
+        first, last = replies[0], replies[-1]
+        turn = self._last_turn
+        answered = {result.id for each in messages for result in each.results} - {""}
+        verbatim = {messages[at].key for at in replies if at < len(messages)}
+        # Results with no call before them answer the last turn, unless the history has only lost its start.
+        has_calls = any(each.calls for each in messages)
+        waiting = UnansweredCalls(turn.actions if turn and not has_calls else [], answered)
+        for at, message in enumerate(messages):
+            if message.role == "assistant" or message.calls:
+                turn, actions = self._recall_turn(message, recalled, verbatim)
+                goes_on = at and messages[at - 1].calls
+                waiting = waiting.extended(actions) if goes_on else UnansweredCalls(actions, answered)
+            for result in message.results:
+                self._add_result(result, waiting)
+            if message.role == "system":
+                self._add_instructions(message)
+            elif message.content and message.role != "assistant":
+                # Words that were heard before are new when they answer a new turn.
+                is_latest = at > last or len(messages) == 1
+                self._add_input(message, turn, is_latest, is_fresh=first > at)
+
+    def add_output(self, messages: Sequence[Message]) -> None:
+        """What an agent gave back, which may be its whole conversation."""
+        self._has_opened |= bool(self.task) and not latest_request(messages)
+        self.add_history([each for each in messages if each.role != "data"])
+
+    def _add(self, turn: Turn) -> Turn:
+        self.turns.append(turn)
+        if turn.role == "agent":
+            self._last_turn = turn
+        return turn
+
+    def _is_new(self, *key: Any) -> bool:
+        is_new = key not in self._heard
+        self._heard.add(key)
+        return is_new
+
+    def add_model_call(self, span: Span, sent: Sequence[Message], replies: Sequence[Message]) -> None:
+        self._time = span.start
+        record = ModelCall.of(span, sent, replies)
+        if first := next((each.span for each in self._model_calls if record.repeats(each)), None):
+            first.tokens, first.cost = first.tokens or span.tokens, first.cost or span.cost
+            span.tokens = span.cost = None
+            self._report.hide(Hidden.REPEAT)
+            return
+        self._model_calls.append(record)
+        self._report.hide(Hidden.SYSTEM_PROMPT, span.has_instructions)
+        self.add_history(sent)
+        start = _start_of_reply(replies)
+        self.add_history(replies[:start])
+        self._has_opened |= bool(self.task and replies)
+        self._add_reply(replies[start:])
+        if span.failed:
+            self._report.hide(Hidden.ERROR_TEXT, bool(span.error))
+            self._add(Turn("environment", self._time, ["The call to the model failed."], failed=True))
+
+    def _add_reply(self, messages: Sequence[Message]) -> None:
+        self._calls.start_reply()
+        turn = None
+        for message in messages:
+            if message.role == "item":
+                self._is_new(message.key)
+                self._add_item(message)
+                turn = None
+            elif message.results and not message.calls:
+                self.add_history([message])
+            else:
+                actions = self._calls.ask(message.calls)
+                if turn and message.calls and not message.content:
+                    turn.actions += actions
+                else:
+                    turn = self._say(message, actions)
+                waiting = UnansweredCalls(actions)
+                for result in message.results:  # of a tool that the provider ran
+                    self._add_result(result, waiting)
+
+    def _add_item(self, message: Message) -> None:
+        action = self._calls.with_id(message.item_id) if message.item_id else None
+        if not action:
+            self._item_ids |= {message.item_id} - {""}
+            self._add(Turn("item", self._time, message.content))
+        elif "output" in message.content[0]:
+            self._add_result(Result(message.item_id, "", message.content[0]["output"]), UnansweredCalls([]))
+        else:
+            self._report.hide(Hidden.REPEAT)
+
+    def _say(self, message: Message, actions: list[Action]) -> Turn:
+        content = [as_text(message.content[0])] if message.role == "data" else message.content
+        turn = self._add(Turn("agent", self._time, content, actions, message.reasoning))
+        if message.key:
+            self._said[message.key] = turn
+            self._recent.append((message.key, turn))
+        return turn
+
+    def _open(self, messages: Sequence[Message]) -> list[Message]:
+        """Take the task from the first messages. Returns those that follow it."""
+        request = latest_request(messages)
+        if not request:
+            return list(messages)
+        self._has_opened = True
+        said = [messages[at] for at in request if messages[at].role != "system"]
+        texts = [message.text if message.role == "user" else as_text(message.content[0]) for message in said]
+        if not (self.task and any(self.task in text for text in texts)):
+            self.task = "\n\n".join(filter(None, map(without_wrapper, texts)))
+        self._prompt = texts[-1]
+        for message, text in zip(said, texts, strict=True):
+            self._report.hide(Hidden.WRAPPER if self.task in text else Hidden.CONTEXT, text not in self.task)
+            self.pictures += message.attachments
+        for message in messages[: request.stop]:
+            self._is_new(message.key)
+            if message.role == "system":
+                self._add_instructions(message)
+        self._forget([each for each in messages[: request.start] if each.role != "system"], said)
+        return list(messages[request.stop :])
+
+    def _forget(self, earlier: Sequence[Message], request: Sequence[Message]) -> None:
+        """Turns from before the request are another trace's, though every history repeats them."""
+        self.earlier_turns = len(earlier)
+        self._report.hide(Hidden.EARLIER_TURN, len(earlier))
+        turn = None
+        for message in earlier:
+            for result in message.results:
+                self._is_new(result.id, as_text(result.content))
+            if message.role == "assistant":
+                turn = self._said[message.key] = Turn("agent", None, actions=self._calls.ask(message.calls))
+                for action in turn.actions:
+                    action.result, action.is_recalled = Result("", "", None), True
+        for message in request:
+            self._is_new(turn, message.key)
+
+    def _add_instructions(self, message: Message) -> None:
+        self.instructions = self.instructions or message.text
+        self._report.hide(Hidden.SYSTEM_PROMPT)
+
+    def _recall_turn(
+        self, message: Message, recalled: Iterator[Action | None], verbatim: set[str]
+    ) -> tuple[Turn | None, list[Action]]:
+        known = [next(recalled) for _ in message.calls]
+        new: list[Action] = []
+        actions = []
+        for call, action in zip(message.calls, known, strict=True):
+            asked = [action] if action else self._calls.ask([call])
+            actions += asked
+            new += [] if action else asked
+        for action in new:
+            action.is_recalled = True
+        turn = self._turn_told_in(message, verbatim)
+        is_new_text = message.text and not turn
+        if new or is_new_text:
+            return self._say(message if is_new_text else Message("assistant"), new), actions
+        self._report.hide(Hidden.REPEAT)
+        return turn or self._last_turn, actions
+
+    def _turn_told_in(self, message: Message, verbatim: set[str]) -> Turn | None:
+        """A turn that the history has word for word is not also the one that this message retells."""
+        key = message.key
+        if key and key not in self._said:
+            retold = (
+                turn for said, turn in reversed(self._recent) if said not in verbatim and _retells(key, said)
+            )
+            if turn := next(retold, self._last_turn if key.startswith(_RETOLD_CALL) else None):
+                self._said[key] = turn
+        return self._said.get(key) if key else None
+
+    def _add_result(self, result: Result, waiting: UnansweredCalls) -> None:
+        action = waiting.take(result) if not result.id or waiting.has(result) else None
+        action = action or self._calls.with_id(result.id) or waiting.take(result)
+        if action and action.result:
+            self._report.hide(Hidden.REPEAT)
+            return
+        is_new = self._is_new(result.id, as_text(result.content))
+        if action and (is_new or waiting.has_given(action)):
+            self._report.hide(Hidden.REPEAT, not action.is_open)
+            action.result = result
+        elif is_new:
+            self._add(Turn("environment", self._time, [as_text(result.content)], failed=result.failed))
+        else:
+            self._report.hide(Hidden.REPEAT)
+
+    def _add_input(self, message: Message, turn: Turn | None, is_latest: bool, is_fresh: bool) -> None:
+        is_new = self._is_new(message.key)
+        if is_latest and message.role == "user":
+            is_new = self._is_new(turn, message.key)
+        text = as_text(message.content[0]) if message.role == "data" else message.text
+        observation = _OBSERVATION.match(text)
+        if not is_new:
+            self._report.hide(Hidden.REPEAT)
+        elif message.role == "item":
+            self._add_item(message)
+        elif is_nudge(message):
+            self._report.hide(Hidden.FRAMING)
+        elif observation and turn and not turn.is_answered:
+            self._observe(turn, text[observation.end() :], message)
+        elif turn and not is_fresh:
+            self._add(Turn("user", self._time, message.content))
+        else:
+            self._add_prompt(text, message, turn)
+
+    def _add_prompt(self, text: str, message: Message, turn: Turn | None) -> None:
+        """A prompt with no history was written by the application, for the next stage of its work."""
+        earlier, self._prompt = self._prompt, text
+        if turn and not (turn.actions or turn.reply):
+            turn.reply = _pasted_result(text, earlier, turn)
+            if turn.reply:
+                return
+        if _quotes(text, self.task):
+            self._report.hide(Hidden.WRAPPER)
+        elif self._is_new("prompt", without_wrapper(text)) or text == earlier:
+            self._add(Turn("environment", self._time, [without_wrapper(text), *message.attachments]))
+        else:
+            self._report.hide(Hidden.REPEAT)
+
+    def _observe(self, turn: Turn, text: str, message: Message) -> None:
+        unanswered = [action for action in turn.actions if not action.result]
+        if any(action.has_outcome for action in turn.actions):
+            unanswered = [action for action in unanswered if action.is_open]
+        if not any(action.is_asked for action in turn.actions):  # code, which may print more than its tools
+            turn.reply = text
+        elif unanswered:
+            unanswered[0].result = Result("", "", text)
+        else:
+            self._report.hide(Hidden.REPEAT)
+        if message.attachments:
+            self._add(Turn("user", self._time, message.attachments))
+
+
+def _start_of_reply(output: Sequence[Message]) -> int:
+    """Some libraries record the whole conversation as a call's output."""
+    roles = [message.role for message in output]
+    if "assistant" not in roles or roles[0] not in ("system", "user"):
+        return 0
+    return next(at + 1 for at in reversed(range(len(roles))) if roles[at] not in ("assistant", "item"))
+
+
+def _pasted_result(prompt: str, earlier: str, turn: Turn) -> str:
+    """A ReAct loop sends its last prompt again, followed by the model's words and what came of them."""
+    words = Message("assistant", turn.content).text
+    added = prompt.removeprefix(earlier).lstrip()
+    if not (words and prompt.startswith(earlier) and added.startswith(words)):
+        return ""
+    return added.removeprefix(words).strip().removeprefix("Observation:").strip()
+
+
+def _quotes(text: str, task: str) -> bool:
+    before, found, after = text.partition(task) if 0 < len(task) <= len(text) else ("", "", "")
+    return bool(found) and not (before[-1:].isalnum() or after[:1].isalnum())
+
+
+def _retells(text: str, said: str) -> bool:
+    return (
+        text.startswith(said)
+        or (len(said) > 40 and said[:_OPENING] in text)
+        or (len(text) > 40 and text in said)
+    )
