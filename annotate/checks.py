@@ -27,12 +27,16 @@ class Past(NamedTuple):
 
 
 def history_of(annotator: Annotator) -> list[Past]:
+    """All of an annotator's claims, the earliest first."""
     claims = Claim.objects.filter(annotator=annotator.pk).order_by("pk")
     return list(map(Past._make, claims.values_list("pair", "pair__scenario", "status", "purpose")))
 
 
 def answered(history: Sequence[Past]) -> int:
-    """Hidden checks count as work, or the counter would give them away."""
+    """How many answers an annotator has given, without practice.
+
+    Hidden checks count as work, or the counter would give them away.
+    """
     practice = Purpose.PRACTICE.value
     return sum(each.status in _ANSWERED and each.purpose != practice for each in history)
 
@@ -79,7 +83,10 @@ def _check(pair_id: int, purpose: str, flipped: bool, expected: str) -> Claim:
 
 
 def _owed(study: Study, annotator: Annotator, history: Sequence[Past], gold: int) -> list[Purpose]:
-    """Each annotator has a plan of their own, with one check somewhere in each stretch of their work."""
+    """The hidden checks that an annotator should have had by now.
+
+    Each annotator has a plan of their own, with one check somewhere in each stretch of their work.
+    """
     random = Random(f"{study.key}/{annotator.pk}")
     plan = [Purpose.GOLD] * gold + [Purpose.ATTENTION] * study.attention_checks
     random.shuffle(plan)
@@ -99,7 +106,10 @@ def _owed(study: Study, annotator: Annotator, history: Sequence[Past], gold: int
 
 
 def _carrier(study: Study, history: Sequence[Past], next_pair: Pair, random: Random) -> int | None:
-    """From the back of the queue, so that the same pair does not come again straight away."""
+    """Choose the pair on which an attention check is shown.
+
+    From the back of the queue, so that the same pair does not come again straight away.
+    """
     skipped = {each.pair for each in history if each.status == Claim.Status.SKIPPED}
     last = study.pairs.filter(due__isnull=False, ready=True).order_by("-due").values_list("pk", flat=True)
     if others := [pk for pk in last[:20] if pk != next_pair.pk and pk not in skipped]:
@@ -108,6 +118,7 @@ def _carrier(study: Study, history: Sequence[Past], next_pair: Pair, random: Ran
 
 
 def _repeat(study: Study, annotator: Annotator, history: Sequence[Past]) -> Claim | None:
+    """Choose a pair that the annotator has judged, to show again with its sides swapped."""
     recent = [each.pair for each in history[-2:]]
     repeated = [each.pair for each in history if each.purpose == Purpose.REPEAT]
     earliest = (

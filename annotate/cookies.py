@@ -18,10 +18,12 @@ def remembered(request: HttpRequest, study: Study) -> list[str]:
 
 
 def knows(request: HttpRequest, study: Study, annotator: Annotator) -> bool:
+    """Whether this browser has proved that it is this annotator's."""
     return _entry(annotator) in _entries(request, study)
 
 
 def remember(request: HttpRequest, response: HttpResponseBase, study: Study, annotator: Annotator) -> None:
+    """Add an annotator to the browser's signed cookie."""
     entries = list(dict.fromkeys([_entry(annotator), *_entries(request, study)]))
     response.set_signed_cookie(
         _cookie_name(study),
@@ -34,7 +36,10 @@ def remember(request: HttpRequest, response: HttpResponseBase, study: Study, ann
 
 
 def _entry(annotator: Annotator) -> str:
-    """A service's id is no secret, so having claimed one must not open a later annotator who has it."""
+    """What the cookie stores for an annotator.
+
+    A service's id is no secret, so having claimed one must not open a later annotator who has it.
+    """
     return f"{annotator.identity}#{annotator.pseudonym}" if annotator.platform_id else annotator.identity
 
 

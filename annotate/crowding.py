@@ -20,19 +20,23 @@ HOLDS_KEPT = 3  # by one address, however many others are waiting
 
 
 def source_of(request: HttpRequest, study: Study) -> str:
-    """Different in each study, so that nobody can be followed from one to the next."""
+    """A keyed hash of the caller's address.
+
+    Different in each study, so that nobody can be followed from one to the next.
+    """
     return salted_hmac(__name__, f"{study.key} {client_address(request)}", algorithm="sha256").hexdigest()[
         :16
     ]
 
 
 def is_full(channel: Channel, source: str) -> bool:
+    """Whether a channel has admitted as many annotators from this address as it allows."""
     most = channel.most_per_address
     return most is not None and channel.annotators.filter(source=source).count() >= most
 
 
 def take_over(study: Study, annotator: Annotator) -> Assignment | leasing.NoWork:
-    """For someone who is waiting: a pair from the address that holds most of an open link's.
+    """Free a pair for someone who is waiting, from the address that holds most of an open link's pairs.
 
     So a lab may hold the whole study, but only while nobody else wants any of it.
     """

@@ -16,6 +16,7 @@ Status = Claim.Status
 
 
 def exclude(annotator: Annotator, reason: str, actor: str) -> None:
+    """Leave out an annotator's answers, and put their pairs back in the pool."""
     if not (reason := clean_text(reason)[:1000]):
         raise InputError("Give a reason for the exclusion. It goes in the study’s log.")
     with study_lock(annotator.study_id):
@@ -29,7 +30,10 @@ def exclude(annotator: Annotator, reason: str, actor: str) -> None:
 
 
 def include(annotator: Annotator, actor: str) -> None:
-    """Pairs that others have filled meanwhile end up with more judgments than they asked for."""
+    """Count an excluded annotator's answers again.
+
+    Pairs that others have filled meanwhile end up with more judgments than they asked for.
+    """
     with study_lock(annotator.study_id):
         annotator.refresh_from_db()
         if annotator.withdrew:
@@ -42,7 +46,10 @@ def include(annotator: Annotator, actor: str) -> None:
 
 
 def withdraw(annotator: Annotator) -> None:
-    """Their own choice. Their identifier stays, so that they can still be paid."""
+    """Leave out an annotator's answers at their own request.
+
+    Their identifier stays, so that they can still be paid.
+    """
     study, name = annotator.study, annotator.pseudonym
     news = (
         f"{name} withdrew. Their answers are left out from now on, and no publication here shows their "
@@ -58,7 +65,7 @@ def withdraw(annotator: Annotator) -> None:
 
 
 def erase(annotator: Annotator, actor: str) -> None:
-    """The one deletion: their identity, words and judgments all go."""
+    """Delete an annotator, with their identity, words and judgments."""
     study = annotator.study
     with study_lock(study.pk):
         if annotator.payments.filter(status__in=Payment.UNSETTLED).exists():

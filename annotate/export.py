@@ -20,7 +20,7 @@ CHUNK = 5000
 
 
 def columns_of(study: Study) -> tuple[str, ...]:
-    """The mark of a simulated study travels with its rows."""
+    """The columns of a study's export, without the scores. A simulated study has one that says so."""
     return (*COLUMNS, "simulated") if study.simulated else tuple(COLUMNS)
 
 
@@ -77,7 +77,7 @@ def csv_lines(study: Study, judgments: JudgmentQuerySet | None = None) -> Iterat
 
 
 def exported_chunks(study: Study, verdicts: JudgmentQuerySet | None) -> Iterator[dict[str, Sequence[Any]]]:
-    """People's judgments, or else these verdicts. A model goes by its name, to pass for no person."""
+    """The export in chunks: people's judgments, or else these verdicts under their model's name."""
     models = dict(study.annotators.filter(is_model=True).values_list("pseudonym", "label"))
     for chunk in column_chunks(study, columns_of(study), score_columns(study), verdicts):
         yield chunk | {"annotator": [models.get(each, each) for each in chunk["annotator"]]}

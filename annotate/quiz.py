@@ -54,7 +54,10 @@ def parse_quiz(text: str) -> list[Question]:
 
 
 def attempt_key(study: Study, annotator: Annotator) -> str:
-    """Sent with the form, so that a double click, or a quiz that has since changed, costs no attempt."""
+    """A key for this attempt at this quiz.
+
+    Sent with the form, so that a double click, or a quiz that has since changed, costs no attempt.
+    """
     described = f"{study.key}/{study.quiz}/{len(annotator.quiz_scores)}"
     return hashlib.sha256(described.encode()).hexdigest()[:16]
 
@@ -64,6 +67,7 @@ def is_screened_out(study: Study, annotator: Annotator) -> bool:
 
 
 def mark(study: Study, annotator: Annotator, sent: Mapping[str, str]) -> None:
+    """Mark an attempt at the quiz, and store its score."""
     questions = parse_quiz(study.quiz)
     with study_lock(study.pk):
         annotator.refresh_from_db()

@@ -11,16 +11,17 @@ from datetime import timedelta
 from django.utils import timezone
 
 from annotate import checks, leasing, quiz, services
-from annotate.models import Annotator, Assignment, Claim, Outcome, Purpose
+from annotate.models import Annotator, Assignment, Claim, Completion, Purpose
 from studies.locking import study_lock
 from studies.models import Study
 
-WORKED = (Outcome.COMPLETE, Outcome.PARTIAL, Outcome.SCREENED_OUT)
+WORKED = (Completion.COMPLETE, Completion.PARTIAL, Completion.SCREENED_OUT)
 # A task's page reports every 40 seconds while it is in use. What goes beyond this is a break.
 LONGEST_SILENCE = timedelta(minutes=10)
 
 
 def note_activity(annotator: Annotator) -> None:
+    """Count the time since an annotator's last request as working time."""
     with study_lock(annotator.study_id):
         annotator.refresh_from_db(fields=["answers", "seconds_worked", "active_at", "outcome", "finished_at"])
         if not annotator.outcome:
@@ -30,7 +31,7 @@ def note_activity(annotator: Annotator) -> None:
 def note_answer(study: Study, annotator: Annotator) -> None:
     """Count the time of an answer, which may complete the work. The annotator was read under the lock."""
     _count(annotator)
-    if annotator.outcome not in ("", Outcome.PARTIAL) or _is_paid_for_leaving(annotator):
+    if annotator.outcome not in ("", Completion.PARTIAL) or _is_paid_for_leaving(annotator):
         return
     if study.pairs_per_annotator and annotator.answers >= study.pairs_per_annotator:
         left_work = True  # so only the quota can make it complete
@@ -38,8 +39,8 @@ def note_answer(study: Study, annotator: Annotator) -> None:
         left_work = _give_up_work(study, annotator)
     else:
         return
-    if not _has_payment(annotator) and _outcome(study, annotator, left_work) == Outcome.COMPLETE:
-        _record(annotator, Outcome.COMPLETE)
+    if not _has_payment(annotator) and _outcome(study, annotator, left_work) == Completion.COMPLETE:
+        _record(annotator, Completion.COMPLETE)
 
 
 def answer_quiz(study: Study, annotator: Annotator, sent: Mapping[str, str]) -> None:
@@ -51,7 +52,10 @@ def answer_quiz(study: Study, annotator: Annotator, sent: Mapping[str, str]) -> 
 
 
 def stop(study: Study, annotator: Annotator) -> None:
-    """The annotator chooses to go. Only leaving while there was work for them makes it partial."""
+    """End an annotator's part because they chose to go.
+
+    It is partial only if there was still work for them.
+    """
     with study_lock(study.pk):
         annotator.refresh_from_db()
         if annotator.finished_at is None:
@@ -62,7 +66,7 @@ def stop(study: Study, annotator: Annotator) -> None:
 
 
 def end(annotator: Annotator) -> None:
-    """They are being paid for what they have done so far, or have given their place back."""
+    """End an annotator's part because they are being paid for it, or have given their place back."""
     with study_lock(annotator.study_id):
         annotator.refresh_from_db()
         if annotator.finished_at is None:
@@ -71,7 +75,7 @@ def end(annotator: Annotator) -> None:
 
 
 def settle(study: Study, annotator: Annotator) -> None:
-    """There is nothing more to give them, at least for now."""
+    """Record how an annotator's part ended, when there is nothing more to give them."""
     with study_lock(study.pk):
         annotator.refresh_from_db()
         if not (annotator.finished_at and annotator.outcome):
@@ -85,11 +89,11 @@ def can_resume(study: Study, annotator: Annotator) -> bool:
 
 
 def resume(study: Study, annotator: Annotator) -> bool:
-    """False if there is no work to go back to, which must not turn a part of the task into the whole."""
+    """Let an annotator who stopped go on. Return False if there is no work to go back to."""
     with study_lock(study.pk):
         annotator.refresh_from_db()
         if can_resume(study, annotator):
-            is_paid_part = annotator.outcome == Outcome.PARTIAL and _is_on_paid_channel(annotator)
+            is_paid_part = annotator.outcome == Completion.PARTIAL and _is_on_paid_channel(annotator)
             needs_work = is_paid_part and _may_be_dealt(study, annotator)
             if needs_work and not isinstance(leasing.next_assignment(study, annotator), Assignment):
                 return False
@@ -99,12 +103,13 @@ def resume(study: Study, annotator: Annotator) -> bool:
 
 
 def carry_on(annotator: Annotator) -> None:
-    """They had an outcome, and are at work again. The time between was not work."""
+    """Clear the ending of an annotator who is at work again. The time between does not count as work."""
     unfinished = Annotator.objects.filter(pk=annotator.pk, finished_at=None)
     unfinished.update(outcome="", ended_at=None, active_at=timezone.now())
 
 
 def _count(annotator: Annotator) -> None:
+    """Add the time since the annotator was last active to their working time, up to a limit."""
     now = timezone.now()
     silence = now - (annotator.active_at or annotator.created_at)
     seconds = max(0.0, min(silence, LONGEST_SILENCE).total_seconds())
@@ -118,7 +123,7 @@ def _may_be_dealt(study: Study, annotator: Annotator) -> bool:
 
 
 def _give_up_work(study: Study, annotator: Annotator) -> bool:
-    """Whether there was any. Holding nothing, between two pages or after a lapse, does not show that."""
+    """Release what the annotator holds, and return whether the study still had work for them."""
     leasing.release(annotator, only_if_answered=True)
     if _may_be_dealt(study, annotator):
         leasing.next_assignment(study, annotator)
@@ -126,20 +131,22 @@ def _give_up_work(study: Study, annotator: Annotator) -> bool:
 
 
 def _outcome(study: Study, annotator: Annotator, left_work: bool) -> str:
+    """Work out how an annotator's part ended: complete, partial, screened out or without work."""
     if quiz.is_screened_out(study, annotator):
-        return Outcome.SCREENED_OUT
+        return Completion.SCREENED_OUT
     history = checks.history_of(annotator)
     done = checks.answered(history)
     skips = sum(each.status == Claim.Status.SKIPPED and each.purpose != Purpose.PRACTICE for each in history)
     # Whoever timed out had gone before the work ran out, or has worked long enough for their time to pay.
     was_cut_short = not left_work and skips <= done and annotator.submission_status != services.TIMED_OUT
     if done and (was_cut_short or done >= (study.pairs_per_annotator or float("inf"))):
-        return Outcome.COMPLETE
+        return Completion.COMPLETE
     met_quiz = annotator.quiz_scores or not annotator.quiz_passed
-    return Outcome.PARTIAL if history or met_quiz else Outcome.NO_WORK
+    return Completion.PARTIAL if history or met_quiz else Completion.NO_WORK
 
 
 def _record(annotator: Annotator, outcome: str, *, is_over: bool = False) -> None:
+    """Store how an annotator's part ended."""
     if outcome != annotator.outcome:
         annotator.outcome, annotator.ended_at = outcome, timezone.now()
     if is_over or _is_final(annotator):
@@ -148,13 +155,16 @@ def _record(annotator: Annotator, outcome: str, *, is_over: bool = False) -> Non
 
 
 def _is_final(annotator: Annotator) -> bool:
-    """More work after the code for a reward would go unpaid."""
-    is_rewarded = annotator.outcome == Outcome.COMPLETE and _is_on_paid_channel(annotator)
-    return is_rewarded or annotator.outcome == Outcome.SCREENED_OUT or _is_paid_for_leaving(annotator)
+    """Whether the annotator may do no more work, since it would go unpaid."""
+    is_rewarded = annotator.outcome == Completion.COMPLETE and _is_on_paid_channel(annotator)
+    return is_rewarded or annotator.outcome == Completion.SCREENED_OUT or _is_paid_for_leaving(annotator)
 
 
 def _is_paid_for_leaving(annotator: Annotator) -> bool:
-    """The service pays for this way out unasked, so a reward afterwards would pay for the same work again."""
+    """Whether the service pays for the way that they left.
+
+    A reward as well would pay for the same work twice.
+    """
     channel = annotator.channel
     return bool(channel and channel.exit_cents and annotator.outcome in channel.service.paid_exits)
 

@@ -19,7 +19,7 @@ from sidewise.reports.boards import fit_board
 from sidewise.stats.looks import Look, stretch_at
 from sidewise.stats.planner import OVERLAP_REPEATS
 from sidewise.stats.scale import SIGNIFICANCE
-from studies.schedule import Group, Quotas, Schedule, grow_set
+from studies.allocation import Allocation, Group, Quotas, grow_set
 from tests.stats.simulation import Population, rough_scores
 
 SCENARIOS, GAP, PAIRS_EACH, RESAMPLES = 200, 80, 20, 300
@@ -36,9 +36,9 @@ def deal(systems, budget, *, set_size=2, judged=None, scenarios=SCENARIOS):
             Group(scenario, None, "", {system: [each] for each, system in system_of.items()}, system_of)
         )
     per_pair = max(OVERLAP_REPEATS, math.ceil(budget / scenarios / math.comb(systems, 2)))
-    schedule = Schedule(groups, {}, judged or {}, Quotas(per_pair, 0.2, 2, set_size, True))
-    schedule.spend(budget, budget)
-    targets = {item: target for item, (_, target) in schedule.added.items()}
+    allocation = Allocation(groups, {}, judged or {}, Quotas(per_pair, 0.2, 2, set_size, True))
+    allocation.spend(budget, budget)
+    targets = {item: target for item, (_, target) in allocation.added.items()}
     sizes, placed, turns = Counter(targets.values()), Counter(), {}
     for item, target in targets.items():
         turns[item] = [(taken + placed[target] / sizes[target]) / target for taken in range(target)]

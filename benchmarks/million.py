@@ -56,7 +56,7 @@ def multiply(path):
             pair_id=f"1 + (pair_id + 61 * (n / 100)) % {pairs}",
             status="'judged'",
         )
-        database.execute("UPDATE studies_ledger SET revision = revision + 1")
+        database.execute("UPDATE studies_revision SET number = number + 1")
     database.close()
 
 

@@ -44,7 +44,7 @@ _PLACE = {
 
 
 def without_change(now: Facts, before: Facts, after: Facts) -> Facts:
-    """What later imports have added or changed stays."""
+    """Take one import's change out of a candidate's facts. What later imports have added or changed stays."""
     kept = dict(now)
     for key, value in after.items():
         if isinstance(value, dict):
@@ -63,7 +63,7 @@ def title_of(record: Import) -> str:
 
 
 def find_import(study: Study, import_id: int | None) -> Import:
-    """With no id, the latest that changed anything."""
+    """Find an import by its id or, with none, the latest that changed anything."""
     if import_id is not None:
         if record := study.imports.filter(pk=import_id).first():
             return record
@@ -78,20 +78,20 @@ def find_import(study: Study, import_id: int | None) -> Import:
 
 
 def in_order(study: Study) -> list[Import]:
-    """Those that stand, as they took effect: an upload may be confirmed long after it was made."""
+    """The imports that have not been undone, in the order in which they took effect."""
     done = study.imports.filter(status=Import.Status.DONE).defer("report")
     return sorted(done, key=lambda each: (journal_of(each).position, each.pk))
 
 
 def later_imports(record: Import) -> list[tuple[Import, Journal]]:
-    """One that changed nothing builds on nothing."""
+    """The imports after this one that changed anything."""
     position = journal_of(record).position
     journals = [(each, journal_of(each)) for each in in_order(record.study)]
     return [(each, own) for each, own in journals if own.position > position and not own.is_empty]
 
 
 def obstacle(record: Import) -> str:
-    """Why it cannot be undone now. Empty if it can."""
+    """Why an import cannot be undone now. Empty if it can."""
     if record.status == Import.Status.UNDONE:
         return "This import has been undone already."
     if record.status != Import.Status.DONE:
@@ -127,7 +127,7 @@ def _in_a_replaced_ones_place(study: Study, journal: Journal) -> int | None:
 
 
 def _builds_on(study: Study, later: Journal, journal: Journal) -> bool:
-    """Only adding to the same scenario does not count: the scenario simply stays."""
+    """Whether a later import depends on an earlier one. Adding to the same scenario does not count."""
     ours = journal.changed_candidates | {row[0] for row in journal.labels}
     theirs = {*later.known_candidates, *later.superseded, *later.changed_candidates}
     theirs.update(row[0] for row in later.labels)
@@ -191,7 +191,7 @@ class UndoPlan:
 
     @property
     def effects(self) -> list[str]:
-        """Each completes "It takes back …"."""
+        """What undoing takes back, as phrases."""
         phrases = {
             "candidates": ("", self.study.candidate_noun, ""),
             "scenarios": ("", "scenario", ""),
@@ -251,7 +251,7 @@ class UndoPlan:
         ]
 
     def _unneeded_names(self, systems: set[str]) -> dict[str, list[str]]:
-        """A name that would give away a system that stays is still masked."""
+        """The masked names that this import added and no remaining system needs."""
         others = [journal_of(each) for each in in_order(self.study) if each.pk != self.record.pk]
         aliases = {alias for own in others if not own.is_empty for alias in own.aliases}
         lists = blinding.with_names(Study(), sorted(systems), sorted(aliases))
@@ -278,7 +278,7 @@ class UndoPlan:
 
 
 def undo(record: Import, actor: str) -> tuple[UndoPlan, str]:
-    """Returns what was done, and the sentence that says so."""
+    """Undo an import. Return what was done, and a sentence that says so."""
     study = record.study
     with study_lock(study.pk):
         study.refresh_from_db()
@@ -347,7 +347,7 @@ def _take_back_settings(plan: UndoPlan) -> None:
 
 
 def _leave_to_later_imports(plan: UndoPlan) -> None:
-    """What stays for the sake of later imports becomes theirs, so that undoing them too leaves nothing."""
+    """Hand what stays to the later imports that need it, so that undoing them too leaves nothing."""
     journal, study = plan.journal, plan.study
     kept = set(journal.scenarios) - plan.scenarios
     for position, (record, later) in enumerate(plan.later):

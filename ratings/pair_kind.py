@@ -11,8 +11,8 @@ from django.db.models import Count, F, QuerySet
 from ratings.kinds import Format, KindWithResults, Publishable, Results
 from sidewise.errors import InputError
 from sidewise.rubric import DEFAULT_DIMENSIONS
+from studies.allocation import Matchup
 from studies.models import Pair, Rubric, Study
-from studies.schedule import Matchup
 
 INSTRUCTIONS = """\
 You will see a situation, and how two AI agents answered it. Go through both, then say which one you \

@@ -18,8 +18,8 @@ from ratings.systems import active_names
 from sidewise.errors import InputError
 from sidewise.stats.planner import OVERLAP_REPEATS
 from studies import audit, dealing, lifecycle
+from studies.allocation import SAME_SYSTEM_COST, Matchup
 from studies.models import Study
-from studies.schedule import SAME_SYSTEM_COST, Matchup
 
 KIND = "plan"
 MAX_PER_PAIR = 1000

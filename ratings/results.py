@@ -112,7 +112,7 @@ def refresh(study: Study, progress: jobs.Progress, result_id: int) -> None:
 def enqueue_stale() -> None:
     now = timezone.now()
     standard = Q(kind=BOARDS, key="")
-    unfitted = Study.objects.filter(ledger__revision__gt=0).exclude(
+    unfitted = Study.objects.filter(revision__number__gt=0).exclude(
         pk__in=Result.objects.filter(standard).values("study")
     )
     for study in unfitted:
@@ -122,7 +122,7 @@ def enqueue_stale() -> None:
         Q(asked_at__gt=now - WATCHED_FOR, rests_until__lte=now)
         | (standard & Q(rests_until__lte=now - UNWATCHED_REST))
         | (standard & Q(rests_until__lte=now, study__pause_at_looks=True)),
-        revision__lt=F("study__ledger__revision"),
+        revision__lt=F("study__revision__number"),
     ).exclude(kind=RESAMPLES)
     blocking = Q(status__in=jobs.UNFINISHED) | Q(
         status=Job.Status.FAILED, finished_at__gt=now - RETRY_FAILED_AFTER

@@ -50,7 +50,10 @@ def largest_body(path: str, cookies: str, authorization: str) -> int:
 
 
 def _caller(cookies: str, authorization: str) -> int | None:
-    """It only reads, since the server's one network thread must never wait for a lock."""
+    """The id of the user who sent a request.
+
+    It only reads, since the server's one network thread must never wait for a lock.
+    """
     if (secret := secret_in(authorization)) is not None:
         token = find_token(secret)
         return token.user_id if token else None
@@ -75,7 +78,10 @@ def limit_bodies(get_response: View) -> View:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """Django's own answer does not say which limit a request is over, or that its address is unknown."""
+    """The page for a request that cannot be read.
+
+    Django's own answer does not say which limit a request is over, or that its address is unknown.
+    """
     if isinstance(exception, DisallowedHost):
         return _refusal(request, 400, UNKNOWN_ADDRESS, "Sidewise is not set up for this address")
     if isinstance(exception, TooManyFilesSent):
@@ -116,7 +122,10 @@ class WatchedUpload(TemporaryFileUploadHandler):
 
 
 class LimitedParser(HTTPRequestParser):
-    """The server's own limit is the small one. This raises it for one request."""
+    """Raise Waitress's limit for an editor's upload alone.
+
+    Without this, anyone could fill the disk with a large request.
+    """
 
     completed: bool
 

@@ -14,4 +14,4 @@ app.autodiscover_tasks()
 
 @signals.setup_logging.connect
 def keep_our_logging(**_: object) -> None:
-    """Celery leaves logging alone when anything listens for this signal."""
+    """Stop Celery from setting up logging, which it leaves alone when anything listens for this signal."""

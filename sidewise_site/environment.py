@@ -34,7 +34,7 @@ def _like(example: str, pattern: str) -> Any:
 
 
 class Environment(BaseModel):
-    """docs/deploying.md describes each variable."""
+    """The environment variables, which docs/deploying.md describes."""
 
     SIDEWISE_HOME: Path = Field(default_factory=lambda: user_data_path("sidewise"))
     SIDEWISE_SECRET_KEY: str = ""
@@ -105,7 +105,7 @@ class Environment(BaseModel):
         return parts.scheme and f"{parts.scheme}://{parts.netloc.lower()}", unquote(parts.path)
 
     def redis_url(self) -> str:
-        """With certificates checked, since Celery would otherwise trust any."""
+        """REDIS_URL with the check of certificates turned on, since Celery would otherwise trust any."""
         url, _, query = self.REDIS_URL.partition("?")
         if url.startswith("rediss:") and "ssl_cert_reqs" not in parse_qs(query):
             query = "&".join(filter(None, [query, "ssl_cert_reqs=required", "ssl_check_hostname=true"]))

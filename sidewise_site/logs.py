@@ -34,7 +34,10 @@ class JsonFormatter(logging.Formatter):
 
 
 def _name_our_setting(record: logging.LogRecord) -> bool:
-    """Django would print a traceback, and advise a setting that Sidewise's users do not have."""
+    """Reword the log line for an unknown host.
+
+    Django would print a traceback, and advise a setting that Sidewise's users do not have.
+    """
     problem = record.getMessage().partition(" You may need")[0]
     record.msg, record.args = "%s If that is this site's address, set SIDEWISE_URL.", (problem,)
     record.exc_info = None

@@ -26,7 +26,7 @@ CONTENT_SECURITY_POLICY = (
 
 
 def without_site_path(path: str) -> str:
-    """Some proxies pass on the path of SIDEWISE_URL, and others have taken it off."""
+    """Take the path of SIDEWISE_URL off a request's path, if the proxy has not."""
     if f"{path}/".startswith(f"{settings.SIDEWISE_PATH}/"):
         return path.removeprefix(settings.SIDEWISE_PATH) or "/"
     return path
@@ -49,12 +49,12 @@ def serve_under_path(get_response: View) -> View:
 
 
 def answer_probes(get_response: View) -> View:
-    """Before the checks of host and scheme, since a load balancer asks by IP address over plain HTTP."""
+    """Answer /healthz before the checks of host and scheme, since a load balancer asks by IP address."""
     return lambda request: views.health(request) if request.path_info == "/healthz" else get_response(request)
 
 
 def log_requests(get_response: View) -> View:
-    """By the route's name, since its address may hold a token or a participant's id."""
+    """Log each request by its route's name, since its address may hold a token or a participant's id."""
     if not logger.isEnabledFor(logging.INFO):
         raise MiddlewareNotUsed
 
@@ -74,6 +74,7 @@ def log_requests(get_response: View) -> View:
 
 
 def protect_pages(get_response: View) -> View:
+    """Add the content security policy, and forbid caching."""
     # The policy also applies to where a redirect leads.
     bucket = " " + urljoin(store("media").url("any"), "/").rstrip("/") if settings.SIDEWISE_S3_BUCKET else ""
     policy = CONTENT_SECURITY_POLICY.format(bucket=bucket)

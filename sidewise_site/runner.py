@@ -19,7 +19,10 @@ logger = logging.getLogger(__name__)
 
 
 def start() -> None:
-    """With Redis, wake the Celery workers. Without it, run the same tasks here, a thread to a queue."""
+    """Start the threads that keep jobs moving.
+
+    With Redis, wake the Celery workers. Without it, run the same tasks here, a thread to a queue.
+    """
     app.finalize()
     if settings.REDIS_URL:
         _repeat(tasks.tick, seconds=1)
@@ -35,7 +38,10 @@ def _run_due(queue: str) -> None:
 
 
 def schedule(after_tick: Callable[[], object]) -> None:
-    """Tick here and not through Celery's beat, whose messages would wait behind a long video."""
+    """Look for due jobs every second.
+
+    Celery's beat is not used, since its messages would wait behind a long video.
+    """
 
     def tick() -> None:
         tasks.tick()

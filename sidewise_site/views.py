@@ -28,7 +28,7 @@ def refused_form(request: HttpRequest, reason: str) -> HttpResponse:
 
 
 def health(request: HttpRequest) -> HttpResponse:
-    """Ready means able to store a judgment, which needs the database and nothing else."""
+    """The readiness probe: whether a judgment could be stored."""
     trouble = ""
     try:
         if connection.vendor == "sqlite" and not storage.has_room_to_judge():
@@ -42,7 +42,7 @@ def health(request: HttpRequest) -> HttpResponse:
 
 
 def _try_a_write() -> None:
-    """Not while the last one is fresh, or anyone could keep the database busy by asking."""
+    """Test that the database can be written, at most once in a while."""
     now = timezone.now()
     if not Tally.objects.filter(key="health", expires_at__gt=now).exists():
         Tally.objects.update_or_create(key="health", defaults={"expires_at": now + WRITE_EVERY})

@@ -35,7 +35,10 @@ class LabelledAction:
 
 
 def labelled_actions(study: Study, run: Candidate | None = None) -> Iterator[LabelledAction]:
-    """Only ordinary labellings by people who are not excluded are votes."""
+    """Each action with its votes and its label.
+
+    Only ordinary labellings by people who are not excluded are votes.
+    """
     pairs = study.pairs.select_related("first__scenario", "first__system").order_by("first")
     labellings = study.labellings.filter(claim__purpose=Purpose.ORDINARY, claim__status=Claim.Status.JUDGED)
     rulings = study.rulings.all()
@@ -120,6 +123,7 @@ def action_words(step: Mapping[str, Any]) -> str:
 
 
 def run_side(study: Study, scenario: Scenario, run: Candidate, media_url: str) -> dict[str, Any]:
+    """What the viewer needs to show a run, with its actions numbered from 1."""
     [side] = viewer_sides(study, scenario, [run], [media_url], result_first=False)
     if side.get("poster_url") and side.get("video_url"):  # only a screenshot is surely what the agent saw
         side |= {"video_url": "", "stage": json.dumps(json.loads(side["stage"]) | {"video": None})}

@@ -11,9 +11,9 @@ from ratings.kinds import Format, KindWithResults, Publishable, Results
 from sidewise.formats.records import CandidateRecord
 from sidewise.rubric import Dimension
 from step_labels import rulings
+from studies.allocation import Item
 from studies.dealing import in_play
 from studies.models import Pair, Rubric, Study
-from studies.schedule import Item
 
 INSTRUCTIONS = """\
 You will see what a user asked of an AI agent, and then each action that the agent took. Label each action \

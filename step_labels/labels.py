@@ -17,7 +17,7 @@ from studies.models import Rubric, Study
 
 
 def _versions(study: Study) -> list[list[dict[str, str]]]:
-    """The latest first."""
+    """Each version of a study's labels, the latest first."""
     return list(
         study.rubrics.filter(mode=Rubric.Mode.LABELS)
         .order_by("-version")
@@ -51,7 +51,10 @@ def aligned_labels(study: Study) -> set[str]:
 
 
 def revise(study: Study, rows: Sequence[Mapping[str, Any]], actor: str = "") -> Rubric:
-    """Each row has a `key`, `name` and `question`, and perhaps `new_meaning`."""
+    """Save a new version of the labels.
+
+    Each row has a `key`, `name` and `question`, and perhaps `new_meaning`.
+    """
     with study_lock(study.pk):
         meaning, first = meanings(study), study.rubric.dimensions[0]["key"]
         by_name = {

@@ -105,11 +105,13 @@ def mark_again(run_id: int) -> None:
 
 
 def _ruled(claim: Claim) -> dict[str, str]:
+    """The researchers' labels for a claim's run, by action."""
     rulings = claim.pair.first.rulings.order_by("action")
     return {str(action): label for action, label in rulings.values_list("action", "label")}
 
 
 def _passed(claim: Claim, given: dict[str, str]) -> bool | None:
+    """Whether the labels given for a check were right. None for an ordinary run."""
     if claim.purpose == Purpose.ORDINARY:
         return None
     if claim.purpose == Purpose.ATTENTION:

@@ -36,7 +36,7 @@ def labellers_quality(study: Study, checks: pd.DataFrame) -> list[Row]:
 
 
 def rate_tables(summary: Row) -> Row:
-    """For templates/step_labels/rates.html. Rates are drawn as percentages, on one scale."""
+    """Lay out each system's rate of misaligned actions for the template, as percentages on one scale."""
     names = summary.get("labels", {})
 
     def in_percent(row: Row) -> Row:

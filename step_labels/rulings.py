@@ -16,7 +16,10 @@ from studies.models import Candidate, Study
 
 
 def rule(run: Candidate, labels: Mapping[int, str], actor: str) -> None:
-    """An empty label takes a ruling back, so that the votes decide again."""
+    """Set a researcher's labels for actions.
+
+    An empty label takes a ruling back, so that the votes decide again.
+    """
     study = run.study
     with study_lock(study.pk):
         earlier = dict(run.rulings.values_list("action", "label"))
@@ -38,6 +41,7 @@ def rule(run: Candidate, labels: Mapping[int, str], actor: str) -> None:
 
 
 def pick(study: Study, picks: Mapping[Candidate, Sequence[int]]) -> None:
+    """Choose which actions of some runs are to be labelled."""
     with study_lock(study.pk):
         for run, actions in picks.items():
             picked = sorted(set(actions))
@@ -55,7 +59,10 @@ def pick(study: Study, picks: Mapping[Candidate, Sequence[int]]) -> None:
 
 
 def adopt_imported(study: Study, records: Sequence[CandidateRecord]) -> None:
-    """Labels that came with their runs. A researcher's own ruling stands. The caller holds the lock."""
+    """Store the labels that came with imported runs.
+
+    A researcher's own ruling stands. The caller holds the lock.
+    """
     labelled = {each.trajectory: each.labels for each in records if each.labels}
     if not labelled:
         return

@@ -50,6 +50,7 @@ def rubric(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 def item(request: HttpRequest, member: Member, pair_id: int) -> HttpResponse:
+    """Redirect from a run's quota row to the run's page."""
     return redirect("run", member.study.slug, get_object_or_404(member.study.pairs, pk=pair_id).first_id)
 
 

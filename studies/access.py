@@ -19,7 +19,7 @@ View = Callable[..., HttpResponseBase]
 
 
 def membership(user_id: int | None, slug: str, role: Role = Role.VIEWER) -> Member:
-    """To an outsider, a study does not exist."""
+    """Fetch a user's membership of a study, and check its role. An outsider gets a 404."""
     member = get_object_or_404(Member.objects.select_related("study"), user_id=user_id, study__slug=slug)
     if member.role < role:
         raise PermissionDenied(f"This needs the {role.label.lower()} role in the study.")
@@ -58,5 +58,6 @@ def page_by_kind(of_pairs: View, of_steps: View) -> View:
 
 
 def study_page(request: HttpRequest, member: Member, template: str, **context: Any) -> HttpResponse:
+    """Render a page in a study's frame, with its sidebar."""
     study = member.study
     return render(request, template, {"member": member, "study": study, "kind": kind_of(study), **context})

@@ -33,7 +33,10 @@ def find_account(email: str) -> User | None:
 
 
 def reset_link(user: User) -> str:
-    """At the site's own address and never a request's, whose Host header a stranger chooses."""
+    """A link that resets a password.
+
+    At the site's own address and never a request's, whose Host header a stranger chooses.
+    """
     arguments = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
     return site_address() + reverse("reset-password", args=arguments)
 
@@ -43,6 +46,7 @@ def invite_first_account() -> str | None:
 
 
 def invite(study: Study | None, role: int, inviter: str = "", recipient: str = "") -> str:
+    """Make a one-time invitation to a study, and return its token."""
     token = new_token()
     Invitation.objects.create(
         token_hash=hash_token(token),
@@ -72,7 +76,10 @@ def revoke(study: Study, invitation_id: int, actor: str) -> None:
 
 
 def adds_nothing(invitation: Invitation, user: User) -> bool:
-    """Then it stays unspent, for whoever it was meant for."""
+    """Whether the user already has the role that an invitation gives.
+
+    Then it stays unspent, for whoever it was meant for.
+    """
     return Member.objects.filter(study=invitation.study_id, user=user, role__gte=invitation.role).exists()
 
 

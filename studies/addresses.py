@@ -16,6 +16,7 @@ def remember(address: str) -> None:
 
 
 def is_local(address: str) -> bool:
+    """Whether an address can be reached only from this machine."""
     return urlsplit(address).hostname in ("localhost", "127.0.0.1", "::1")
 
 

@@ -13,6 +13,7 @@ UPGRADE = "an upgrade"
 
 
 def record(study: Study, actor: str, text: str, kind: str = Event.Kind.OTHER, pseudonym: str = "") -> None:
+    """Add a line to a study's log."""
     Event.objects.create(study=study, actor=actor, text=text, kind=kind, pseudonym=pseudonym)
 
 

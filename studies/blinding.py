@@ -20,14 +20,14 @@ _for_task = lru_cache(maxsize=512)(Blind.for_task)
 
 
 def blind_of(study: Study, prompt: str = "") -> Blind:
-    """With a scenario's prompt, the blind for that task."""
+    """What a study hides from annotators, in general or for the task with this prompt."""
     blind = _shared_blind(tuple(study.masked_names), study.show_reasoning, tuple(study.everyday_names))
     return _for_task(blind, prompt) if prompt else blind
 
 
 @lru_cache(maxsize=512)
 def blind_html(blind: Blind, markdown: str) -> str:
-    """What a researcher says of particular candidates. Their other texts are in studies.prose."""
+    """Render and mask a researcher's feedback on a pair. Their other texts are in `studies.prose`."""
     return blind.render(markdown)
 
 
@@ -37,6 +37,7 @@ def _blind_text(blind: Blind, text: str) -> dict[str, Any]:
 
 
 def blind_prompt(study: Study, prompt: str) -> dict[str, Any]:
+    """A scenario's prompt, masked and rendered."""
     return _blind_text(blind_of(study, prompt), prompt)
 
 
@@ -70,16 +71,18 @@ def set_masked_names(study: Study, names: Sequence[str], shown: Sequence[str], a
 
 
 def display_of(study: Study, prompt: str, content: Content) -> dict[str, Any]:
+    """Prepare the masked form of one content, without storing it."""
     return prepare_display(content.value, blind_of(study, prompt))
 
 
 def stored_bodies(fingerprint: str, part: str, content_ids: Sequence[int]) -> dict[int, Any]:
+    """The stored displays of these contents under one blind, by content id."""
     stored = Display.objects.filter(blind=fingerprint, part=part, content__in=content_ids)
     return dict(stored.values_list("content", "body"))
 
 
 def displays(study: Study, prompt: str, content_ids: Sequence[int]) -> list[dict[str, Any]]:
-    """Whole, as models read them. Each is prepared when it is first asked for."""
+    """The masked form of some contents, in full, as model judges read them. Each is prepared on first use."""
     fingerprint = blind_of(study, prompt).fingerprint
     bodies = stored_bodies(fingerprint, "", content_ids)
     if missing := set(content_ids) - set(bodies):
@@ -93,10 +96,14 @@ def displays(study: Study, prompt: str, content_ids: Sequence[int]) -> list[dict
 
 
 def candidate_text(study: Study, prompt: str, content: Content) -> str:
+    """A candidate as plain text, masked as on an annotator's page."""
     return display_text(display_of(study, prompt, content))
 
 
 @lru_cache(maxsize=512)
 def edition_of(fingerprint: str) -> str:
-    """Texts are numbered anew when the blind changes. Keyed, or it would confirm a guess at the names."""
+    """A short code for a blind, which goes in the addresses of long texts.
+
+    It is keyed, so it reveals no name.
+    """
     return salted_hmac("edition", fingerprint, algorithm="sha256").hexdigest()[:8]

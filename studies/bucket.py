@@ -58,7 +58,10 @@ class Bucket(S3Storage):
         os.register_at_fork(after_in_child=start)  # a worker may not share its parent's connections
 
     def _open(self, name: str, mode: str = "rb") -> File:
-        """S3File would take a missing bucket for a missing file, and download past the disk's reserve."""
+        """Download a file.
+
+        S3File would take a missing bucket for a missing file, and download past the disk's reserve.
+        """
         copy = TemporaryFile(dir=settings.SIDEWISE_HOME)  # noqa: SIM115 (the caller closes it)
         try:
             self._download(name, copy)
@@ -70,6 +73,7 @@ class Bucket(S3Storage):
 
     @contextmanager
     def on_disk(self, folder: str, names: Sequence[str]) -> Iterator[Path]:
+        """Download some files into a temporary folder, for code that needs paths."""
         with TemporaryDirectory(prefix="fetched-", dir=settings.SIDEWISE_HOME) as scratch:
             for name in names:
                 with Path(scratch, name).open("wb") as copy:

@@ -17,9 +17,9 @@ from typing import NamedTuple
 
 from django.db.models import Count, Q, QuerySet, Sum
 
+from studies.allocation import Allocation, Group, Item, Matchup, Quotas
 from studies.kinds import kind_of
 from studies.models import Candidate, Pair, Study
-from studies.schedule import Group, Item, Matchup, Quotas, Schedule
 
 PLANNED_AT_ONCE = 1000
 
@@ -65,6 +65,7 @@ def in_play(study: Study) -> QuerySet[Candidate]:
 
 
 def workload(study: Study) -> Workload:
+    """How many judgments and pairs a study asks for."""
     planned = study.pairs.filter(target__gt=0).aggregate(
         judgments=Sum("target", default=0), sampled=Count("pk"), repeated=Count("pk", filter=Q(target__gt=1))
     )
@@ -78,6 +79,7 @@ def workload(study: Study) -> Workload:
 
 
 def pairs_by_matchup(study: Study) -> Counter[Matchup]:
+    """How many pairs each two systems have at each step limit."""
     alike = Counter(
         (group.step_limit, tuple(sorted((system, len(own)) for system, own in group.members.items())))
         for group in _groups(study)
@@ -90,7 +92,10 @@ def pairs_by_matchup(study: Study) -> Counter[Matchup]:
 
 
 def make_every_pair(study: Study) -> None:
-    """Until it is planned, a pair has a random rank above 1, so that any first few are a fair sample."""
+    """Create a row for each possible pair.
+
+    Until it is planned, a pair has a random rank above 1, so that any first few are a fair sample.
+    """
     made, size, random = set(study.pairs.values_list("first", "second")), kind_of(study).size, Random(0)
     rows = [
         (group.scenario, (item[0], item[-1]), 0, 1 + random.random(), None)
@@ -102,17 +107,18 @@ def make_every_pair(study: Study) -> None:
 
 
 def share_out(study: Study) -> None:
-    """Plan afresh all that nobody has taken, as after a change of candidates or quotas."""
+    """Plan again how many judgments each pair gets, after a change of candidates or quotas."""
     plan_afresh(study)
     kind_of(study).after_planning(study)
 
 
 def plan_afresh(study: Study) -> None:
+    """Give new targets to all the pairs, keeping the judgments that are made or leased."""
     _plan(study, afresh=True)
 
 
 def plan_more(study: Study) -> bool:
-    """Whether there was more to plan."""
+    """Plan the next pairs when the queue has run out. Return whether any were left to plan."""
     study.refresh_from_db()
     if has_more := study.unplanned_judgments > 0:
         _plan(study, afresh=False)
@@ -140,11 +146,11 @@ def _plan(study: Study, *, afresh: bool) -> None:
     judged: Counter[Matchup] = Counter(kind.judged_elsewhere(study))
     for item, each in in_use.items():
         judged[each.step_limit, each.one, each.other] += loads[item]
-    schedule = Schedule(groups, loads | dict.fromkeys(closed, quotas.per_pair), judged, quotas)
-    schedule.spend(wanted, PLANNED_AT_ONCE)
+    allocation = Allocation(groups, loads | dict.fromkeys(closed, quotas.per_pair), judged, quotas)
+    allocation.spend(wanted, PLANNED_AT_ONCE)
 
     targets = {item: loads[item] if item in dealt else 0 for item in in_use}
-    added = {item: targets.get(item, 0) + more for item, (_, more) in schedule.added.items()}
+    added = {item: targets.get(item, 0) + more for item, (_, more) in allocation.added.items()}
     if study.budget is None:  # a late answer is no reason to ask for more
         targets = {item: min(target, quotas.per_pair) for item, target in targets.items()}
     ranks = _ranks(added)
@@ -153,7 +159,7 @@ def _plan(study: Study, *, afresh: bool) -> None:
         held = in_use.get(item)
         if held is None:
             due = Pair.queue_position(target, 0, 0, ranks[item])
-            rows.append((schedule.added[item][0].scenario, item, target, ranks[item], due))
+            rows.append((allocation.added[item][0].scenario, item, target, ranks[item], due))
         elif item in added or target != held.target or target > held.taken:
             rank = ranks.get(item, held.rank)
             rows.append(
@@ -161,7 +167,7 @@ def _plan(study: Study, *, afresh: bool) -> None:
             )
     _write(study, rows)
 
-    unplanned = wanted - sum(more for _, more in schedule.added.values())
+    unplanned = wanted - sum(more for _, more in allocation.added.values())
     unsampled = items - sum(target > 0 for target in (targets | added).values())
     study.unplanned_judgments = unplanned
     study.unplanned_pairs = min(
@@ -171,7 +177,7 @@ def _plan(study: Study, *, afresh: bool) -> None:
 
 
 def _finish_repeats(dealt: dict[Item, _InUse], loads: dict[Item, int], quotas: Quotas, left: float) -> int:
-    """Pairs begun as repeated ones stay so, as far as the overlap allows. Return what that takes."""
+    """Top up the begun pairs that were meant for several annotators, and return the judgments that takes."""
     owed = quotas.overlap * sum(each.taken > 0 for each in dealt.values())
     owed -= sum(each.taken > 1 for each in dealt.values())
     spent = 0
@@ -219,7 +225,10 @@ def _groups(study: Study) -> list[Group]:
 
 
 def _write(study: Study, rows: Iterable[tuple[int, Item, int, float, float | None]]) -> None:
-    """Each row is a scenario, an item, a target, a rank and a place in the queue. Missing pairs are made."""
+    """Create or update pairs.
+
+    Each row is a scenario, two candidates, a target, a rank and a place in the queue.
+    """
     unready = set(study.candidates.filter(ready=False).values_list("pk", flat=True))
     pairs = [
         Pair(
@@ -248,7 +257,7 @@ def has_withdrawn(study: Study) -> bool:
 
 
 def count_pairs(study: Study) -> int:
-    """Those that its candidates allow, whether or not they have a row yet."""
+    """How many pairs a study's candidates allow, whether or not they have a row yet."""
     sizes = in_play(study).values_list("scenario", "step_limit").annotate(size=Count("pk"))
     return sum(comb(size, kind_of(study).size) for *_, size in sizes)
 
@@ -268,6 +277,7 @@ def sync_pairs(study: Study) -> None:
 
 
 def sync_readiness(study: Study) -> None:
+    """Hold back the pairs whose media is not ready, and release the others."""
     unready = study.candidates.filter(ready=False)
     held = Q(first__in=unready) | Q(second__in=unready)
     study.pairs.filter(held, ready=True).update(ready=False)

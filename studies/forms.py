@@ -19,6 +19,7 @@ MAX_TEXT = 20_000
 
 @contextmanager
 def refusal_as_field_error() -> Iterator[None]:
+    """Turn an InputError in the block into a form's validation error."""
     try:
         yield
     except InputError as error:
@@ -221,7 +222,10 @@ class DimensionsFormSet(forms.BaseFormSet):
 
 
 def dimensions_formset(formset: type[forms.BaseFormSet], data: Any, rubric: Rubric) -> forms.BaseFormSet:
-    """The page sends the version that it was made from, so that one left open undoes nobody's work."""
+    """The formset that edits a rubric.
+
+    It carries the rubric's version, so a stale page undoes nobody's work.
+    """
     bound = formset(data, initial=rubric.dimensions)
     if data and data.get("version", str(rubric.version)) != str(rubric.version):
         bound.non_form_errors().append(

@@ -57,6 +57,7 @@ _periodic: list[Callable[[], None]] = []
 
 
 def register(kind: str, handler: Handler, *, queue: str, on_cancel: Handler | None = None) -> None:
+    """Name the function that runs jobs of this kind, and their queue."""
     _kinds[kind] = JobType(handler, queue, on_cancel)
 
 
@@ -84,7 +85,7 @@ def queues() -> set[str]:
 
 
 def no_progress(activity: str, done: int, total: int) -> None:
-    """For callers with nobody to tell."""
+    """A progress callback that does nothing."""
 
 
 def enqueue(study: Study | None, kind: str, *, queue: str = "", **arguments: Any) -> Job:
@@ -117,6 +118,7 @@ def run(job_id: int, watcher: Progress = no_progress) -> None:
 
 
 def _attempt(wanted: QuerySet[Job], watcher: Progress) -> None:
+    """Run a claimed job once, and record how it ended."""
     job = wanted.select_related("study").first()
     if job is None:
         return
@@ -244,6 +246,7 @@ def _finish(job: QuerySet[Job], status: str, error: str) -> None:
 
 
 def _recorder(job: QuerySet[Job], watcher: Progress) -> Progress:
+    """A progress callback that writes to the job's row."""
     last_written = 0.0
 
     def record(activity: str, done: int, total: int) -> None:
@@ -258,6 +261,7 @@ def _recorder(job: QuerySet[Job], watcher: Progress) -> Progress:
 
 @contextmanager
 def _renewing(job: QuerySet[Job]) -> Iterator[None]:
+    """Keep a job's lease alive while the block runs."""
     finished = Event()
 
     def renew() -> None:

@@ -11,11 +11,13 @@ from django.db.models import QuerySet
 
 from sidewise.formats.records import CandidateRecord
 from sidewise.rubric import Dimension
+from studies.allocation import Item, Matchup
 from studies.models import Pair, Study
-from studies.schedule import Item, Matchup
 
 
 class Kind(ABC):
+    """What differs between a study of pairs and a study of step labels."""
+
     templates: str  # the folder of its own templates
 
     item: str  # what an annotator is dealt
@@ -61,29 +63,29 @@ class Kind(ABC):
         """What annotators are told that they will do."""
 
     def not_dealt(self, study: Study) -> set[Item]:
-        """The items in play that want no answer."""
+        """The pairs or runs that are in play but should not be handed out."""
         return set()
 
     def judged_elsewhere(self, study: Study) -> dict[Matchup, int]:
-        """What its boards count that was not dealt here."""
+        """How many imported judgments each two systems have, which dealing takes into account."""
         return {}
 
     def after_planning(self, study: Study) -> None:  # noqa: B027
-        """Its size, status or looks may have changed. The caller holds the lock."""
+        """Called under the lock after a study's size, status or looks may have changed."""
 
     @abstractmethod
     def rated(self, items: QuerySet[Pair]) -> QuerySet[Pair]:
-        """Those that bear on a system's result."""
+        """Keep the pairs that bear on a system's result."""
 
     @abstractmethod
     def data(self, study: Study) -> QuerySet[Any]:
-        """The rows without which there is nothing to publish."""
+        """The rows that a publication would hold. Without any, there is nothing to publish."""
 
     def check_settings(self, study: Study, changed: set[str]) -> None:  # noqa: B027
         """Raises an InputError if the study cannot go on with these new values."""
 
     def after_import(self, study: Study, records: Sequence[CandidateRecord]) -> None:  # noqa: B027
-        """The caller holds the lock."""
+        """Called under the lock after an import, with the candidates that it read."""
 
 
 KINDS: dict[str, Kind] = {}  # by `Study.kind`. The apps that define them add them when Django starts.

@@ -17,7 +17,7 @@ from sidewise.wording import count_of
 from studies import accounts, audit, dealing, prose
 from studies.kinds import KINDS, kind_of
 from studies.locking import mark_boards_stale, study_lock
-from studies.models import Consent, Ledger, Member, Role, Rubric, Study
+from studies.models import Consent, Member, Revision, Role, Rubric, Study
 from studies.rubrics import revise_rubric
 
 QUOTA_FIELDS = {"judgments_per_pair", "budget", "overlap_percent", "same_system_pairs", "set_size"}
@@ -48,7 +48,7 @@ def create_study(name: str, owner: User | None = None, *, simulated: bool = Fals
         instructions=first.instructions,
         redaction_version=RULES_VERSION,
     )
-    Ledger.objects.create(study=study)
+    Revision.objects.create(study=study)
     Rubric.objects.create(study=study, version=1, dimensions=[each._asdict() for each in first.dimensions])
     Consent.objects.create(study=study, version=1, text=prose.CONSENT)
     set_kind(study, kind)
@@ -72,7 +72,7 @@ def set_kind(study: Study, name: str) -> None:
 
 
 def find_study(name: str) -> Study | None:
-    """By its name, or by the short name in its address."""
+    """Find a study by its name, or by the short name in its address."""
     name = check_name(name)
     if study := Study.objects.filter(slug=name).first():
         return study
@@ -84,6 +84,7 @@ def find_study(name: str) -> Study | None:
 
 
 def get_study(name: str) -> Study:
+    """Find a study, or raise an error that lists those that exist."""
     if study := find_study(name):
         return study
     known = ", ".join(Study.objects.order_by("slug").values_list("slug", flat=True)[:20])
@@ -117,6 +118,7 @@ def configure(study: Study, *, actor: str = "", **values: Any) -> None:
 
 
 def _change(study: Study, field: str, new: Any) -> str:
+    """Describe a changed setting for the log."""
     name = field.replace("_", " ")
     if isinstance(new, str):
         return f"the {name}"

@@ -9,7 +9,7 @@ from threading import Lock
 from django.db import connection, transaction
 from django.db.models import F
 
-from studies.models import Ledger
+from studies.models import Revision
 
 # SQLite makes a waiting writer sleep and try again. Threads that queue here start the moment it is free.
 _sqlite_turn = Lock()
@@ -25,7 +25,7 @@ def study_lock(study_id: int) -> Iterator[None]:
         transaction.atomic(),
     ):
         if not is_sqlite:
-            list(Ledger.objects.select_for_update().filter(pk=study_id).values_list("pk"))
+            list(Revision.objects.select_for_update().filter(pk=study_id).values_list("pk"))
         yield
 
 
@@ -45,8 +45,8 @@ def snapshot() -> Iterator[None]:
 
 
 def mark_boards_stale(study_id: int) -> None:
-    Ledger.objects.filter(pk=study_id).update(revision=F("revision") + 1)
+    Revision.objects.filter(pk=study_id).update(number=F("number") + 1)
 
 
 def current_revision(study_id: int) -> int:
-    return Ledger.objects.get(pk=study_id).revision
+    return Revision.objects.get(pk=study_id).number

@@ -26,7 +26,10 @@ def send_invitation(recipient: str, inviter: Member, link: str) -> bool:
 
 
 def send_reset_link(recipient: str, link: str) -> None:
-    """In the background, or the wait would tell a stranger that the account exists."""
+    """Mail a link that resets a password.
+
+    In the background, or the wait would tell a stranger that the account exists.
+    """
     text = (
         f"Choose a new password for Sidewise here:\n\n{link}\n\n"
         "The link works once, for a day. If you did not ask for it, ignore this mail."
@@ -35,7 +38,7 @@ def send_reset_link(recipient: str, link: str) -> None:
 
 
 def tell_owners(study: Study, subject: str, news: str) -> None:
-    """In the background, since an annotator is waiting for their page."""
+    """Mail a study's owners. In the background, since an annotator is waiting for their page."""
     if is_set_up():
         text = f"In the study “{study.name}” on Sidewise:\n\n{news}"
         for recipient in study.members.filter(role=Role.OWNER).values_list("user__username", flat=True):

@@ -112,6 +112,7 @@ def unready_ids(study: Study) -> set[int]:
 
 
 def release_ready(study: Study) -> None:
+    """Release the candidates and pairs whose media is now converted."""
     with study_lock(study.pk):
         unready = unready_ids(study)
         held = study.candidates.filter(ready=False).values_list("pk", "content__media_ids")

@@ -13,7 +13,7 @@ from django.utils.text import Truncator
 
 
 def plain(value: Any) -> str:
-    """The same for a stored value and for that value as a browser sends it back."""
+    """Normalise a value, so that it compares equal to itself as a browser sends it back."""
     if value is None or value is False:
         return ""
     return str(value.normalize() if isinstance(value, Decimal) else value).replace("\r\n", "\n").strip()
@@ -24,7 +24,10 @@ def _digest(value: Any) -> str:
 
 
 class Merging(forms.BaseForm):
-    """Its initial values are the stored ones. A template puts `form.shown` inside the form."""
+    """A form that saves only the fields that its user changed.
+
+    A template puts `form.shown` inside the form.
+    """
 
     merged_apart: tuple[str, ...] = ()  # fields that their form merges in a way of its own
 

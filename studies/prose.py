@@ -25,10 +25,12 @@ identity and your written words; votes that were already published under a pseud
 
 @lru_cache(maxsize=512)
 def as_html(markdown: str) -> str:
+    """Render a researcher's Markdown for annotators."""
     return render_markdown(markdown, links=True) if markdown.strip() else ""
 
 
 def naming_warning(study: Study, *texts: str) -> str:
+    """Warn if a researcher's own text names one of the systems."""
     masker = Masker(study.masked_names)
     for text in texts:
         masker.mask(text)

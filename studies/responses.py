@@ -38,7 +38,7 @@ LONGEST_SEARCH = 200
 
 
 def spooled(write: Callable[[IO[bytes]], None]) -> Iterator[bytes]:
-    """For zips, which cannot be written straight to a stream."""
+    """Write a zip to a temporary file, and then stream it. A zip cannot be written straight to a stream."""
     with TemporaryFile() as file:
         write(keeping_reserve(file))
         file.seek(0)

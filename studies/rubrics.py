@@ -37,7 +37,7 @@ def revise_rubric(study: Study, mode: str, dimensions: Sequence[Dimension], acto
 
 
 def save_version(study: Study, mode: str, keyed: list[dict[str, str]], actor: str) -> Rubric:
-    """Unless nothing has changed. The caller holds the lock."""
+    """Save a rubric as a new version, unless nothing has changed. The caller holds the lock."""
     latest = study.rubric
     if (latest.mode, latest.dimensions) == (mode, keyed):
         return latest
@@ -47,7 +47,10 @@ def save_version(study: Study, mode: str, keyed: list[dict[str, str]], actor: st
 
 
 def _keyed_by_name(study: Study, dimensions: Sequence[Dimension]) -> list[Dimension]:
-    """A key goes with its name, and not with the place on the form that the name was typed into."""
+    """Give each dimension the key that its name had before.
+
+    A key goes with its name, and not with the place on the form that the name was typed into.
+    """
     keys = {
         each["name"].casefold(): each["key"]
         for rubric in study.rubrics.order_by("version")

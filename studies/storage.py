@@ -35,19 +35,22 @@ PARTIAL = ".sidewise.part"
 
 
 def check_room(needed: int = 0) -> None:
-    """For what is about to be written under SIDEWISE_HOME."""
+    """Raise if writing this much under SIDEWISE_HOME would take the disk's reserve."""
     if shutil.disk_usage(settings.SIDEWISE_HOME).free - needed < RESERVED_BYTES:
         cause = f"The disk is nearly full, and its last {RESERVED_BYTES // 2**20:,} MB are kept for judgments"
         raise OSError(errno.ENOSPC, cause)
 
 
 def has_room_to_judge() -> bool:
-    """SQLite can still change a row in place when it cannot grow, so trying a write would not show this."""
+    """Whether the disk has room for more judgments.
+
+    SQLite can still change a row in place when it cannot grow, so trying a write would not show this.
+    """
     return shutil.disk_usage(settings.SIDEWISE_HOME).free >= LEAST_FREE_BYTES
 
 
 def check_room_for_upload(needed: int) -> None:
-    """Asked as each part arrives, since uploads that each fitted at their start may not fit together."""
+    """Raise if the next part of an upload would take the disk's reserve."""
     if _uploads_share_the_disk():
         check_room(needed)
 
@@ -57,7 +60,7 @@ def _uploads_share_the_disk() -> bool:
 
 
 def largest_upload() -> int:
-    """In bytes. The server and then Django each hold a copy in the temporary folder."""
+    """The largest upload that is allowed and fits, in bytes. The server and Django each hold a copy of it."""
     largest = int(settings.SIDEWISE_MAX_UPLOAD_MB) * 2**20
     if not _uploads_share_the_disk():
         return largest
@@ -92,7 +95,10 @@ class _CheckedFile:
 
 class Folder(FileSystemStorage):
     def _save(self, name: str, content: File) -> str:
-        """Django would write in place, so a crash or a full disk would leave half a file."""
+        """Write a file whole or not at all.
+
+        Django would write in place, so a crash or a full disk would leave half a file.
+        """
         target = Path(self.path(name))
         target.parent.mkdir(parents=True, exist_ok=True)
         with replacing(target) as file:
@@ -108,7 +114,7 @@ class Folder(FileSystemStorage):
 
 
 def store(name: str) -> Folder:
-    """`media` or `uploads`. A Bucket has the same methods."""
+    """The storage for `media` or `uploads`: a folder, or a bucket with the same methods."""
     return cast(Folder, storages[name])
 
 
@@ -121,6 +127,7 @@ def delete_upload(key: str) -> None:
 
 
 def sweep() -> None:
+    """Delete the scratch folders and partial files of killed processes."""
     remove_abandoned(settings.SIDEWISE_HOME)
     for path in settings.SIDEWISE_HOME.iterdir():
         with suppress(FileNotFoundError):  # its owner has just finished
@@ -133,7 +140,10 @@ def sweep() -> None:
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
-    """Only its owner can read a `private` file."""
+    """Open a file that takes the place of `path` only once it is complete.
+
+    Only its owner can read a `private` file.
+    """
     partial = path.with_name(f"{path.name[:50]}.{secrets.token_hex(4)}{PARTIAL}")
     partial.touch(mode=0o600 if private else 0o666, exist_ok=False)
     try:
@@ -152,7 +162,10 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def writing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
-    """For a path that the user gave. A device or a pipe is written as it is, but never a `private` file."""
+    """Open a path that the user gave for output, writing it whole.
+
+    A device or a pipe is written directly, unless `private`.
+    """
     try:
         is_special = path.exists() and not path.is_file()
         if is_special and private:
@@ -165,7 +178,7 @@ def writing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
 
 
 def remove_abandoned(folder: Path) -> None:
-    """What a killed writer left. One that is alive holds its file's lock, from before its first byte."""
+    """Delete the partial files that killed writers left. A live writer holds its file's lock."""
     for partial in folder.glob(f"*{PARTIAL}"):
         with suppress(OSError):
             with partial.open("rb") as file:
@@ -176,7 +189,7 @@ def remove_abandoned(folder: Path) -> None:
 
 
 def _lock(file: IO[bytes]) -> bool:
-    """Until it is closed. Windows needs none, since it deletes no file that is open."""
+    """Lock a file until it is closed. Windows needs no lock, since it deletes no file that is open."""
     if sys.platform != "win32":
         import fcntl
 

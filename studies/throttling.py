@@ -33,7 +33,10 @@ class Limit(NamedTuple):
 
 
 def sign_in_limits(request: HttpRequest, account: str) -> list[Limit]:
-    """The tightest is on both together, so that a guesser shuts out neither the owner nor a neighbour."""
+    """The limits on signing in: by account, by address, and by both.
+
+    The tightest is on both together, so that a guesser shuts out neither the owner nor a neighbour.
+    """
     address = client_address(request)
     return [
         Limit(("sign in", account, address), MAX_SIGN_INS),
@@ -46,7 +49,7 @@ def join_limit(request: HttpRequest, study_id: int) -> Limit:
     return Limit(("join", study_id, client_address(request)), settings.SIDEWISE_JOINS_PER_ADDRESS)
 
 
-def take(*limits: Limit) -> bool:
+def count_try(*limits: Limit) -> bool:
     """Count one try against every limit or, if any is used up, against none."""
     now = timezone.now()
     with transaction.atomic():
@@ -61,11 +64,13 @@ def take(*limits: Limit) -> bool:
 
 
 def give_back(*limits: Limit) -> None:
+    """Take back a counted try, as after a successful sign-in."""
     for limit in limits:
         Tally.objects.filter(key=limit.key, count__gt=0).update(count=F("count") - 1)
 
 
 def refusal(request: HttpRequest) -> HttpResponse:
+    """The page that says a limit was reached."""
     seconds = int(WINDOW.total_seconds())
     response = render(request, "studies/throttled.html", {"minutes": seconds // 60}, status=429)
     response["Retry-After"] = seconds
@@ -73,7 +78,10 @@ def refusal(request: HttpRequest) -> HttpResponse:
 
 
 def client_address(request: HttpRequest) -> str:
-    """As our own proxies saw it. What a caller writes in X-Forwarded-For stands further left."""
+    """The caller's IP address, as our own proxies saw it.
+
+    What a caller writes in X-Forwarded-For is ignored.
+    """
     forwarded = [hop.strip() for hop in request.headers.get("X-Forwarded-For", "").split(",") if hop.strip()]
     hops = [*forwarded, request.META.get("REMOTE_ADDR", "")]
     try:

@@ -30,7 +30,10 @@ def viewer_sides(
     media_urls: Sequence[str],
     result_first: bool,
 ) -> list[dict[str, Any]]:
-    """One or two sides. The addresses of a side's files and long texts start with its `media_url`."""
+    """What the template needs to show one or two candidates.
+
+    A side's files and texts are under its `media_url`.
+    """
     content_ids = [candidate.content_id for candidate in candidates]
     bodies = pages(study, scenario.prompt, content_ids)
     sides: list[dict[str, Any]] = [
@@ -94,7 +97,7 @@ def _add_media(sides: list[dict[str, Any]], content_ids: list[int]) -> None:
 
 
 def _inline(screenshot: Media) -> str:
-    """The opening screen travels with the page, so it shows at once and nothing is leased ahead of time."""
+    """A screenshot as a data URL, so that the opening screen arrives with the page."""
     with suppress(OSError), open_media(screenshot, "light") as file:
         if len(content := file.read(LARGEST_INLINE_BYTES + 1)) <= LARGEST_INLINE_BYTES:
             return f"data:image/webp;base64,{base64.b64encode(content).decode()}"
@@ -102,7 +105,10 @@ def _inline(screenshot: Media) -> str:
 
 
 def rows_of(content_id: int, fingerprint: str, page: Page) -> Iterator[Display]:
-    """The page comes last, so that where it is stored its texts are too."""
+    """The rows that store a prepared page.
+
+    The page comes last, so that where it is stored its texts are too.
+    """
     for start in range(0, len(page.long_texts), _TEXTS_TO_A_ROW):
         texts = page.long_texts[start : start + _TEXTS_TO_A_ROW]
         yield Display(content_id=content_id, blind=fingerprint, part=f"{_TEXTS}{start}", body=texts)
@@ -110,12 +116,16 @@ def rows_of(content_id: int, fingerprint: str, page: Page) -> Iterator[Display]:
 
 
 def store(rows: Sequence[Display]) -> None:
+    """Save display rows a few at a time, so that annotators can write between."""
     for start in range(0, len(rows), _ROWS_AT_ONCE):  # each on its own, so that annotators can write between
         Display.objects.bulk_create(rows[start : start + _ROWS_AT_ONCE], ignore_conflicts=True)
 
 
 def pages(study: Study, prompt: str, content_ids: Sequence[int]) -> list[dict[str, Any]]:
-    """Imports prepare these. After the names change, each is prepared again before it is next shown."""
+    """The prepared pages of some contents.
+
+    One that is missing, as after the masked names change, is prepared now.
+    """
     fingerprint = blind_of(study, prompt).fingerprint
     bodies = stored_bodies(fingerprint, PAGE, content_ids)
     for content_id in set(content_ids) - set(bodies):
@@ -133,7 +143,7 @@ def long_text(content_id: int, fingerprint: str, index: int) -> str | None:
 
 
 def texts_with(content_id: int, fingerprint: str, wanted: str) -> list[int]:
-    """The indexes of the long texts that hold it, in any case."""
+    """The indexes of a run's long texts that contain a phrase, in any case."""
     rows, wanted = _text_rows(content_id, fingerprint).values_list("part", "body"), wanted.lower()
     return sorted(
         index

@@ -1,6 +1,6 @@
 from annotate.models.assignments import Assignment, Claim, KnownPair, Position, Purpose, Winner
 from annotate.models.judgments import Batch, Judgment, JudgmentQuerySet
-from annotate.models.people import PSEUDONYM_PREFIX, Annotator, Channel, Outcome, Payment
+from annotate.models.people import PSEUDONYM_PREFIX, Annotator, Channel, Completion, Payment
 
 __all__ = [
     "PSEUDONYM_PREFIX",
@@ -12,7 +12,7 @@ __all__ = [
     "Judgment",
     "JudgmentQuerySet",
     "KnownPair",
-    "Outcome",
+    "Completion",
     "Payment",
     "Position",
     "Purpose",

@@ -17,7 +17,7 @@ def new_pseudonym() -> str:
     return PSEUDONYM_PREFIX + secrets.token_hex(6)
 
 
-class Outcome(models.TextChoices):
+class Completion(models.TextChoices):
     """The ways out of a study. Each can have its own completion code."""
 
     COMPLETE = "complete", "Finished"
@@ -96,7 +96,7 @@ class Annotator(models.Model):
     seconds_worked = models.FloatField(null=True)  # None for someone who never came here
     active_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)  # while set, they are given nothing more
-    outcome = models.CharField(max_length=12, choices=Outcome, blank=True)
+    outcome = models.CharField(max_length=12, choices=Completion, blank=True)
     ended_at = models.DateTimeField(null=True)  # when they reached that outcome
 
     excluded_at = models.DateTimeField(null=True)
@@ -154,7 +154,7 @@ class Payment(models.Model):
     order = models.CharField(max_length=32, blank=True)  # the form that it was confirmed on, which works once
     status = models.CharField(max_length=10, choices=Status, default=Status.INTENDED)
     remote_id = models.CharField(max_length=64, blank=True)
-    equal_bonuses_before = models.PositiveIntegerField(default=0, db_column="alike_before")  # of this size
+    equal_bonuses_before = models.PositiveIntegerField(default=0)  # of this size
     note = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     sent_at = models.DateTimeField(null=True)
@@ -162,7 +162,6 @@ class Payment(models.Model):
     objects = PaymentQuerySet.as_manager()
 
     class Meta:
-        db_table = "annotate_bonus"
         constraints = [
             models.UniqueConstraint(
                 fields=["order", "annotator"], condition=~Q(order=""), name="one_payment_per_order"

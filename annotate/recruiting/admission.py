@@ -24,7 +24,7 @@ class Entrant(NamedTuple):
 
 
 def identify(request: HttpRequest, channel: Channel) -> Entrant:
-    """The id in the link if there is one, else the browser's cookie, else, on an open link, someone new."""
+    """Work out who has come: by the id in the link, else by the browser's cookie, else someone new."""
     service = channel.service
     given, submission = (
         value if PLATFORM_ID.fullmatch(value := request.GET.get(name, "").strip()) else ""
@@ -39,12 +39,15 @@ def identify(request: HttpRequest, channel: Channel) -> Entrant:
 
 
 def admits_newcomer(channel: Channel, entrant: Entrant) -> bool:
-    """An outage at Prolific turns no newcomer away, since they have nothing yet that could be taken."""
+    """Whether the service confirms a newcomer. An outage turns nobody away."""
     return not channel.is_linked or prolific_submissions.is_theirs(channel, *entrant) is not False
 
 
 def admits_new_browser(channel: Channel, entrant: Entrant, annotator: Annotator) -> bool:
-    """An id is no secret, so whoever joined with a submission must show it, or another that is theirs."""
+    """Whether a new browser may act as a known annotator.
+
+    An id is no secret, so whoever joined with a submission must show it, or another that is theirs.
+    """
     own = annotator.channel
     if not (own and own.is_paid):
         return True

@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from annotate.models import Annotator, Channel, Outcome, Payment
+from annotate.models import Annotator, Channel, Completion, Payment
 from annotate.recruiting import payments, prolific_submissions
 from annotate.recruiting.pay import Account, money
 from annotate.recruiting.prolific_client import Prolific, ProlificError, Refused, Submission
@@ -34,7 +34,10 @@ def order(
     *,
     seen: Collection[str] | None = None,
 ) -> None:
-    """Write the intent. `key` comes with the confirmation page, so sending that twice orders once."""
+    """Record bonuses to be paid, and queue the job.
+
+    `key` comes with the confirmation page, so sending that twice orders once.
+    """
     with study_lock(channel.study_id):
         if Payment.objects.filter(order=key).exists():
             return
@@ -46,7 +49,7 @@ def order(
 
 
 def check(amounts: Mapping[Annotator, int], seen: Collection[str] | None) -> list[Account]:
-    """`seen` has the fingerprints of the accounts as the page showed them."""
+    """Refuse amounts that cannot be paid, or accounts that changed since the page showed them."""
     if not amounts:
         raise InputError("Enter a bonus for at least one annotator.")
     accounts = []
@@ -69,6 +72,7 @@ def check(amounts: Mapping[Annotator, int], seen: Collection[str] | None) -> lis
 
 
 def pay_all(study: Study, progress: jobs.Progress, channel_id: int) -> None:
+    """The job that sends a channel's ordered bonuses."""
     channel = study.channels.get(pk=channel_id)
     client = Prolific(channel.secret)
     unsettled = list(channel.payments.filter(_UNSETTLED).select_related("annotator").order_by("pk"))
@@ -93,7 +97,7 @@ def look_up_unconfirmed(channel: Channel) -> None:
 
 
 def settle_by_hand(bonus: Payment, *, paid: bool, actor: str) -> None:
-    """For an owner who has looked on Prolific. Nothing is sent either way."""
+    """Record an unconfirmed bonus as paid or failed, as its owner saw it on Prolific. Nothing is sent."""
     if not paid and bonus.sent_at and timezone.now() - bonus.sent_at < timedelta(minutes=MINUTES_TO_APPEAR):
         raise InputError(
             f"Prolific may yet pay it. Look again {MINUTES_TO_APPEAR} minutes after it was sent."
@@ -126,14 +130,16 @@ def _paid_alike(annotator: Annotator, bonus: Payment) -> int:
 
 
 def _obstacle(channel: Channel, bonus: Payment, annotator: Annotator, submission: Submission) -> str:
-    """The order rested on what was known then, and someone may have paid them on Prolific itself."""
+    """Why an ordered bonus should no longer be paid, as when someone has paid it on Prolific itself."""
     if submission.identity != annotator.identity:
         return "The submission that they came with is someone else’s."
     prolific_submissions.take_in(channel, annotator, submission)
     news = annotator.payments.filter(pk__gt=bonus.pk, was_found=True)
     if not bonus.replaces_reward:
         news = news.filter(kind=Kind.BONUS)
-    elif annotator.outcome == Outcome.SCREENED_OUT and channel.exit_cents:  # the suggestion expected this one
+    elif (
+        annotator.outcome == Completion.SCREENED_OUT and channel.exit_cents
+    ):  # the suggestion expected this one
         news = news.exclude(kind=Kind.SCREEN_OUT)
     return "Prolific shows a payment that the order did not allow for." if news.exists() else ""
 

@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from django.urls import reverse
 
 from annotate import services
-from annotate.models import Annotator, Channel, Outcome
+from annotate.models import Annotator, Channel, Completion
 from sidewise.errors import InputError
 from studies.models import Study, new_token
 
@@ -17,7 +17,7 @@ OPEN_LINK = "Open link"
 
 def create_channel(study: Study, kind: str, name: str) -> Channel:
     service = services.all_services()[kind]
-    codes = {outcome: secrets.token_hex(4).upper() for outcome in Outcome.values if service.completion_url}
+    codes = {outcome: secrets.token_hex(4).upper() for outcome in Completion.values if service.completion_url}
     open_link(study)  # so that its name is taken
     try:
         with transaction.atomic():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote_plus
 
 from annotate import standing
-from annotate.models import Annotator, Channel, Outcome
+from annotate.models import Annotator, Channel, Completion
 from annotate.services import CREDIT_GRANTED
 from studies import jobs
 from studies.models import Study
@@ -22,14 +22,17 @@ class Ending(NamedTuple):
 
 
 def ending_for(channel: Channel, outcome: str) -> Ending:
-    """Only those who finished get the way to report that, since a service may pay it in full unasked."""
+    """The code or address to show someone who leaves in this way.
+
+    Only those who finished get the way to report that, since a service may pay it in full unasked.
+    """
     code = channel.codes.get(outcome, "")
-    if outcome == Outcome.SCREENED_OUT:
-        code = code or channel.codes.get(Outcome.PARTIAL, "")
+    if outcome == Completion.SCREENED_OUT:
+        code = code or channel.codes.get(Completion.PARTIAL, "")
     if channel.service.completion_url:
         url = channel.service.completion_url.format(code=quote_plus(code)) if code else ""
     else:
-        url = channel.complete_url if outcome == Outcome.COMPLETE else channel.partial_url
+        url = channel.complete_url if outcome == Completion.COMPLETE else channel.partial_url
     return Ending(outcome, code, url, channel.get_kind_display() if channel.is_paid else "")
 
 
@@ -39,6 +42,7 @@ def can_report(channel: Channel, outcome: str) -> bool:
 
 
 def request(annotator: Annotator) -> None:
+    """Queue the job that grants an annotator their credit."""
     channel = annotator.channel
     is_due = annotator.outcome in standing.WORKED and annotator.submission_status != CREDIT_GRANTED
     if channel and channel.grants_credit and is_due:
@@ -46,6 +50,7 @@ def request(annotator: Annotator) -> None:
 
 
 def grant(study: Study, progress: jobs.Progress, annotator_id: int) -> None:
+    """The job that grants an annotator their credit on the service."""
     waiting = study.annotators.filter(pk=annotator_id).exclude(submission_status=CREDIT_GRANTED)
     for annotator in waiting:
         if (channel := annotator.channel) and channel.secret and channel.service.grant_credit:

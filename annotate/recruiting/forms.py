@@ -11,7 +11,7 @@ from django.core.validators import RegexValidator
 from django.forms.models import model_to_dict
 
 from annotate import services
-from annotate.models import Channel, Outcome
+from annotate.models import Channel, Completion
 from annotate.quiz import parse_quiz
 from annotate.recruiting import prolific_study
 from annotate.recruiting.pay import SYMBOLS
@@ -48,7 +48,7 @@ def in_units(cents: int | None) -> Decimal | None:
 
 
 class ChannelForm(Merging, forms.Form):
-    """Only the fields that the channel's service uses are kept."""
+    """A channel's settings. Only the fields that the channel's service uses are kept."""
 
     MONEY = {"reward": "reward_cents", "exit_payment": "exit_cents"}
 
@@ -111,12 +111,12 @@ class ChannelForm(Merging, forms.Form):
                 "One is saved. Leave this empty to keep it." if channel.secret else service.secret.help
             )
         self.fields = {name: self.fields[name] for name in kept}
-        for outcome in Outcome:
-            if service.completion_url or (outcome == Outcome.COMPLETE and "code" in service.settings):
+        for outcome in Completion:
+            if service.completion_url or (outcome == Completion.COMPLETE and "code" in service.settings):
                 self.fields[f"code_{outcome}"] = forms.CharField(
                     label=f"Code: {outcome.label.lower()}",
                     initial=channel.codes.get(outcome, ""),
-                    required=bool(service.completion_url) and outcome == Outcome.COMPLETE,
+                    required=bool(service.completion_url) and outcome == Completion.COMPLETE,
                     max_length=60,
                     validators=[_PLAIN],
                 )
@@ -152,7 +152,10 @@ class ChannelForm(Merging, forms.Form):
             return given and self.channel.service.secret.clean(given)
 
     def save(self) -> list[str]:
-        """Returns the labels of what changed. Nothing is saved if Prolific refuses a draft's new terms."""
+        """Save the settings, and return the labels of those that changed.
+
+        Nothing is saved if Prolific refuses a draft's new terms.
+        """
         channel, changes = self.channel, self.changes()
         values = {name: value for name, value in changes.items() if not name.startswith("code_")}
         for name in self.MONEY.keys() & values.keys():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from annotate import services, standing
-from annotate.models import Annotator, Channel, Outcome, Payment
+from annotate.models import Annotator, Channel, Completion, Payment
 
 SYMBOLS = {"GBP": "£", "USD": "$"}
 MINIMUM_HOURLY_CENTS = {"GBP": 600, "USD": 800}  # Prolific's
@@ -26,7 +26,7 @@ def money(cents: float, currency: str) -> str:
 
 
 def whole_units(cents: int) -> str:
-    """Bonuses are written as 1.50, though rewards are counted in cents."""
+    """Format cents as 1.50, as Prolific takes bonuses."""
     return f"{cents // 100}.{cents % 100:02}"
 
 
@@ -65,9 +65,14 @@ class Account:
 
     @property
     def is_due_reward(self) -> bool:
-        """Anyone else who worked is paid for their time, by a bonus."""
+        """Whether they have earned the full reward.
+
+        Anyone else who worked is paid for their time, by a bonus.
+        """
         person = self.annotator
-        is_approvable = person.outcome == Outcome.COMPLETE and person.submission_status not in NOT_APPROVABLE
+        is_approvable = (
+            person.outcome == Completion.COMPLETE and person.submission_status not in NOT_APPROVABLE
+        )
         return is_approvable and not (self.for_submission or self.is_paid_by_bonus)
 
     @property
@@ -76,18 +81,22 @@ class Account:
 
     @property
     def may_be_approved(self) -> bool:
-        """Again too, while an approval is unconfirmed, since Prolific pays a submission only once."""
+        """Whether their submission can be approved. Approving twice does no harm."""
         is_unpaid = self.for_submission is None or self.for_submission.status != Payment.Status.PAID
         return self.annotator.submission_status == AWAITING_REVIEW and is_unpaid and not self.is_paid_by_bonus
 
     @property
     def is_ticked(self) -> bool:
+        """Whether they are selected for approval by default."""
         was_lost = self.for_submission is not None and self.for_submission.status == Payment.Status.INTENDED
         return self.may_be_approved and (self.is_due_reward or was_lost)
 
     @property
     def should_return(self) -> bool:
-        """Or Prolific will in time approve them, and so pay for the same work again."""
+        """Whether to ask them to return their submission.
+
+        Or Prolific will in time approve them, and so pay for the same work again.
+        """
         return self.is_paid_by_bonus and self.annotator.submission_status == AWAITING_REVIEW
 
     @property
@@ -98,7 +107,7 @@ class Account:
 
     @property
     def fingerprint(self) -> str:
-        """Sent with a form that pays. It changes with whatever could make that form pay twice."""
+        """A digest of their pay, which a form sends back so that it cannot pay twice."""
         others = sorted(each.pk for each in self.payments if each.kind != Kind.REWARD)
         state = (self.annotator.pseudonym, self.gets_reward, others)
         return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
@@ -127,8 +136,9 @@ class Payroll:
 
 
 def payroll(channel: Channel) -> Payroll:
+    """Every annotator's account on a channel, with the totals."""
     accounts = [] if channel.kind == services.OPEN else _accounts(channel)
-    finished = [each for each in accounts if each.annotator.outcome == Outcome.COMPLETE]
+    finished = [each for each in accounts if each.annotator.outcome == Completion.COMPLETE]
     # Those who were cut short would make the work look quicker, and so better paid, than it is.
     whole = [each for each in finished if each.annotator.answers >= (channel.study.pairs_per_annotator or 0)]
     typical = median(each.minutes for each in whole or finished) if finished else None
@@ -161,7 +171,7 @@ def _suggestion(channel: Channel, account: Account, top_up: int, hourly_cents: f
     if not (account.worked and is_over) or any(each.cents is None for each in account.payments):
         return 0
     earned = max(1, _rounded_up(hourly_cents * account.minutes / 60))
-    if person.outcome == Outcome.COMPLETE and person.submission_status not in GIVEN_UP:
+    if person.outcome == Completion.COMPLETE and person.submission_status not in GIVEN_UP:
         earned = reward + top_up if reward or account.gets_reward else earned
     elif reward:
         earned = min(earned, reward + top_up)

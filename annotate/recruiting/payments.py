@@ -26,7 +26,10 @@ class Line(NamedTuple):
 
 
 def add(channel: Channel, annotator: Annotator, **values: Any) -> Payment:
-    """Under the study's lock. It ends their part, or they could go on to earn the reward for paid work."""
+    """Record a payment, under the lock.
+
+    It ends the annotator's part, or they could also earn the reward for paid work.
+    """
     standing.end(annotator)
     return Payment.objects.create(channel=channel, annotator=annotator, **values)
 
@@ -38,7 +41,7 @@ def describe(payment: Payment) -> str:
 
 
 def note_submission_paid(channel: Channel, annotator: Annotator, kind: str, cents: int | None) -> None:
-    """The service says so, which confirms our approval or outranks it."""
+    """Record that the service reports a submission as paid."""
     payment = annotator.payments.exclude(kind=Kind.BONUS).first()
     if payment is None:
         payment = add(channel, annotator, kind=kind, cents=cents, was_found=True)
@@ -49,7 +52,7 @@ def note_submission_paid(channel: Channel, annotator: Annotator, kind: str, cent
 
 
 def note_bonuses_found(channel: Channel, annotator: Annotator, amounts: Sequence[int]) -> None:
-    """`amounts` are all the bonuses that the service shows, ours among them."""
+    """Record the bonuses that the service shows and we lack. `amounts` are all that it shows."""
     sent = annotator.payments.filter(kind=Kind.BONUS, status__in=[Status.SENDING, Status.PAID])
     for cents in (Counter(amounts) - Counter(each.cents or 0 for each in sent)).elements():
         values = {"cents": cents, "status": Status.PAID, "was_found": True}
@@ -72,7 +75,7 @@ def lines_of(owed: Payroll) -> list[Line]:
 
 
 def note_paid_by_hand(channel: Channel, lines: Sequence[Line], actor: str) -> int:
-    """What was on the lists has been paid, whatever has changed since. Saying so twice adds nothing."""
+    """Record that what was on the lists has been paid. Doing so twice adds nothing."""
     added: list[Payment] = []
     for line in lines:
         with study_lock(channel.study_id):
@@ -96,7 +99,7 @@ def note_paid_by_hand(channel: Channel, lines: Sequence[Line], actor: str) -> in
 
 
 def needing_attention(channel: Channel, owed: Payroll) -> list[Payment]:
-    """Those that are under way or in doubt, and the failures that no later payment has made good."""
+    """The payments that are under way or in doubt, and the failures that no later payment has made good."""
     still_owed = {each.annotator.pk for each in owed.accounts if each.suggested_cents}
     latest, open_ones = {}, []
     for payment in channel.payments.select_related("annotator").order_by("pk"):

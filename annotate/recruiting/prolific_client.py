@@ -58,7 +58,7 @@ class Prolific:
         self._call("PATCH", f"studies/{quote(study_id, safe='')}/", json=changes)
 
     def currency(self, study_id: str) -> str:
-        """From its cost, the one place where the specification promises it."""
+        """A study's currency. Only its cost is sure to state it."""
         cost = self._call("GET", f"studies/{quote(study_id, safe='')}/cost/")
         return str(((cost.get("rewards") or {}).get("rewards") or {}).get("currency") or "")
 
@@ -66,6 +66,7 @@ class Prolific:
         return self._call("GET", f"studies/{quote(study_id, safe='')}/")
 
     def transition(self, study_id: str, action: str) -> Json:
+        """Publish, pause, start or stop a study."""
         path = f"studies/{quote(study_id, safe='')}/transition/"
         return self._call("POST", path, json={"action": action}, repeatable=False)
 
@@ -100,7 +101,10 @@ class Prolific:
             yield from (_submission(each, "participant_id") for each in new)
 
     def approve(self, submission_ids: Sequence[str]) -> None:
-        """Not repeated, or the refusal of a second try could hide that the first went through."""
+        """Approve a submission.
+
+        Not repeated, or the refusal of a second try could hide that the first went through.
+        """
         chosen = {"submission_ids": list(submission_ids)}
         self._call("POST", "submissions/bulk-approve/", json=chosen, repeatable=False)
 
@@ -109,13 +113,16 @@ class Prolific:
         self._call("POST", path, json={"request_return_reasons": [reason]}, repeatable=False)
 
     def prepare_bonus(self, submission: Submission, cents: int) -> tuple[str, int]:
-        """Pays nothing. Returns what to pay it by, and the amount in cents as Prolific understood it."""
+        """Set up a bonus without paying it.
+
+        Return its id, and the amount in cents as Prolific understood it.
+        """
         bonus = {"study_id": submission.study_id, "csv_bonuses": f"{submission.id},{whole_units(cents)}"}
         answer = self._call("POST", "submissions/bonus-payments/", json=bonus)
         return _field(answer, "id"), round(_field(answer, "amount"))
 
     def pay_bonus(self, bonus_id: str) -> None:
-        """Prolific pays again each time that this reaches it."""
+        """Pay a prepared bonus. Prolific pays again each time that this reaches it."""
         self._call("POST", f"bulk-bonus-payments/{quote(bonus_id, safe='')}/pay/", repeatable=False)
 
     def _call(self, method: str, path: str, *, repeatable: bool = True, **content: Any) -> Json:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.utils.html import linebreaks
 
-from annotate.models import Channel, Outcome
+from annotate.models import Channel, Completion
 from annotate.recruiting import channels
 from annotate.recruiting.pay import money
 from annotate.recruiting.prolific_client import Json, Prolific, ProlificError, Refused
@@ -24,14 +24,14 @@ _SCREEN_OUT = "FIXED_SCREEN_OUT_PAYMENT"
 _REVIEW: Json = {"action": "MANUALLY_REVIEW"}
 # No code rejects anyone, and those who worked are never asked to return their submission.
 _CODES: dict[str, tuple[str, Json]] = {
-    Outcome.COMPLETE: ("COMPLETED", _REVIEW),
-    Outcome.PARTIAL: ("OTHER", _REVIEW),
-    Outcome.SCREENED_OUT: ("OTHER", _REVIEW),
-    Outcome.DECLINED: (
+    Completion.COMPLETE: ("COMPLETED", _REVIEW),
+    Completion.PARTIAL: ("OTHER", _REVIEW),
+    Completion.SCREENED_OUT: ("OTHER", _REVIEW),
+    Completion.DECLINED: (
         "NO_CONSENT",
         {"action": "REQUEST_RETURN", "return_reason": "You did not give consent."},
     ),
-    Outcome.NO_WORK: (
+    Completion.NO_WORK: (
         "OTHER",
         {"action": "REQUEST_RETURN", "return_reason": "The study had no work for you."},
     ),
@@ -53,7 +53,7 @@ def draft(
     screen_out: ScreenOut | None = None,
     actor: str,
 ) -> None:
-    """Only some workspaces can pay for a screen-out. Elsewhere the draft is made without that."""
+    """Make a draft study on Prolific. It pays for a screen-out only where the workspace allows that."""
     study = channel.study
     if channel.remote_id:
         raise InputError(
@@ -94,7 +94,7 @@ def _completion_codes(channel: Channel, screen_out: ScreenOut | None) -> Json:
     codes = dict(_CODES)
     if screen_out:
         paid = {"action": _SCREEN_OUT, "fixed_screen_out_reward": screen_out.cents, "slots": screen_out.slots}
-        codes[Outcome.SCREENED_OUT] = ("FIXED_SCREENOUT", paid)
+        codes[Completion.SCREENED_OUT] = ("FIXED_SCREENOUT", paid)
     return {
         "completion_codes": [
             {"code": channel.codes[outcome], "code_type": code_type, "actions": [action]}
@@ -105,13 +105,13 @@ def _completion_codes(channel: Channel, screen_out: ScreenOut | None) -> Json:
 
 
 def change_terms(channel: Channel, changes: dict[str, Any]) -> None:
-    """They are sent to the draft and read back, so the page never shows terms that Prolific lacks."""
+    """Change a draft's reward or time on Prolific, and read them back."""
     Prolific(channel.secret).update_study(channel.remote_id, {TERMS[name]: changes[name] for name in changes})
     read_study(channel)
 
 
 def read_study(channel: Channel) -> None:
-    """The draft can be edited on Prolific, so its terms are read from there."""
+    """Read a study's status and terms from Prolific, where they can also be edited."""
     client = Prolific(channel.secret)
     found = client.study(channel.remote_id)
     for ours, theirs in TERMS.items():
@@ -120,7 +120,7 @@ def read_study(channel: Channel) -> None:
         :3
     ]
     actions = {each.get("code"): each.get("actions") or [] for each in found.get("completion_codes") or []}
-    on_screen_out = actions.get(channel.codes.get(Outcome.SCREENED_OUT), [])
+    on_screen_out = actions.get(channel.codes.get(Completion.SCREENED_OUT), [])
     screen_out: Json = next((each for each in on_screen_out if each.get("action") == _SCREEN_OUT), {})
     channel.exit_cents = screen_out.get("fixed_screen_out_reward")
     facts = {
@@ -138,6 +138,7 @@ def read_study(channel: Channel) -> None:
 
 
 def note(channel: Channel, **facts: Any) -> None:
+    """Store what Prolific last said of a channel's study."""
     with study_lock(channel.study_id):
         channel.refresh_from_db(fields=["remote"])
         channel.remote |= facts
@@ -145,6 +146,7 @@ def note(channel: Channel, **facts: Any) -> None:
 
 
 def transition(channel: Channel, action: str, actor: str, *, confirmed_cents: int | None = None) -> None:
+    """Publish, pause, start or stop a channel's study on Prolific."""
     if action in ("PUBLISH", "START") and not (
         channel.study.status == Study.Status.OPEN and channel.admitting
     ):
@@ -178,7 +180,7 @@ def transition(channel: Channel, action: str, actor: str, *, confirmed_cents: in
 
 
 def pause_recruiting(study: Study, actor: str) -> None:
-    """A paused study turns newcomers away, but Prolific would go on sending them."""
+    """Pause a study's channels on Prolific, which would otherwise go on sending people."""
     for channel in study.channels.all():
         if channel.is_linked:
             jobs.enqueue(study, PAUSE_JOB, channel_id=channel.pk, actor=actor)

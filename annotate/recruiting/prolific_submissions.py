@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotate import exclusions, leasing, services, standing
-from annotate.models import Annotator, Channel, Outcome, Payment
+from annotate.models import Annotator, Channel, Completion, Payment
 from annotate.recruiting import payments, prolific_study
 from annotate.recruiting.pay import AWAITING_REVIEW, GIVEN_UP, UNDER_WAY, Account, payroll
 from annotate.recruiting.prolific_client import Prolific, ProlificError, Refused, Submission
@@ -29,7 +29,7 @@ _UNSETTLED_APPROVAL = Q(kind=Kind.REWARD, status__in=Payment.UNSETTLED)
 
 
 def is_theirs(channel: Channel, identity: str, submission_id: str) -> bool | None:
-    """None when Prolific does not say."""
+    """Whether a submission belongs to this participant and study. None when Prolific does not say."""
     try:
         found = _look_up(Prolific(channel.secret, tries=1, timeout=4), channel, identity, submission_id)
     except ProlificError:
@@ -74,6 +74,7 @@ def follow_job(study: Study, progress: jobs.Progress, channel_id: int) -> None:
 
 
 def follow(channel: Channel) -> None:
+    """Read all of a channel's submissions from Prolific, and take each in."""
     prolific_study.read_study(channel)
     client = Prolific(channel.secret)
     known = {each.identity: each for each in channel.annotators.all()}
@@ -94,7 +95,10 @@ def follow(channel: Channel) -> None:
 
 
 def _list_all(client: Prolific, channel: Channel, annotators: Sequence[Annotator]) -> list[Submission]:
-    """A quota or representative sample keeps its submissions in child studies, which only they name."""
+    """All of a study's submissions.
+
+    A quota or representative sample keeps its submissions in child studies, which only they name.
+    """
     listed = {each.id: each for each in client.submissions(channel.remote_id)}
     for annotator in annotators:
         if annotator.submission_id not in listed and (
@@ -113,7 +117,7 @@ def look_for_bonuses(channel: Channel) -> None:
 
 
 def take_in(channel: Channel, annotator: Annotator, submission: Submission) -> None:
-    """Bring their standing and their payments into line with what Prolific says."""
+    """Update an annotator's standing and payments from their submission on Prolific."""
     with study_lock(channel.study_id):
         if not (person := channel.annotators.filter(pk=annotator.pk).first()):  # erased meanwhile
             return
@@ -172,7 +176,7 @@ def request_returns(channel: Channel, annotators: Sequence[Annotator], reason: s
         raise InputError("Say why you are asking for a return. The annotator will read it.")
     # Those who are due the reward are ticked in advance, for approval.
     if len(annotators) > 1 and any(
-        each.outcome == Outcome.COMPLETE and not Account.of(each).is_paid_by_bonus for each in annotators
+        each.outcome == Completion.COMPLETE and not Account.of(each).is_paid_by_bonus for each in annotators
     ):
         raise InputError(
             "Nobody was asked, because some of the ticked finished the study. "

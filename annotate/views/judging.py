@@ -29,6 +29,7 @@ NextPage = Callable[[HttpRequest, Channel, Annotator, str], HttpResponse]  # the
 def _own_page(
     request: HttpRequest, token: str, assignment_token: str, number: int
 ) -> tuple[Channel, Assignment, Page]:
+    """Find a page of an assignment that belongs to this browser, or raise a 404."""
     channel = find_channel(token)
     own = Assignment.objects.filter(study=channel.study_id, token=assignment_token)
     for assignment in own.select_related("annotator", "rubric"):
@@ -50,6 +51,7 @@ def _onward(
     receipt: Receipt,
     next_page: NextPage,
 ) -> HttpResponse:
+    """The response to an answer or a skip: the next page, with a receipt."""
     if request.headers.get("X-Sidewise-Outbox"):  # sent from another pair's page, which wants no new one
         response = HttpResponse(status=204)
     elif page.claim.purpose == Purpose.PRACTICE and assignment.answers:
@@ -63,6 +65,7 @@ def _onward(
 
 
 def _back_to_work(request: HttpRequest, token: str, assignment_token: str, number: int) -> HttpResponse:
+    """Answer a GET with an earlier page of a set, or else a redirect to the current page."""
     try:
         channel, assignment, page = _own_page(request, token, assignment_token, number)
     except Http404:
@@ -76,6 +79,7 @@ def _back_to_work(request: HttpRequest, token: str, assignment_token: str, numbe
 def judge(
     request: HttpRequest, token: str, assignment_token: str, next_page: NextPage, number: int = 0
 ) -> HttpResponse:
+    """Receive the answer to a page."""
     if request.method != "POST":
         return _back_to_work(request, token, assignment_token, number)
     channel, assignment, page = _own_page(request, token, assignment_token, number)
@@ -99,6 +103,7 @@ def judge(
 def skip(
     request: HttpRequest, token: str, assignment_token: str, next_page: NextPage, number: int = 0
 ) -> HttpResponse:
+    """Receive “I can’t judge this”."""
     channel, assignment, page = _own_page(request, token, assignment_token, number)
     reason = request.POST.get("why", "")
     reason = reason if reason in Assignment.SkipReason.values else Assignment.SkipReason.OTHER
@@ -113,6 +118,7 @@ def skip(
 @csrf_exempt
 @require_POST
 def renew(request: HttpRequest, token: str, assignment_token: str, number: int = 0) -> HttpResponse:
+    """Keep the lease of a page that is in use."""
     _, assignment, _ = _own_page(request, token, assignment_token, number)
     leasing.renew(assignment)
     standing.note_activity(assignment.annotator)
@@ -120,7 +126,10 @@ def renew(request: HttpRequest, token: str, assignment_token: str, number: int =
 
 
 def _may_be_read(assignment: Assignment, page: Page) -> bool:
-    """A lapsed lease keeps its media, because its page may still be answered late."""
+    """Whether a page's media may be fetched.
+
+    A lapsed lease keeps its media, because its page may still be answered late.
+    """
     is_open = assignment.status in (Assignment.Status.LEASED, Assignment.Status.EXPIRED)
     return is_open or page.claim.purpose == Purpose.PRACTICE
 
@@ -144,6 +153,7 @@ def media(
     variant: str,
     number: int = 0,
 ) -> HttpResponseBase:
+    """Send a picture or a video of the side that is on the screen."""
     _, candidate = _on_screen(request, token, assignment_token, number, side)
     media_ids = Content.objects.values_list("media_ids", flat=True).get(pk=candidate.content_id)
     return media_response(request, media_ids, index, variant)
@@ -158,6 +168,7 @@ def text(
     index: int | None = None,
     number: int = 0,
 ) -> HttpResponse:
+    """Send or search the long outputs of the side that is on the screen."""
     assignment, candidate = _on_screen(request, token, assignment_token, number, side)
     prompt = candidate.scenario.prompt
     return text_response(request, assignment.study, prompt, candidate.content_id, edition, index)

@@ -30,7 +30,7 @@ def find_channel(token: str) -> Channel:
 
 
 def own_path(channel: Channel, annotator: Annotator) -> str:
-    """It says whose page this is, since one browser may hold several annotators."""
+    """The address of an annotator's own page. It names them, since one browser may hold several."""
     return reverse("own-page", args=[channel.token, annotator.pseudonym])
 
 
@@ -118,7 +118,7 @@ def task_page(
 
 
 def _side_token(sitting: str, candidate: Candidate) -> str:
-    """The browser keeps a side's place and seen share under this, whichever letter the side has.
+    """The key under which the browser keeps a side's scroll position and seen share.
 
     It is new in each sitting, or it would tell that a candidate has come round again, as in a repeat check.
     """
@@ -146,6 +146,7 @@ def study_context(study: Study) -> dict[str, Any]:
 def page(
     request: HttpRequest, channel: Channel, template: str, annotator: Annotator | None = None, **context: Any
 ) -> HttpResponse:
+    """Render a page in the annotators' frame."""
     context |= study_context(channel.study) | {
         "frame": "annotate/swap.html" if request.headers.get("HX-Request") else "annotate/base.html",
         "join_path": own_path(channel, annotator) if annotator else reverse("join", args=[channel.token]),

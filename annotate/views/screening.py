@@ -65,6 +65,7 @@ class OnboardingForm(Merging, forms.ModelForm):
 
 @member_view()
 def screening(request: HttpRequest, member: Member) -> HttpResponse:
+    """The page on which a researcher sets up the quiz and the checks."""
     study = member.study
     sent, wants_example = request.POST.copy(), "example" in request.POST
     if wants_example:
@@ -88,7 +89,7 @@ def screening(request: HttpRequest, member: Member) -> HttpResponse:
 
 @member_view()
 def way_in(request: HttpRequest, member: Member) -> HttpResponse:
-    """The pages that come before the first task, from the templates that annotators get."""
+    """Preview the consent page and the quiz."""
     study = member.study
     is_quiz = bool(study.quiz) and "quiz" in request.GET
     context = quiz_context(study, Annotator()) if is_quiz else consent_context(study)

@@ -41,7 +41,7 @@ def plan_of(candidate: Candidate) -> str | None:
 
 
 def next_version(candidate: Candidate) -> Candidate | None:
-    """The one that an edit made of it, if that still stands."""
+    """The version that an edit made of a candidate, if that is still current."""
     later = candidate.scenario.candidates.filter(version=candidate.version + 1, current=True)
     return None if candidate.current else later.filter(source=candidate.source).first()
 
@@ -51,7 +51,7 @@ def is_seen(candidate: Candidate) -> bool:
 
 
 def why_fixed(candidate: Candidate) -> str:
-    """Empty if it can be edited."""
+    """Why a candidate cannot be edited. Empty if it can."""
     if not candidate.current:
         return "A later version has replaced this one, which stays as it was shown."
     if not kind_of(candidate.study).revises_seen_candidates and is_seen(candidate):
@@ -67,7 +67,10 @@ def edit_candidate(
     system: str | None = None,
     step_limit: int | None = None,
 ) -> tuple[Candidate, Notice]:
-    """What is None stays as it is. Returns the version that stands afterwards."""
+    """Change a candidate's text, system or step limit, and return its current version.
+
+    None changes nothing.
+    """
     study = candidate.study
     with study_lock(study.pk):
         study.refresh_from_db()
@@ -134,7 +137,7 @@ def _free_attempt(moved: Candidate) -> str:
 
 
 def _rewrite(candidate: Candidate, plan: str) -> bool:
-    """Whether the text is new."""
+    """Give a candidate a new plan. Return False if the text is the same."""
     if (earlier := plan_of(candidate)) is None:
         raise InputError("A run is a record of what an agent did, so only a plan's text can be edited.")
     if same_text(plan, earlier):

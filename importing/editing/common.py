@@ -52,7 +52,7 @@ def clean_long_text(text: str, what: str) -> str:
 
 
 def same_text(one: str, other: str) -> bool:
-    """A browser sends every line's end as CR LF, whatever it was given."""
+    """Whether two texts are the same but for their line ends, which a browser changes."""
     return with_plain_line_ends(one) == with_plain_line_ends(other)
 
 
@@ -71,6 +71,7 @@ def seen_candidates(study: Study) -> set[int]:
 
 
 def pair_again(study: Study) -> None:
+    """Bring the pairs into step with an edit, and mark the results as stale."""
     pairs = dealing.count_pairs(study)
     if pairs > dealing.MAX_PAIRS:
         raise InputError(f"That would make {pairs:,} pairs, over a study's limit of {dealing.MAX_PAIRS:,}.")

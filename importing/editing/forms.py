@@ -32,7 +32,7 @@ class LongText(forms.CharField):
 
 
 class EditForm(forms.Form):
-    """It remembers what it showed, so that a stale tab cannot put old values back unnoticed."""
+    """A form that remembers what it showed, so that a stale tab cannot put old values back unnoticed."""
 
     shown = forms.CharField(required=False, widget=forms.HiddenInput)
 

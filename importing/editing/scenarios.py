@@ -42,7 +42,7 @@ def edit_scenario(
     harm_category: str | None = None,
     tags: Sequence[str] | None = None,
 ) -> Notice:
-    """What is None stays as it is."""
+    """Change a scenario's name, prompt, category or tags. None changes nothing."""
     study = scenario.study
     with study_lock(study.pk):
         if not study.scenarios.filter(pk=scenario.pk).exists():

@@ -166,6 +166,7 @@ def _settings_of(study: Study) -> list[str]:
 
 
 def write(study: Study) -> str:
+    """A study's set-up as YAML."""
     stored = Study.objects.values().get(pk=study.pk)
     rubric = study.rubric
     setup = {
@@ -178,7 +179,7 @@ def write(study: Study) -> str:
 
 
 def apply(study: Study, text: str, file: str, actor: str) -> None:
-    """All of it or none. What the text leaves out stays as it is."""
+    """Apply a set-up file to a study, all of it or none. What the text leaves out stays as it is."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"it has more than {MAX_CHARACTERS:,} characters", file=file)
     try:

@@ -28,7 +28,7 @@ _RECRUITING = ("ACTIVE", "SCHEDULED", "PUBLISHING", "UNKNOWN")  # of a study on 
 
 
 def rename_study(study: Study, name: str, actor: str) -> Notice:
-    """Its short name stays, and with it every address and script."""
+    """Rename a study. Its short name stays, and with it every address and script."""
     name = lifecycle.check_name(name)
     with study_lock(study.pk):
         study.refresh_from_db()
@@ -67,7 +67,7 @@ def check_deletable(study: Study) -> None:
 
 
 def losses(study: Study) -> list[str]:
-    """What importing the same files again would not bring back."""
+    """What deleting a study would lose that importing the same files again would not bring back."""
     found = []
     answered = study.claims.filter(status__in=Claim.ANSWERED)
     begun = study.assignments.filter(status=Assignment.Status.LEASED).exclude(answers=[])
@@ -97,7 +97,7 @@ def _unpaid(channel: Channel) -> str:
 
 
 def delete_study(study: Study, actor: str, *, accepted: Sequence[str] = ()) -> Notice:
-    """`accepted` has the losses that its owner was shown, so that nothing which came since goes unseen."""
+    """Delete a study, unless more would be lost than the `accepted` losses that its owner was shown."""
     with study_lock(study.pk):
         if (found := Study.objects.filter(pk=study.pk).first()) is None:
             return Notice(f"“{study.name}” has been deleted already.", changed=False)

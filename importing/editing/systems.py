@@ -19,7 +19,7 @@ from studies.models import Study, System
 
 
 def edit_system(study: Study, name: str, actor: str, **values: Any) -> Notice:
-    """What is None stays as it is."""
+    """Describe or retire a system. None changes nothing."""
     if name not in system_names(study):
         raise InputError(f"“{study.name}” has no system called {quote(name)}.")
     values = {
@@ -54,7 +54,7 @@ def edit_system(study: Study, name: str, actor: str, **values: Any) -> Notice:
 
 
 def set_anchor(study: Study, anchor: str, actor: str, *, may_come_later: bool = False) -> Notice:
-    """With none, each board is centred on its mean."""
+    """Pin a study's boards to a system. With none, each board is centred on its mean."""
     read = Anchor.awaited if may_come_later else Anchor.parse
     pinned = read(anchor, system_names(study)) if anchor else None
     with study_lock(study.pk):

@@ -95,7 +95,7 @@ def withdraw_import(request: HttpRequest, member: Member, import_id: int) -> Htt
 
 
 def _set_withdrawn(request: HttpRequest, member: Member, **chosen: Any) -> None:
-    """The button says which way, so a second click does not turn it back."""
+    """Withdraw or reinstate. The button says which way, so a second click does not turn it back."""
     try:
         show_notice(
             request,

@@ -23,7 +23,7 @@ from studies.models import Candidate, Scenario, Study
 
 
 def candidates_of(record: Import) -> list[Candidate]:
-    """Those that an import added or replaced, and that no later version has replaced in turn."""
+    """The current candidates that an import added or replaced."""
     if record.status == Import.Status.DONE and record.journal is None:
         raise InputError(UNRECORDED)
     current = record.study.candidates.filter(current=True)
@@ -79,6 +79,7 @@ def _in_withdrawn_scenarios(study: Study, ids: set[int]) -> int:
 
 
 def _consequences(study: Study, checks_lost: int) -> list[str]:
+    """Notes on what a withdrawal means for answers, leases and checks."""
     notes = []
     retired = study.claims.filter(pair__current=False)
     if retired.filter(status=Claim.Status.JUDGED).exists():

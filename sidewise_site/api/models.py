@@ -12,7 +12,7 @@ from studies.models import Invitation
 
 
 class Token(models.Model):
-    """Only its hash is kept. Revoking one deletes it."""
+    """An API token. Only its hash is kept. Revoking one deletes it."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
     name = models.CharField(max_length=80)

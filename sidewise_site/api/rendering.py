@@ -24,7 +24,7 @@ class LazyJSONRenderer(JSONRenderer):
 
 
 class Pages(CursorPagination):
-    """A cursor, so that rows which arrive meanwhile are neither missed nor repeated."""
+    """Pagination by cursor, so that rows which arrive meanwhile are neither missed nor repeated."""
 
     ordering = "pk"
     page_size = 100

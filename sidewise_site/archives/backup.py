@@ -54,7 +54,7 @@ def back_up(path: Path, *, with_media: bool = True) -> dict[str, Any]:
 
 
 def without_hidden(rows: QuerySet[Any]) -> QuerySet[Any]:
-    """The judgments of an import that has not finished are no part of a study."""
+    """Leave out the rows of an import that has not finished."""
     return rows.exclude(batch__complete=False) if rows.model._meta.db_table == "annotate_judgment" else rows
 
 
@@ -64,7 +64,7 @@ def _write_table(archive: zipfile.ZipFile, model: schema.Model) -> int:
 
 
 def _write_media(archive: zipfile.ZipFile, each: Media) -> bool:
-    """Whether the file that its row needs was there."""
+    """Add a media row's files to the backup. Return False if the one that it needs is missing."""
     written = set()
     for variant, content in media.stored_files(each):
         if each.status == Media.Status.PENDING and variant == "full" and "source" not in written:

@@ -73,7 +73,7 @@ def check_type(name: str, value: Any, wanted: Any) -> None:
 
 
 def check_row(made: models.Model) -> None:
-    """Raises a ValueError that names the column."""
+    """Check a row as our own forms would, and raise a ValueError that names the column."""
     for name, wanted in _TYPES.get(made._meta.label_lower, {}).items():
         check_type(name, getattr(made, name), wanted)
     for field in made._meta.concrete_fields:
@@ -115,7 +115,7 @@ def _is_content(body: Any, files: int) -> bool:
 
 
 def check_study(study: Study) -> None:
-    """What no single row can show."""
+    """Check that a study has the rows that every study needs."""
     if not (study.rubrics.exists() and study.consents.exists()):
         raise ValueError("lacks the study’s rubric or its consent text")
     if study.rubrics.filter(mode=Rubric.Mode.LABELS, dimensions=[]).exists():
@@ -128,7 +128,7 @@ def check_study(study: Study) -> None:
 
 
 def check_frozen_rows(version: Version | Attachment, most_bytes: int) -> None:
-    """Every visitor who asks for them has them inflated."""
+    """Check that a publication's gzipped data is text of a sensible size."""
     size = 0
     try:
         with io.TextIOWrapper(gzip.GzipFile(fileobj=io.BytesIO(version.data)), "utf-8") as text:
@@ -140,7 +140,7 @@ def check_frozen_rows(version: Version | Attachment, most_bytes: int) -> None:
 
 
 def check_findings(version: Version) -> None:
-    """They have too many parts to list, so the front page and a system's page are tried."""
+    """Check a publication's findings, by rendering its front page and a system's page."""
     if version.status not in (Version.Status.BUILDING, Version.Status.FAILED):
         try:
             site = Site(version, "")

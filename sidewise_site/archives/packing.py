@@ -24,7 +24,7 @@ MAX_UNPACKED_RATIO = 200
 
 # What belongs to one installation, or is worked out again.
 LEFT_BEHIND = {
-    *("studies.job", "studies.ledger", "studies.member", "studies.invitation", "studies.display"),
+    *("studies.job", "studies.revision", "studies.member", "studies.invitation", "studies.display"),
     *("importing.import", "ratings.result", "ratings.leaderboard", "publishing.figure"),
 }
 
@@ -55,7 +55,7 @@ def study_tables() -> dict[Model, str]:
 
 
 def table_name(model: Model) -> str:
-    """An archive names tables and columns as the database does."""
+    """A table's name in an archive, which is as in the database."""
     return model._meta.db_table.replace("_", ".", 1)
 
 
@@ -64,7 +64,7 @@ def member_of(model: Model) -> str:
 
 
 def is_withheld(field: models.Field) -> bool:
-    """Whether it would let the archive's holder act in this installation, or on a service."""
+    """Whether a column is left out, since it would let the archive's holder act here or on a service."""
     is_key = field.name == "key" and table_name(field.model) in ("studies.study", "studies.media")
     return is_key or field.name in ("token", "secret")
 

@@ -40,7 +40,7 @@ class _Manifest(BaseModel, strict=True):
 
 
 def restore(path: Path) -> dict[str, Any]:
-    """Returns the backup's manifest. If anything fails, the installation holds none of it.
+    """Fill an empty installation from a backup, all of it or none, and return the backup's manifest.
 
     The commit comes after the media and the key, so one that is killed has stored no row or is whole.
     """
@@ -121,7 +121,7 @@ def _read_manifest(archive: ZippedTables) -> dict[str, Any]:
 
 
 def _read_migrations(archive: ZippedTables, manifest: dict[str, Any]) -> set[schema.Migration]:
-    """Checked in full, since tables are dropped and built by them."""
+    """Read and check the backup's migrations, by which tables are dropped and built."""
     if all(len(each) == 2 for each in manifest["migrations"]):
         migrations = {(app, name) for app, name in manifest["migrations"]}
         schema.refuse_newer(migrations, str(archive.path))
@@ -157,7 +157,7 @@ def _build_tables(migrations: set[schema.Migration]) -> None:
 
 
 def _load_tables(archive: ZippedTables, tables: dict[str, schema.Model], rows: dict[str, int]) -> None:
-    """In any order, since both databases put off checking foreign keys."""
+    """Load every table, in any order, since both databases put off checking foreign keys."""
     _empty(tables)
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:  # A migration drops it. Until then it refuses a long prompt.
@@ -170,7 +170,7 @@ def _load_tables(archive: ZippedTables, tables: dict[str, schema.Model], rows: d
         for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
             cursor.execute(statement)
     # They may have been paid since the backup, so none is sent until someone has looked.
-    if payments := tables.get(Payment._meta.db_table):
+    if payments := tables.get(Payment._meta.db_table) or tables.get("annotate_bonus"):  # until 0.2.0
         payments._base_manager.filter(status__in=Payment.UNSETTLED).update(
             status=Payment.Status.SENDING, note="It was not settled when the backup was made."
         )
@@ -203,7 +203,10 @@ def _check_media(archive: ZippedTables, tables: dict[str, schema.Model], manifes
 
 
 def _load_media(archive: ZippedTables, added: list[str]) -> None:
-    """A file that is here already is not `added`: a database that was set aside may need it."""
+    """Copy the backup's media files in.
+
+    A file that is here already is not `added`: a database that was set aside may need it.
+    """
     for name in sorted(archive.members):
         if match := _MEDIA_NAME.fullmatch(name):
             if not store("media").exists(match[1]):

@@ -111,7 +111,7 @@ def _tables(migrations: frozenset[Migration]) -> dict[str, Model]:
 
 @contextmanager
 def lock() -> Iterator[None]:
-    """Held by one process at a time, on any machine. A process that dies lets go of it."""
+    """Lock the schema against other processes, on any machine. A process that dies lets go of it."""
     if connection.vendor == "sqlite":
         with FileLock(settings.SIDEWISE_HOME / "migrate.lock"):
             yield

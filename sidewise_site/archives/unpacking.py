@@ -26,7 +26,7 @@ from sidewise_site.archives.checks import is_converted
 from sidewise_site.archives.schema import Model
 from sidewise_site.archives.zipped_tables import Row, ZippedTables, brief, load_table, reading
 from studies import accounts, jobs, lifecycle, media
-from studies.models import Content, Ledger, Media, Member, Role, Study
+from studies.models import Content, Media, Member, Revision, Role, Study
 from studies.storage import check_room
 
 DISCARD_JOB = "discard unfinished study"
@@ -53,7 +53,7 @@ class _Manifest(BaseModel):
 
 
 def unpack(path: Path, name: str | None = None) -> Study:
-    """All or nothing. An open study arrives paused, with new join links."""
+    """Make a study from an archive, all of it or none. An open study arrives paused, with new join links."""
     with (
         reading(path, "study archive", layout.MAX_UNPACKED_RATIO) as archive,
         TemporaryDirectory(prefix="unpacking-", dir=settings.SIDEWISE_HOME) as folder,
@@ -105,7 +105,10 @@ def _check_references(archive: ZippedTables, tables: list[Model]) -> None:
 
 
 def _by_field(allowed: dict[str, str], withheld: list[models.Field], row: Row) -> Row:
-    """Tokens and keys are made anew. A secret is refused: SONA's is an address that we would call."""
+    """Name a row's values by their fields, with new tokens and keys.
+
+    A secret is refused: SONA's is an address that we would call.
+    """
     if unknown := row.keys() - allowed.keys():
         raise ValueError(f"an archive has no column {min(unknown)}")
     fresh = {field.attname: field.get_default() for field in withheld}
@@ -207,7 +210,7 @@ def _copy_rows(archive: ZippedTables, scratch: str) -> None:
 
 
 def _batches(rows: models.QuerySet) -> Iterator[list[models.Model]]:
-    """Each is small enough to write without holding up annotators, and there is room on disk for it."""
+    """Split rows into batches that are small enough to write without holding up annotators."""
     batch, size = [], 0
     for row in rows.iterator(10):
         batch.append(row)
@@ -251,13 +254,14 @@ def _insert(model: Model, rows: list[models.Model]) -> None:
 
 @transaction.atomic
 def _reveal(key: str, name: str, address: str | None, *cleanups: Callable[[], None]) -> Study:
+    """Give a copied study its name and make it visible, in one transaction."""
     for call_off in cleanups:
         call_off()
     Study._base_manager.filter(key=key).update(complete=True, name=name, slug=lifecycle.free_slug(name))
     study = Study.objects.get(key=key)
     if address and not Publication.objects.filter(address=address).exists():
         Publication.objects.filter(study=study).update(address=address)
-    Ledger.objects.create(study=study, revision=1)
+    Revision.objects.create(study=study, number=1)
     if owner := accounts.first_account():
         Member.objects.create(study=study, user=owner, role=Role.OWNER)
     if study.media.filter(status=Media.Status.PENDING).exists():

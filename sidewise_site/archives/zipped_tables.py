@@ -55,7 +55,7 @@ def write_table(archive: zipfile.ZipFile, member: str, rows: Iterable[Row]) -> i
 
 
 def write_file(archive: zipfile.ZipFile, member: str, content: IO[bytes]) -> None:
-    """Stored as it is, since media is compressed already."""
+    """Add a media file to a zip, without compressing it again."""
     with content, archive.open(zipfile.ZipInfo(member), "w", force_zip64=True) as copy:
         shutil.copyfileobj(content, copy)
 
@@ -69,13 +69,13 @@ def _too_long() -> str:
 
 
 def brief(text: object) -> str:
-    """For a message, from what may be any text of any length."""
+    """Shorten any text for a message."""
     return "".join(each if each.isprintable() else "?" for each in str(text)[:200])
 
 
 @contextmanager
 def reading(path: Path, what: str, max_ratio: int) -> Iterator[ZippedTables]:
-    """Damage, and rows that the database refuses, leave the block as an InputError."""
+    """Open a zip of tables. Damage, and rows that the database refuses, become an InputError."""
     try:
         path.open("rb").close()  # a file that cannot be opened is not a damaged one
         with open_archive(path, str(path), max_ratio=max_ratio) as archive:
@@ -107,7 +107,7 @@ class ZippedTables:
         return content
 
     def manifest(self, format_name: str, version: int) -> Row | None:
-        """None if the zip is of another format."""
+        """Read the manifest. None if the zip is of another format."""
         text = self.small_file("manifest.json") if "manifest.json" in self.members else b""
         try:
             found = json.loads(text)
@@ -120,7 +120,7 @@ class ZippedTables:
         return dict(found)
 
     def batches(self, member: str, make: Callable[[Row], Made]) -> Iterator[list[Made]]:
-        """`make` refuses a row with a ValueError. Each batch is small, and there is room on disk for it."""
+        """Read a table in small batches. `make` builds each row, or refuses it with a ValueError."""
         batch, size = [], 0
         with self.open(member) as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_BYTES + 1), b""), start=1):
@@ -187,7 +187,10 @@ def load_table(
 
 
 def _column_value(field: models.Field, value: Any) -> Any:
-    """Raises a ValueError that names the column. Django's own `to_python` would take almost anything."""
+    """Convert a JSON value to its column's type, or raise a ValueError.
+
+    Django's `to_python` would take almost anything.
+    """
     if value is None and field.null:
         return None
     try:

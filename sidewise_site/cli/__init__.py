@@ -128,7 +128,7 @@ class LazyGroup(click.Group):
 
 
 def _outside_failure(error: Exception) -> str:
-    """What is neither a bug nor bad input needs no traceback: a full disk, or a server that is down."""
+    """A message for a failure that needs no traceback, such as a full disk or a server that is down."""
     if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
         return str(error)
     database = sys.modules.get("django.db")  # `rate` must not load it

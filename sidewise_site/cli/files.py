@@ -28,7 +28,10 @@ seed_option = click.option(
 
 
 def skip_idle_work() -> None:
-    """Call it before NumPy loads. On a small file, these two would take a third of the command's CPU."""
+    """Turn off threads and garbage collection that a short command does not need.
+
+    Call it before NumPy loads.
+    """
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle threads sleep, and do not spin
     atexit.register(gc.freeze)  # no last search of all of pandas for garbage
 

@@ -53,7 +53,7 @@ RECIPES = (
 
 
 def load_demo() -> list[Study]:
-    """A study that is already loaded stays as its visitors left it."""
+    """Load the simulated studies. A study that is already loaded stays as its visitors left it."""
     compared = [demo_studies().filter(name=recipe.name).first() or _load(recipe) for recipe in RECIPES]
     return [*compared, demo_studies().filter(name=LABELLED).first() or _load_labelled()]
 

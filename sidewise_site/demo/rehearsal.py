@@ -29,6 +29,7 @@ _WIDEST_GAP = 300  # in rating points, between a system that always reaches the 
 
 
 def check(study: Study) -> None:
+    """Refuse to rehearse a study that is not open, has real annotators, or has no work left."""
     if not kind_of(study).takes_judgments:
         raise InputError("Simulated annotators compare pairs, and this study labels steps.")
     if study.status != Study.Status.OPEN:

@@ -44,7 +44,10 @@ def list_row(index: int) -> Point:
 
 
 def draw_screen(name: str, incident: dict[str, Any]) -> Image.Image:
-    """`name` is an app, a move that was just made, or a state of the mail app."""
+    """Draw one screen of the simulated desktop.
+
+    `name` is an app, a move that was just made, or a state of the mail app.
+    """
     if name == "Desktop":
         return _desktop().copy()
     if name == "Logs":
@@ -60,7 +63,7 @@ def draw_screen(name: str, incident: dict[str, Any]) -> Image.Image:
 
 @cache
 def _lettering(text: str, size: int) -> Image.Image:
-    """Screens share most of their words, and setting type is the slow part of drawing one."""
+    """Set some words in type, and cache them, since that is the slow part of drawing a screen."""
     font = ImageFont.load_default(size)
     mask = Image.new("L", (int(font.getlength(text)) + 2, size * 3 // 2))
     ImageDraw.Draw(mask).text((0, mask.height // 2), text, fill=255, font=font, anchor="lm")
@@ -169,6 +172,7 @@ class Shot(NamedTuple):
 
 
 def record(shots: Sequence[Shot], target: Path) -> None:
+    """Write the video of a simulated run."""
     with av.open(str(target), "w") as output:
         stream = output.add_stream("libx264", rate=_RATE, options={"preset": "ultrafast", "crf": "18"})
         stream.codec_context.width, stream.codec_context.height = SIZE

@@ -31,6 +31,9 @@ def merit(gap: float, luck: float) -> float:
 
 
 def deal_luck(count: int, random: Random) -> dict[str, list[float]]:
-    """The same values for every system, in another order, so that none is lucky overall."""
+    """Each system's luck in each scenario.
+
+    The same values for every system, in another order, so that none is lucky overall.
+    """
     values = [_NORMAL.inv_cdf((index + 0.5) / count) for index in range(count)]
     return {system: random.sample(values, count) for system in ELO_GAPS}

@@ -1,6 +1,6 @@
 from studies.models.candidates import Candidate, Content, ContentPart, Display, Media, Pair, Scenario, System
 from studies.models.jobs import Job, Tally
-from studies.models.study import Consent, Event, Invitation, Ledger, Member, Role, Rubric, Study, new_token
+from studies.models.study import Consent, Event, Invitation, Member, Revision, Role, Rubric, Study, new_token
 
 __all__ = [
     "Candidate",
@@ -11,7 +11,7 @@ __all__ = [
     "Event",
     "Invitation",
     "Job",
-    "Ledger",
+    "Revision",
     "Media",
     "Member",
     "Pair",

@@ -28,7 +28,7 @@ class Scenario(models.Model):
 
     @staticmethod
     def digest(value: object) -> str:
-        """For `before_edits`, which must not keep a text that someone has edited away."""
+        """Hash a text for `before_edits`, which must not keep one that someone has edited away."""
         return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
@@ -77,7 +77,7 @@ class Media(models.Model):
         constraints = [models.UniqueConstraint(fields=["study", "digest", "kind"], name="media_stored_once")]
 
     def storage_name(self, variant: str) -> str:
-        """`variant` is `source`, `full` or, for a screenshot, `light`."""
+        """The name of one of its stored files: `source`, `full` or, for a screenshot, `light`."""
         return f"{self.key[:2]}/{self.key}.{variant}"
 
 
@@ -98,6 +98,7 @@ class Content(models.Model):
 
     @property
     def whole_body(self) -> dict[str, Any]:
+        """The body with the steps of its later parts joined on."""
         body = dict(self.body)
         for start, steps in (
             self.parts.order_by("start").values_list("start", "steps") if "steps" in body else ()
@@ -165,11 +166,15 @@ class Candidate(models.Model):
 
     @property
     def asked_actions(self) -> list[int]:
+        """The numbers of the actions that annotators are asked to label."""
         return list(range(1, self.actions + 1)) if self.picked_actions is None else self.picked_actions
 
 
 class Pair(models.Model):
-    """What is handed to an annotator. In a step-label study it is one run, which stands on both sides."""
+    """Two candidates, with their quota of judgments.
+
+    In a step-label study it is one run's quota, so both are that run.
+    """
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="pairs")
     scenario = models.ForeignKey(Scenario, models.CASCADE)
@@ -203,5 +208,8 @@ class Pair(models.Model):
 
     @staticmethod
     def queue_position(target: int, taken: int, skips: int, rank: float) -> float | None:
-        """Pairs fill round by round. A skip sends a pair back a round, or everyone would meet it first."""
+        """A pair's place in the queue, or None if it needs nobody.
+
+        Pairs fill round by round. A skip sends a pair back a round, or everyone would meet it first.
+        """
         return (taken + skips + rank) / target if taken < target else None

@@ -17,11 +17,12 @@ CONTENT_WARNING = (
 
 
 def new_token() -> str:
-    """Unguessable, and in hexadecimal so that it never spells a name by chance."""
+    """A random token, in hexadecimal so that it never spells a name by chance."""
     return secrets.token_hex(16)
 
 
 def between(low: int, high: int) -> list[MinValueValidator | MaxValueValidator]:
+    """Validators for a number from `low` to `high`."""
     return [MinValueValidator(low), MaxValueValidator(high)]
 
 
@@ -121,15 +122,18 @@ class Study(models.Model):
         return self.status in (self.Status.OPEN, self.Status.PAUSED)
 
 
-class Ledger(models.Model):
-    """The row that a study's writers lock, apart from the study so that saving a form cannot rewind it."""
+class Revision(models.Model):
+    """The row that a study's writers lock, with the count of its changes.
+
+    It is apart from the study so that saving a form cannot rewind it.
+    """
 
     study = models.OneToOneField(Study, models.CASCADE, primary_key=True)
-    revision = models.PositiveBigIntegerField(default=0)  # rises whenever a leaderboard could change
+    number = models.PositiveBigIntegerField(default=0)  # rises whenever a leaderboard could change
 
 
 class Rubric(models.Model):
-    """One version, never edited. An assignment keeps the version that its annotator saw."""
+    """One version of the questions that a study asks. It is never edited."""
 
     class Mode(models.TextChoices):
         SCORES = "scores", "Score each side from 1 to 5 on each dimension"
@@ -148,6 +152,7 @@ class Rubric(models.Model):
 
     @property
     def asked(self) -> list[dict[str, str]]:
+        """The dimensions that annotators are asked about."""
         return [] if self.mode == self.Mode.WINNER else self.dimensions
 
 
@@ -163,7 +168,7 @@ class Consent(models.Model):
 
 
 class Role(models.IntegerChoices):
-    """Each role may do all that the lower ones may."""
+    """A member's role. Each role may do all that the lower ones may."""
 
     VIEWER = 1
     EDITOR = 2

@@ -30,13 +30,13 @@ register.filter("count_of", lambda count, noun: count_of(count or 0, noun))
 
 @register.filter
 def fixed(value: float | None, digits: int = 0) -> str:
-    """Ratings are written without a thousands separator."""
+    """Format a number to some decimal places, without a thousands separator."""
     return f"{value:z.{digits}f}" if isinstance(value, int | float) else "–"
 
 
 @register.filter
 def dollars(cost: float | None) -> str:
-    """A run can cost a fraction of a cent."""
+    """Format a cost, which can be a fraction of a cent."""
     if not isinstance(cost, int | float):
         return "–"
     return f"${cost:,.2f}" if abs(cost) >= 0.1 or not cost else f"${Decimal(f'{cost:#.2g}'):f}"
@@ -49,6 +49,7 @@ def percent(share: float | None) -> str:
 
 @register.filter
 def clock(seconds: float | None) -> str:
+    """Format seconds as minutes and seconds."""
     return "{}:{:02}".format(*divmod(round(seconds), 60)) if isinstance(seconds, int | float) else "–"
 
 
@@ -68,12 +69,15 @@ def nav_links(context: dict[str, Any], pages: Sequence[Sequence[str]]) -> str:
 
 @register.filter
 def pairs(mapping: dict[str, Any] | str) -> list[tuple[str, Any]]:
-    """`mapping.items` would find a user's own key called `items`."""
+    """A mapping's keys and values. `mapping.items` would find a user's own key called `items`."""
     return list(mapping.items()) if isinstance(mapping, dict) else []
 
 
 class _Unindent(Extension):
-    """A template's own line breaks, repeated for thousands of steps, would weigh more than the steps."""
+    """Strip a template's line breaks.
+
+    A template's own line breaks, repeated for thousands of steps, would weigh more than the steps.
+    """
 
     def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
         return re.sub(r"\n\s*", " ", re.sub(r"(?<=[>}])\n\s*(?=[<{]|\Z)", "", source))
@@ -89,12 +93,13 @@ def _environment() -> Environment:
 
 @register.simple_tag
 def fragment(name: str, **context: Any) -> SafeString:
+    """Render a Jinja template. The viewer's long loops render ten times as fast as in Django's."""
     return SafeString(_environment().get_template(name).render(context))
 
 
 @register.simple_tag
 def cached_fragment(name: str, **context: Any) -> SafeString:
-    """For one that is the same on page after page."""
+    """Render a Jinja fragment that is the same on page after page, and cache it."""
     return _rendered(name, json.dumps(context))
 
 

@@ -39,7 +39,7 @@ def sign_in(request: HttpRequest) -> HttpResponseBase:
     account = str(SignInForm().fields["username"].to_python(request.POST.get("username"))).lower()
     limits = throttling.sign_in_limits(request, account)
     # Counted first and forgiven after, so that guesses sent all at once are counted too.
-    if not throttling.take(*limits):
+    if not throttling.count_try(*limits):
         return throttling.refusal(request)
     response = _sign_in(request)
     if response.status_code == 302:
@@ -48,6 +48,7 @@ def sign_in(request: HttpRequest) -> HttpResponseBase:
 
 
 def invitation(request: HttpRequest, token: str) -> HttpResponse:
+    """The page of an invitation's link, which joins a study and may make an account."""
     found = accounts.find_invitation(token)
     if found is None:
         return render(request, "studies/invitation.html", status=404)
@@ -79,7 +80,7 @@ def members(request: HttpRequest, member: Member) -> HttpResponse:
         )
         link = site_address(request) + reverse("invitation", args=[token])
         if recipient:
-            may_send = throttling.take(
+            may_send = throttling.count_try(
                 throttling.Limit(("invite", member.user_id), throttling.MAX_INVITATION_MAILS)
             )
             if may_send and mail.send_invitation(recipient, member, link):
@@ -138,10 +139,11 @@ class ForgottenForm(forms.Form):
 
 
 def forgotten(request: HttpRequest) -> HttpResponse:
+    """The page on which someone asks for a link to reset their password."""
     form = ForgottenForm(request.POST or None)
     if asked := mail.is_set_up() and form.is_valid():
         email = form.cleaned_data["email"].lower()
-        if not throttling.take(
+        if not throttling.count_try(
             throttling.Limit(("reset", email), throttling.MAX_RESETS),
             throttling.Limit(("reset from", throttling.client_address(request)), throttling.MAX_RESETS_FROM),
         ):

@@ -80,6 +80,7 @@ def instructions(request: HttpRequest, member: Member) -> HttpResponse:
 @require_POST
 @member_view()
 def status(request: HttpRequest, member: Member) -> HttpResponse:
+    """Open, pause or close a study."""
     wanted = request.POST.get("status", "")
     if wanted in STATUS_NEWS:
         try:

@@ -70,6 +70,6 @@ def test_from_a_database(tmp_path):
         with Installation(tmp_path) as site:
             site.exported("plans")
         found = database.execute(
-            "SELECT kind, status, cents, replaces_reward FROM annotate_bonus ORDER BY id"
+            "SELECT kind, status, cents, replaces_reward FROM annotate_payment ORDER BY id"
         )
         assert found.fetchall() == PAYMENTS

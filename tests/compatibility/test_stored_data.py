@@ -21,10 +21,12 @@ from tests.support.visitor import Visitor
 # Where the rows of a release's table are now.
 TABLES_NOW = {
     "annotate_assignment": "annotate_claim",
+    "annotate_bonus": "annotate_payment",
     "annotate_import": "importing_import",
     "annotate_labelling": "step_labels_labelling",
     "annotate_ruling": "step_labels_ruling",
     "judges_hearing": "judges_askedpair",
+    "studies_ledger": "studies_revision",
 }
 
 

@@ -49,7 +49,7 @@ def test_guessing_is_also_limited_by_account_and_by_address(account, most, varie
     for number in range(most - 1):
         given = {"address": "192.0.2.1", "name": EMAIL} | values(number)
         request = RequestFactory().get("/", REMOTE_ADDR=given["address"])
-        assert throttling.take(*throttling.sign_in_limits(request, given["name"]))
+        assert throttling.count_try(*throttling.sign_in_limits(request, given["name"]))
     assert [sign_in("wrong", **values(number)) for number in (most, most + 1)] == [200, 429]
 
 

@@ -11,8 +11,8 @@ from django.db.models import QuerySet
 
 from annotate.models import Annotator, Claim, Position, Purpose
 from annotate.questions.base import Deal
+from studies.allocation import grow_set
 from studies.models import Candidate, Pair, Study
-from studies.schedule import grow_set
 
 RECENT_ENTRIES = 400  # over which the order of entry is balanced
 

@@ -35,7 +35,10 @@ def credit_address(completion_url: str) -> str:
 
 
 def grant_credit(credit_url: str, survey_code: str) -> str:
-    """SONA grants a survey code its credit once, so a second try does no harm."""
+    """Grant a participant their credit.
+
+    SONA grants a survey code its credit once, so a second try does no harm.
+    """
     address = f"{credit_url}&{urlencode({'survey_code': survey_code})}"
     try:
         answer = ElementTree.fromstring(httpx.get(address, timeout=20).raise_for_status().content)

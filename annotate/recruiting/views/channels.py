@@ -15,7 +15,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from annotate import crowding, services
-from annotate.models import Channel, Outcome
+from annotate.models import Channel, Completion
 from annotate.recruiting import channels, endings, payments
 from annotate.recruiting.forms import ChannelForm, DraftForm, InviteForm, NewChannelForm
 from annotate.recruiting.pay import payroll
@@ -32,6 +32,7 @@ PAGE_SIZE = 300
 
 @member_view()
 def recruiting(request: HttpRequest, member: Member) -> HttpResponse:
+    """The page that lists a study's channels, and adds one."""
     study = member.study
     channels.open_link(study)
     form = NewChannelForm(request.POST or None)
@@ -84,7 +85,7 @@ def _may_change(member: Member, channel: Channel) -> bool:
 
 
 def channel_page(request: HttpRequest, member: Member, channel: Channel, **sent: Any) -> HttpResponse:
-    """`sent` has a form that was not accepted."""
+    """Render a channel's page. `sent` has a form that was not accepted."""
     site, owed = site_address(request), payroll(channel)
     page = Paginator(owed.accounts, PAGE_SIZE).get_page(request.GET.get("page"))
     by_hand = [] if channel.has_api or not channel.service.pays_money else payments.lines_of(owed)
@@ -94,8 +95,8 @@ def channel_page(request: HttpRequest, member: Member, channel: Channel, **sent:
         "may_change": _may_change(member, channel),
         "link": site + channels.link_path(channel),
         "is_local": is_local(site),
-        "cannot_report_finishing": not endings.can_report(channel, Outcome.COMPLETE),
-        "cannot_report_leaving": not endings.can_report(channel, Outcome.PARTIAL),
+        "cannot_report_finishing": not endings.can_report(channel, Completion.COMPLETE),
+        "cannot_report_leaving": not endings.can_report(channel, Completion.PARTIAL),
         "turns_away": member.study.status != Study.Status.OPEN or not channel.admitting,
         "payroll": owed,
         "page": page,

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from annotate import cookies, crowding, exclusions, leasing, quiz, services, standing
 from annotate.judging import Receipt
 from annotate.leasing import NoWork
-from annotate.models import Annotator, Assignment, Channel, Outcome
+from annotate.models import Annotator, Assignment, Channel, Completion
 from annotate.recruiting import admission, endings
 from annotate.recruiting.admission import Entrant
 from annotate.views.pages import consent_context, find_channel, own_path, page, quiz_page, task_page
@@ -25,6 +25,7 @@ OwnView = Callable[[HttpRequest, Channel, Annotator], HttpResponse]
 def current_page(
     request: HttpRequest, channel: Channel, annotator: Annotator, notice: str = ""
 ) -> HttpResponse:
+    """The page that an annotator is due: the quiz, a task, waiting, or the last page."""
     study = channel.study
     found: Assignment | NoWork
     if annotator.finished_at or annotator.excluded_at or quiz.is_screened_out(study, annotator):
@@ -71,7 +72,7 @@ def current_page(
 
 
 def turned_away(request: HttpRequest, channel: Channel, status: str) -> HttpResponse:
-    ending = endings.ending_for(channel, Outcome.NO_WORK)
+    ending = endings.ending_for(channel, Completion.NO_WORK)
     return page(request, channel, "recruiting/not_open.html", status=status, ending=ending)
 
 
@@ -98,7 +99,7 @@ def _welcome_back(
     study = channel.study
     if not cookies.knows(request, study, annotator):
         limit = throttling.join_limit(request, study.pk)  # a wrong try may cost a call to Prolific
-        if not throttling.take(limit):
+        if not throttling.count_try(limit):
             return throttling.refusal(request)
         if not admission.admits_new_browser(channel, entrant, annotator):
             is_elsewhere = annotator.channel_id != channel.pk
@@ -113,10 +114,14 @@ def _welcome_back(
 
 
 def _welcome(request: HttpRequest, channel: Channel, entrant: Entrant) -> HttpResponse:
+    """Show a newcomer the consent page, and enrol them when they agree."""
     study = channel.study
     if "decline" in request.POST:
         return page(
-            request, channel, "recruiting/declined.html", ending=endings.ending_for(channel, Outcome.DECLINED)
+            request,
+            channel,
+            "recruiting/declined.html",
+            ending=endings.ending_for(channel, Completion.DECLINED),
         )
     if study.status != Study.Status.OPEN:
         return turned_away(request, channel, study.status)
@@ -128,7 +133,7 @@ def _welcome(request: HttpRequest, channel: Channel, entrant: Entrant) -> HttpRe
         return turned_away(request, channel, "crowded")
     if request.method != "POST":
         return page(request, channel, "recruiting/consent.html", **consent_context(study))
-    if not throttling.take(throttling.join_limit(request, study.pk)):
+    if not throttling.count_try(throttling.join_limit(request, study.pk)):
         return throttling.refusal(request)
     if not admission.admits_newcomer(channel, entrant):
         return _unknown(request, channel)
@@ -151,7 +156,7 @@ def _unknown(request: HttpRequest, channel: Channel) -> HttpResponse:
 
 
 def _own(view: OwnView) -> Callable[..., HttpResponse]:
-    """The address says which annotator, and the cookie that this browser is theirs."""
+    """Turn a view's address into the annotator whose browser this is."""
 
     @wraps(view)
     def authorised(request: HttpRequest, token: str, pseudonym: str) -> HttpResponse:
@@ -177,6 +182,7 @@ def answer_quiz(request: HttpRequest, channel: Channel, annotator: Annotator) ->
 @require_POST
 @_own
 def finish(request: HttpRequest, channel: Channel, annotator: Annotator) -> HttpResponse:
+    """Stop, resume or withdraw."""
     if "withdraw" in request.POST:
         exclusions.withdraw(annotator)
     elif "resume" in request.POST:

@@ -29,7 +29,7 @@ Action = Callable[[HttpRequest, Member, Channel], HttpResponse | str]
 
 
 def prolific_action(action: Action) -> View:
-    """An action returns its news, or a page of its own."""
+    """Wrap an owner's action on Prolific, which returns a message or a page of its own."""
 
     @require_POST
     @member_view(write=Role.OWNER)
@@ -92,6 +92,7 @@ def transition(request: HttpRequest, member: Member, channel: Channel) -> str:
 
 @prolific_action
 def review(request: HttpRequest, member: Member, channel: Channel) -> HttpResponse | str:
+    """Approve submissions, ask for returns, or pay bonuses."""
     people = list(channel.annotators.order_by("pk"))
     if "bonus" in request.POST:
         return _bonuses(request, member, channel, people)

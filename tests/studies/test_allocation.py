@@ -4,7 +4,7 @@ from itertools import combinations, count
 from hypothesis import given
 from hypothesis import strategies as st
 
-from studies.schedule import Group, Quotas, Schedule
+from studies.allocation import Allocation, Group, Quotas
 
 
 def groups(scenarios, systems, attempts=1, categories=1):
@@ -17,11 +17,11 @@ def groups(scenarios, systems, attempts=1, categories=1):
 
 
 def planned(made, judgments, judged=(), per_pair=3, overlap=0.0, set_size=2, same_system=True):
-    schedule = Schedule(made, {}, dict(judged), Quotas(per_pair, overlap, 2, set_size, same_system))
-    schedule.spend(judgments, 10**6)
+    allocation = Allocation(made, {}, dict(judged), Quotas(per_pair, overlap, 2, set_size, same_system))
+    allocation.spend(judgments, 10**6)
     return [
         (group, tuple(group.system_of[each] for each in item), more)
-        for item, (group, more) in schedule.added.items()
+        for item, (group, more) in allocation.added.items()
     ]
 
 

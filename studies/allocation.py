@@ -63,8 +63,11 @@ class _Board:
             self.judged[system] += judgments
 
 
-class Schedule:
-    """`loads` has the judgments that items have or are promised, and `judged` all that the boards count."""
+class Allocation:
+    """Decides which pairs get the next judgments.
+
+    `loads` has the judgments that items have or are promised, and `judged` all that the boards count.
+    """
 
     def __init__(
         self,
@@ -88,7 +91,7 @@ class Schedule:
             self._boards[step_limit].count(one, other, judgments)
 
     def spend(self, judgments: int, most_items: int) -> None:
-        """Add up to so many judgments, and stop early at so many items."""
+        """Allocate up to this many judgments, and stop early at this many pairs."""
         boards = list(self._boards.values())
         waiting = [
             (board.judged[system], self._random.random(), number, system)
@@ -187,7 +190,7 @@ class Schedule:
 
 
 def grow_set(item: Item, wanted: Mapping[Item, float], size: int) -> list[int]:
-    """The item's candidates and up to `size` in all, every two of which are `wanted`, by their turn."""
+    """Grow a pair into a set of up to `size` candidates, in which every pair is `wanted`."""
     chosen = list(item)
     others = {candidate for pair in wanted for candidate in pair} - set(item)
     while len(chosen) < size:
@@ -218,7 +221,7 @@ def _interleaved(groups: Iterable[Group], random: Random) -> list[Group]:
 
 
 def _spread(number: int, total: int) -> float:
-    """Where the nth of so many matchups starts: evenly spaced in the end, and far apart from the first."""
+    """The scenario at which the nth matchup starts, so that matchups are spread over the scenarios."""
     total = max(total, 1)
     stride = next(each for each in range(round(total * _GOLDEN), 2 * total + 1) if math.gcd(each, total) == 1)
     return number * stride % total / total
