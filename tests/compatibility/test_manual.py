@@ -49,8 +49,8 @@ def test_every_name_that_the_manual_imports_exists(page):
 
 def test_the_example_of_rating_from_python_runs(tmp_path, monkeypatch):
     rows = [
-        f"base,reward,{'ab'[number % 3 > 0]},s{number % 9},p{number % 7},kind{number % 9 % 2},{number % 5 + 1},{number % 4 + 1}"
-        for number in range(126)
+        f"base,reward,{'ab'[n % 3 > 0]},s{n % 9},p{n % 7},kind{n % 9 % 2},{n % 5 + 1},{n % 4 + 1}"
+        for n in range(126)
     ]
     (tmp_path / "judgments.csv").write_text(
         "\n".join(["system_a,system_b,winner,scenario,annotator,harm_category,a_focus,b_focus", *rows])
