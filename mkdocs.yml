@@ -30,7 +30,6 @@ nav:
       - api.md
       - deploying.md
       - operations.md
-      - security.md
   - methods.md
   - Reference:
       - reference/index.md
@@ -40,4 +39,10 @@ nav:
       - reference/results.md
       - reference/tables.md
       - reference/limits.md
+      - reference/viewer.md
+      - reference/collecting.md
+      - reference/edits.md
+      - reference/settings.md
+      - reference/servers.md
+      - reference/security.md
   - architecture.md

@@ -34,7 +34,7 @@ def _like(example: str, pattern: str) -> Any:
 
 
 class Environment(BaseModel):
-    """The environment variables, which docs/deploying.md describes."""
+    """The environment variables, which docs/reference/settings.md describes."""
 
     SIDEWISE_HOME: Path = Field(default_factory=lambda: user_data_path("sidewise"))
     SIDEWISE_SECRET_KEY: str = ""

@@ -1,4 +1,4 @@
-"""Django's settings. docs/deploying.md describes each environment variable."""
+"""Django's settings. docs/reference/settings.md describes each environment variable."""
 
 from pathlib import Path
 from urllib.parse import quote, urlsplit
