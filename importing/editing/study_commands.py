@@ -13,7 +13,7 @@ from importing.editing.setup_file import PRESETS
 from importing.undoing import UndoPlan, find_import, obstacle, title_of
 from sidewise.command_line import echo_json, file_type, json_option, study_argument
 from sidewise.errors import InputError
-from sidewise.formats.decoding import decode_text, read_bytes
+from sidewise.formats.decoding import read_text
 from sidewise.wording import count_of, list_of, printable
 from studies import audit, lifecycle
 from studies.locking import study_lock
@@ -72,7 +72,7 @@ def setup(name: str, file: Path | None, rubric: str | None, restore_rubric: int 
         if rubric:
             setup_file.apply_preset(study, rubric, audit.COMMAND_LINE)
         if file:
-            text = decode_text(read_bytes(file, str(file)), str(file))
+            text = read_text(file, str(file))
             setup_file.apply(study, text, str(file), audit.COMMAND_LINE)
     if study.rubric.version != before:
         way_back = f"sidewise setup {study.slug} --restore-rubric {before}"

@@ -2,92 +2,59 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 from sidewise.errors import InputError
 from sidewise.formats import limits
 
-Opener = Callable[[], BinaryIO]
-TextOpener = Callable[[], TextIO]
-
-_BLOCK_BYTES = 4 * 1024**2
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_SAMPLE_BYTES = 64 * 1024**2
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ESCAPED_UNSTORABLE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 
 
-def read_bytes(path: Path, name: str) -> bytes:
+@contextmanager
+def open_file(path: Path, name: str) -> Iterator[BinaryIO]:
+    """Open a file for reading, and report as bad input one that is unreadable or too large."""
     try:
         if path.stat().st_size > limits.MAX_TABLE_BYTES:
             raise InputError(f"the file is larger than {limits.MAX_TABLE_BYTES // 1024**2:,} MB", file=name)
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file if file.seekable() else io.BytesIO(file.read())
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror})", file=name) from error
 
 
-def opener_of(path: Path, name: str) -> Opener:
-    """A way to read a file again and again. A large one is left on disk, so its size costs no memory."""
-    try:
-        if path.is_file() and _BLOCK_BYTES < path.stat().st_size <= limits.MAX_TABLE_BYTES:
-            path.open("rb").close()
-            return lambda: path.open("rb")
-    except OSError:
-        pass  # read_bytes says why
-    return partial(io.BytesIO, read_bytes(path, name))
-
-
-def _blocks(opener: Opener) -> Iterator[bytes]:
-    with opener() as file:
-        yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
-
-
-def text_opener(opener: Opener, name: str, warnings: list[str], newline: str = "") -> TextOpener:
-    """A way to read the file as text, again and again. A guess at its encoding goes into `warnings`."""
-    encoding = _encoding_of(partial(_blocks, opener))
-    for _ in _decoded(_blocks(opener), encoding, name):
-        pass  # so that a bad byte is reported with its line, before anything is parsed
-    if encoding == "cp1252":
-        warnings.append(f"{name}: not UTF-8, so it was read as Windows-1252. Check the accented letters.")
-    return lambda: io.TextIOWrapper(opener(), encoding, newline=newline)
-
-
-def decode_text(data: bytes, name: str) -> str:
-    return "".join(_decoded([data], _encoding_of(lambda: [data]), name))
-
-
-def _encoding_of(blocks: Callable[[], Iterable[bytes]]) -> str:
-    sample = next((block for block in blocks() if not block.isascii() or b"\0" in block), None)
-    if sample is None:
-        return "ascii"
+@contextmanager
+def as_text_file(file: BinaryIO, name: str, newline: str = "") -> Iterator[TextIO]:
+    """Read an open file as text, in the encoding that chardet finds."""
     import chardet  # slow to import
 
-    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False)
-    encoding = found["encoding"] or "cp1252"
-    # chardet takes damaged UTF-8 for Windows-1252, which would split one name in two. It must be refused.
-    if encoding == "cp1252" and not all(map(str.isascii, codecs.iterdecode(blocks(), "utf-8", "ignore"))):
-        return "utf-8"
-    return encoding
-
-
-def _decoded(blocks: Iterable[bytes], encoding: str, name: str) -> Iterator[str]:
-    line = 1
+    found = chardet.detect(
+        file.read(_SAMPLE_BYTES), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
+    )["encoding"]
+    file.seek(0)
     try:
-        for text in codecs.iterdecode(blocks, encoding):
-            if "\0" in text:
-                raise InputError("this is not a text file: it holds NUL characters", file=name)
-            line += text.count("\n")
-            yield text
-    except UnicodeDecodeError as error:
-        line += error.object.count(b"\n", 0, error.start)
-        cause = f"line {line} is not valid {encoding.removesuffix('-sig').upper()} text"
-        raise InputError(f"{cause}. Save the file as UTF-8", file=name) from error
+        yield io.TextIOWrapper(file, "utf-8" if found in (None, "ascii") else found, newline=newline)
+    except UnicodeError as error:
+        raise InputError("its text is damaged. Save the file as UTF-8", file=name) from error
+
+
+def read_text(path: Path, name: str) -> str:
+    with open_file(path, name) as file, as_text_file(file, name) as text:
+        return text.read()
+
+
+def encoding_warnings(text: TextIO) -> list[str]:
+    """Warn of a file in Windows-1252, which cannot be told from other legacy encodings."""
+    guess = "not UTF-8, so it was read as Windows-1252. Check the accented letters."
+    return [guess] if text.encoding == "cp1252" else []
 
 
 def load_json(text: str, name: str, *, row: int | None = None) -> Any:

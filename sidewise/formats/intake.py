@@ -132,6 +132,8 @@ class Intake(Report):
             with self.noting_bad_file(source):
                 self.use(source.path)
                 read(source)
+                for warning in source.warnings:
+                    self.warn(source.name, warning)
             source.forget()
             self.progress(f"Reading {label}", done, len(sources))
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, TextIO
 
 from sidewise.errors import InputError
 from sidewise.formats import limits
 from sidewise.formats.cells import quote
-from sidewise.formats.decoding import decode_text, load_json, opener_of, read_bytes, text_opener
+from sidewise.formats.decoding import as_text_file, encoding_warnings, load_json, open_file
 from sidewise.formats.values import dicts_in
 from sidewise.wording import encodable
 
@@ -50,6 +50,7 @@ class Source:
     origin: Origin
     explicit: bool = False  # named by the user, not met in a folder
     is_json_lines: bool = False  # known once `document` has been asked for
+    warnings: Sequence[str] = ()  # about its encoding, known once it has been read
 
     @property
     def name(self) -> str:
@@ -103,17 +104,23 @@ class Source:
         for cached in ("head", "document"):
             self.__dict__.pop(cached, None)
 
-    def text(self) -> str:
+    @contextmanager
+    def _open(self) -> Iterator[TextIO]:
         check_run_size(self.path.stat().st_size, self.name)
-        return decode_text(read_bytes(self.path, self.name), self.name)
+        with open_file(self.path, self.name) as file, as_text_file(file, self.name, newline="\n") as text:
+            self.warnings = encoding_warnings(text)
+            yield text
+
+    def text(self) -> str:
+        with self._open() as text:
+            return text.read()
 
     def load(self) -> Any:
         return load_json(self.text(), self.name)
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         """Those that are not blank, one at a time, so that a large file is never held whole."""
-        check_run_size(self.path.stat().st_size, self.name)
-        with text_opener(opener_of(self.path, self.name), self.name, [], newline="\n")() as file:
+        with self._open() as file:
             for row, line in enumerate(file, start=1):
                 if not line.isspace():
                     yield row, line

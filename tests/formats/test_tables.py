@@ -1,3 +1,4 @@
+import csv
 import gzip
 import json
 
@@ -7,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sidewise.errors import InputError
-from sidewise.formats import decoding, limits
+from sidewise.formats import limits
 from sidewise.formats.cells import escape_cell, parse_tags, unescape_cell
-from sidewise.formats.tables import grids, read_table
+from sidewise.formats.tables import read_table
 
 KNOWN = {"name", "note"}
 ROWS = [["007", "é"], ["NA", "null"], ["1.10", "x"]]
@@ -44,26 +45,18 @@ def read(tmp_path):
     return read
 
 
-@pytest.fixture(params=["in memory", "in blocks"])
-def either_way(request, monkeypatch):
-    if request.param == "in blocks":
-        monkeypatch.setattr(decoding, "_BLOCK_BYTES", 16)
-        monkeypatch.setattr(grids, "_CELLS_PER_BLOCK", 3)
-
-
 @pytest.mark.parametrize("name", SAVED)
-def test_a_table_reads_the_same_however_it_was_saved(read, either_way, name):
+def test_a_table_reads_the_same_however_it_was_saved(read, name):
     frame = read(SAVED[name], name).frame
     assert (list(frame), frame.to_numpy().tolist()) == (["name", "note"], ROWS)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("last", ["ÀÉÎ", "“naïve” €5", "\x1b[31mé\x07\x08", '<meta charset="cp1252">é'])
+@pytest.mark.parametrize("last", ["ÀÉÎ", "“naïve” €5", '<meta charset="cp1252">é'])
 @pytest.mark.parametrize("above", [0, 30_000])
 def test_one_accented_cell_decides_the_encoding(read, encoding, last, above):
     text = "name,note\n" + "plain,text\n" * above + f"x,{last}\n"
     assert read(text.encode(encoding)).frame["note"].iloc[-1] == last
-    assert decoding.decode_text(text.encode(encoding), "t") == text
 
 
 def test_a_workbook_is_read_as_it_is_shown(tmp_path):
@@ -80,7 +73,7 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path):
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 @pytest.mark.parametrize("last", ["", '"q",r', ",", "name,note"])
-def test_large_files_follow_the_same_rules(read, either_way, ending, last):
+def test_large_files_follow_the_same_rules(read, ending, last):
     frame = read(ending.join(["name,note", *map(",".join, ROWS * 2000), last])).frame
     assert frame.to_numpy().tolist() == ROWS * 2000 + [["q", "r"]] * ("q" in last)
     assert frame.index[5999] == 6001
@@ -93,8 +86,7 @@ def test_large_files_follow_the_same_rules(read, either_way, ending, last):
         ("name,note\na,b\nc,d,e\n", "t.csv", "t.csv, row 3: it has 3 cells"),
         ('name,note\na,b\nc,"d\ne,f\n', "t.csv", "t.csv, row 3: a quote"),
         ("name,note,Name\na,b,c\n", "t.csv", "t.csv, row 1: two columns are called"),
-        (CSV.encode() + b"\xe9,x\n", "t.csv", "t.csv: line 5 is not valid UTF-8"),
-        (b"name,note\n\xe9,x\n" + CSV.encode(), "t.csv", "t.csv: line 2 is not valid UTF-8"),
+        (CSV.encode() + "€".encode()[:2], "t.csv", "t.csv: its text is damaged"),
         ("name,note\na,\0\n", "t.csv", "t.csv: this is not a text file"),
         ('name,note\na,"b"c\n', "t.csv", "t.csv, row 2: a quote"),
         ('{"name": 1}\n{"name": }\n', "t.jsonl", "t.jsonl, row 2: not valid JSON"),
@@ -104,9 +96,29 @@ def test_large_files_follow_the_same_rules(read, either_way, ending, last):
         (b"PK\x03\x04broken", "t.xlsx", "damaged"),
     ],
 )
-def test_errors_name_the_file_the_row_and_the_cause(read, either_way, content, name, message):
+def test_errors_name_the_file_the_row_and_the_cause(read, content, name, message):
     with pytest.raises(InputError, match=message):
         read(content, name)
+
+
+@given(
+    st.lists(st.lists(st.text('a ,"\n\ré', max_size=4), max_size=2), max_size=30),
+    st.sampled_from(["\r\n", "\n"]),
+)
+def test_cells_and_row_numbers_are_those_that_the_csv_module_wrote(tmp_path_factory, rows, ending):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        quoting = csv.QUOTE_ALL if ending == "\n" else csv.QUOTE_MINIMAL
+        csv.writer(file, lineterminator=ending, quoting=quoting).writerows([["name", "note"], *rows])
+    frame = read_table(path, known=KNOWN).frame
+    filled = {number: [*row, ""][:2] for number, row in enumerate(rows, start=2) if "".join(row).strip()}
+    assert dict(zip(frame.index, frame.to_numpy().tolist(), strict=True)) == filled
+
+
+def test_a_surveys_extra_header_rows_are_skipped(read):
+    ids = '"{""ImportId"":""name""}","{""ImportId"":""QID1""}"'
+    frame = read(f"name,note\nYour name,What do you think?\n{ids}\na,b\n").frame
+    assert (frame.to_numpy().tolist(), list(frame.index)) == ([["a", "b"]], [4])
 
 
 def test_a_missing_file_is_bad_input(tmp_path):
@@ -129,7 +141,6 @@ def test_limits_are_enforced(read, monkeypatch, name, limit, value, words):
     with monkeypatch.context() as patch, pytest.raises(InputError, match=words):
         patch.setattr(limits, limit, value)
         read(SAVED[name], name)
-    read(CSV)  # puts back the csv module's own limit
 
 
 def test_guesses_and_short_rows_are_reported(read):

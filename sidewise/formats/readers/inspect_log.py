@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
@@ -13,7 +14,7 @@ from sidewise.content import Facts
 from sidewise.errors import InputError
 from sidewise.formats import archives, limits
 from sidewise.formats.cells import quote
-from sidewise.formats.decoding import decode_text, load_json
+from sidewise.formats.decoding import as_text_file, load_json
 from sidewise.formats.intake import Intake, Run
 from sidewise.formats.readers.inspect_events import add_sample, failed_in_scoring
 from sidewise.formats.records import ScenarioRecord
@@ -99,7 +100,8 @@ def _read_file(source: Source, intake: Intake, seen: _Seen) -> None:
 def _load(archive: zipfile.ZipFile, name: str, source: Source) -> Any:
     member, label = archive.getinfo(name), f"{source.name}/{name}"  # of two with one name, the last
     check_run_size(member.file_size, label)
-    return load_json(decode_text(b"".join(archives.member_chunks(archive, member, label)), label), label)
+    with as_text_file(io.BytesIO(b"".join(archives.member_chunks(archive, member, label))), label) as text:
+        return load_json(text.read(), label)
 
 
 def _read_log(

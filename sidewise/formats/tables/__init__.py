@@ -7,11 +7,12 @@ from collections.abc import Collection
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
 from sidewise.errors import InputError
-from sidewise.formats.decoding import opener_of, text_opener
+from sidewise.formats.decoding import as_text_file, encoding_warnings, open_file
 from sidewise.formats.tables.delimited import read_delimited
 from sidewise.formats.tables.grids import Table
 from sidewise.formats.tables.json_rows import read_json
@@ -42,33 +43,36 @@ def read_table(
     """
     path = Path(path)
     table = Table(name or path.name, pd.DataFrame(), {})
-    opener = opener_of(path, table.name)
-    with opener() as file:
+    with open_file(path, table.name) as file:
         start = file.read(8)
-    for signature, description in _OTHER_FORMATS.items():
-        if start.startswith(signature):
-            raise InputError(f"this is {description}. Save the table as CSV or XLSX", file=table.name)
-    if start.startswith(b"PAR1"):
-        if find_spec("pyarrow") is None:
-            cause = (
-                "Parquet needs the parquet extra. In a checkout of Sidewise, run: pip install '.[parquet]'"
-            )
-            raise InputError(cause, file=table.name)
-        from sidewise.formats.tables.parquet import read_parquet
+        file.seek(0)
+        for signature, description in _OTHER_FORMATS.items():
+            if start.startswith(signature):
+                raise InputError(f"this is {description}. Save the table as CSV or XLSX", file=table.name)
+        if start.startswith(b"PAR1"):
+            if find_spec("pyarrow") is None:
+                install = "In a checkout of Sidewise, run: pip install '.[parquet]'"
+                raise InputError(f"Parquet needs the parquet extra. {install}", file=table.name)
+            from sidewise.formats.tables.parquet import read_parquet
 
-        read_parquet(table, opener, known, keep)
-        return table
-    if start.startswith(b"PK\x03\x04"):
-        from sidewise.formats.tables.workbooks import read_workbook  # openpyxl is slow to import
+            read_parquet(table, file, known, keep)
+        elif start.startswith(b"PK\x03\x04"):
+            from sidewise.formats.tables.workbooks import read_workbook  # openpyxl is slow to import
 
-        with opener() as file:
             read_workbook(table, file, known, keep)
-        return table
-    open_text = text_opener(opener, table.name, table.warnings)
-    with open_text() as text:
-        opening = next(filter(None, map(str.strip, iter(lambda: text.read(100_000), ""))), "")
-    if not opening:
-        raise InputError("the file is empty", file=table.name)
-    is_json = path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(opening)
-    (read_json if is_json else read_delimited)(table, open_text, known, keep)
+        else:
+            with as_text_file(file, table.name) as text:
+                table.warnings += [f"{table.name}: {warning}" for warning in encoding_warnings(text)]
+                opening = text.read(100_000).strip()
+                text.seek(0)
+                if opening and (path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(opening)):
+                    read_json(table, text, known, keep)
+                else:
+                    read_delimited(table, _in_utf8(text), known, keep)
     return table
+
+
+def _in_utf8(text: TextIO) -> bytes:
+    """Return all of the text in UTF-8, with a line break at its end."""
+    data = text.read().encode()
+    return data if data.endswith((b"\n", b"\r")) else data + b"\n"

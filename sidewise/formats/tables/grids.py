@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from array import array
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sidewise.errors import InputError, locate
+from sidewise.errors import InputError
 from sidewise.formats import limits
-from sidewise.formats.cells import normalise_header, quote, trim, unescape_cell
-
-_CELLS_PER_BLOCK = 10_000
+from sidewise.formats.cells import normalise_header, quote, trim
 
 
 @dataclass(slots=True)
@@ -85,66 +80,45 @@ def check_cell(text: str, name: str, row: int | None = None) -> str:
     return text
 
 
+def has_content(rows: pd.DataFrame) -> np.ndarray:
+    """Return, for each row, whether any cell is not blank. Columns hold categories or first bytes."""
+    found = np.zeros(len(rows), bool)
+    for _, column in rows.items():
+        if isinstance(cells := column.array, pd.Categorical):
+            found |= np.array([bool(cell.strip()) for cell in cells.categories.tolist()], bool)[cells.codes]
+        else:
+            found |= column.to_numpy() > b" "
+    return found
+
+
 def fill_table(
     table: Table,
     header: Header,
-    rows: Iterable[list[str]],
-    known: Collection[str],
-    *,
-    delimited: bool,
+    rows: pd.DataFrame,
+    positions: dict[str, int],
     keep: Collection[str] | None,
+    clean: Callable[[str], str] = str,
 ) -> None:
-    """Put the rows below the header into `table`. In `delimited` text a ragged row is a sign of damage."""
-    positions = name_columns(table, header.cells, known, keep, header.position + 1)
-    width = len(header.cells)
-    named_width = max((index + 1 for index, cell in enumerate(header.cells) if cell.strip()), default=0)
-    # Each distinct cell is held once, and numbered, which keeps a million rows small.
-    code_of: dict[str, dict[str, int]] = {column: defaultdict(count().__next__) for column in positions}
-    codes: dict[str, list[np.ndarray]] = {column: [] for column in positions}
-    numbers = array("q")
-    short: list[int] = []
-    block: list[str] = []
+    """Put the rows below the header into `table`, without empty rows and further header rows.
 
-    def store_block() -> None:
-        check_size(len(numbers), width, table.name)
-        for column, position in positions.items():
-            codes[column].append(
-                np.fromiter(map(code_of[column].__getitem__, block[position::width]), np.int32)
-            )
-        block.clear()
-
-    for number, row in enumerate(rows, start=header.position + 2):
-        if not ((row and row[0].strip()) or "".join(row).strip()) or row == header.cells:
-            continue  # files that were joined repeat their header
-        if len(row) != width or named_width < width:
-            if delimited and "".join(row[named_width:]).strip():
-                raise InputError(
-                    f"it has {len(row)} cells, but the header names {named_width}. "
-                    "Put double quotes around text that holds the separator",
-                    file=table.name,
-                    row=number,
-                )
-            if delimited and len(row) < named_width:
-                short.append(number)
-            row = (row + [""] * width)[:width]
-        numbers.append(number)
-        block += row
-        if len(block) >= _CELLS_PER_BLOCK:
-            store_block()
-    store_block()
-    if short:
-        others = f", as do {len(short) - 1:,} more rows" if len(short) > 1 else ""
-        table.warnings.append(
-            f"{locate(table.name, short[0])}: has fewer cells than the header{others}. "
-            "The missing cells were read as empty."
-        )
+    `rows` is indexed by position in the file. Its columns are categorical, which keeps a million rows small.
+    """
+    is_header = np.full(len(rows), bool(positions))  # files that were joined repeat theirs
+    for position in positions.values():
+        is_header &= (rows[position] == header.cells[position]).to_numpy()
+    for count, (_, cells) in enumerate(rows.head(2).iterrows(), start=1):
+        # Qualtrics adds a row of question texts, and then one of ids.
+        is_header[:count] |= any(str(cell).startswith('{"ImportId"') for cell in cells)
+    rows = rows[has_content(rows) & ~is_header]
     columns = {}
-    for column, cells in code_of.items():
-        recode, texts = pd.factorize(np.fromiter(map(unescape_cell, cells) if delimited else cells, object))
+    for column, position in positions.items():
+        cells = rows[position].cat
+        texts = [clean(check_cell(cell, table.name)) for cell in cells.categories.tolist()]
+        codes, distinct = pd.factorize(np.array(texts, dtype=object))
         columns[column] = pd.Categorical.from_codes(
-            recode[np.concatenate(codes.pop(column))], pd.Index(texts, dtype=object)
+            codes.astype(np.int32)[cells.codes], pd.Index(distinct, dtype=object)
         )
-    table.frame = pd.DataFrame(columns, np.asarray(numbers), dtype=object if keep is None else None)
+    table.frame = pd.DataFrame(columns, np.asarray(rows.index + 1), dtype=object if keep is None else None)
 
 
 def text_frame(columns: dict[str, Any], numbers: Any) -> pd.DataFrame:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
 from sidewise.errors import InputError
 from sidewise.formats import limits
 from sidewise.formats.cells import normalise_header, quote, trim
-from sidewise.formats.decoding import TextOpener, parse_json
+from sidewise.formats.decoding import parse_json
 from sidewise.formats.tables.grids import Table, check_cell, check_size, text_frame
 
 
@@ -23,12 +23,12 @@ class _Number(str):
 _DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=lambda _: None)
 
 
-def read_json(table: Table, opener: TextOpener, known: Collection[str], keep: Collection[str] | None) -> None:
+def read_json(table: Table, text: TextIO, known: Collection[str], keep: Collection[str] | None) -> None:
     columns: dict[str, list[Any]] = {}
     column_of: dict[str, str] = {}
     shared: dict[str, str] = {}  # equal cells share one string, which keeps a million rows small
     numbers: list[int] = []
-    for number, record in _records(opener, table.name, known):
+    for number, record in _records(text, table.name, known):
         if not isinstance(record, dict):
             raise InputError("each row must be a JSON object, with names", file=table.name, row=number)
         if not record:
@@ -59,27 +59,26 @@ def read_json(table: Table, opener: TextOpener, known: Collection[str], keep: Co
     table.frame = text_frame({name: np.fromiter(cells, object) for name, cells in columns.items()}, numbers)
 
 
-def _records(opener: TextOpener, name: str, known: Collection[str]) -> Iterator[tuple[int, Any]]:
-    if _is_json_lines(opener):
-        for number, line in _lines(opener):
+def _records(text: TextIO, name: str, known: Collection[str]) -> Iterator[tuple[int, Any]]:
+    if _is_json_lines(text):
+        for number, line in _lines(text):
             yield number, parse_json(_DECODER.decode, line, name, number)
     else:
-        with opener() as file:
-            whole = parse_json(_DECODER.decode, file.read(), name, None)
+        text.seek(0)
+        whole = parse_json(_DECODER.decode, text.read(), name, None)
         yield from enumerate(_unwrap(whole, name, known), start=1)
 
 
-def _lines(opener: TextOpener) -> Iterator[tuple[int, str]]:
-    """Those that are not blank, one at a time, since a row may hold a whole run."""
-    with opener() as file:
-        for number, line in enumerate(file, start=1):
-            line = line.removeprefix("\ufeff").strip()  # files that were joined keep their marks
-            if line:
-                yield number, line
+def _lines(text: TextIO) -> Iterator[tuple[int, str]]:
+    """Yield the numbered lines that are not blank, one at a time, since a row may hold a whole run."""
+    text.seek(0)
+    for number, line in enumerate(text, start=1):
+        if line := line.removeprefix("\ufeff").strip():  # files that were joined keep their marks
+            yield number, line
 
 
-def _is_json_lines(opener: TextOpener) -> bool:
-    ends = [line[0] + line[-1] for _, line in islice(_lines(opener), 2)]
+def _is_json_lines(text: TextIO) -> bool:
+    ends = [line[0] + line[-1] for _, line in islice(_lines(text), 2)]
     return len(ends) == 2 and ends[0] == "{}" and ends[1][0] not in ",]}"
 
 

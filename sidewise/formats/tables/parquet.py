@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +11,13 @@ import pyarrow.parquet as pq
 
 from sidewise.errors import InputError
 from sidewise.formats import limits
-from sidewise.formats.decoding import Opener, storable
+from sidewise.formats.decoding import storable
 from sidewise.formats.tables.grids import Table, as_cell, check_cell, check_size, name_columns, text_frame
 
 
-def read_parquet(table: Table, opener: Opener, known: Collection[str], keep: Collection[str] | None) -> None:
+def read_parquet(table: Table, file: BinaryIO, known: Collection[str], keep: Collection[str] | None) -> None:
     try:
-        with opener() as file:
-            _read(table, file, known, keep)
+        _read(table, file, known, keep)
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:

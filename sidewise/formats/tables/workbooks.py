@@ -12,12 +12,13 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 import openpyxl
+import pandas as pd
 
 from sidewise.errors import InputError
 from sidewise.formats import limits
 from sidewise.formats.archives import open_archive
 from sidewise.formats.cells import quote
-from sidewise.formats.tables.grids import Table, check_cell, check_size, fill_table, find_header
+from sidewise.formats.tables.grids import Table, check_cell, check_size, fill_table, find_header, name_columns
 
 _PADDED_FORMAT = re.compile(r"(0+)(?:\.(0+))?")
 # openpyxl has no error of its own for a damaged workbook; XML parse errors are SyntaxErrors.
@@ -60,13 +61,17 @@ def _read_best_sheet(
         table.warnings.append(
             f"{table.name}: only the sheet {quote(sheet.title)} was read, not {', '.join(others)}."
         )
-    rows = islice(_rows(sheet, table.name), header.position + 1, None)
-    fill_table(table, header, rows, known, delimited=False, keep=keep)
+    positions = name_columns(table, header.cells, known, keep, header.position + 1)
+    width = len(header.cells)
+    rows = pd.DataFrame(
+        [(row + [""] * width)[:width] for row in _rows(sheet, table.name, width)], dtype=object
+    )
+    fill_table(table, header, rows.iloc[header.position + 1 :].astype("category"), positions, keep)
 
 
-def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
+def _rows(sheet: Any, name: str, width: int = 1) -> Iterator[list[str]]:
     for number, row in enumerate(sheet.iter_rows(), start=1):
-        check_size(number, 1, name)
+        check_size(number, width, name)
         yield [check_cell(_cell_text(cell), name, number) for cell in row[: limits.MAX_COLUMNS + 1]]
 
 
