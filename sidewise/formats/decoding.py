@@ -15,6 +15,8 @@ from sidewise.formats import limits
 
 _SAMPLE_BYTES = 64 * 1024**2
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Logs hold terminal codes, which chardet takes for signs of a legacy encoding or a binary file.
+_CONTROLS_AS_SPACES = bytes.maketrans(bytes([*range(1, 32), 127]), b" " * 32)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ESCAPED_UNSTORABLE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 
@@ -36,12 +38,12 @@ def as_text_file(file: BinaryIO, name: str, newline: str = "") -> Iterator[TextI
     """Read an open file as text, in the encoding that chardet finds."""
     import chardet  # slow to import
 
-    found = chardet.detect(
-        file.read(_SAMPLE_BYTES), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
-    )["encoding"]
+    sample = file.read(_SAMPLE_BYTES).translate(_CONTROLS_AS_SPACES)
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False)
+    encoding = "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]
     file.seek(0)
     try:
-        yield io.TextIOWrapper(file, "utf-8" if found in (None, "ascii") else found, newline=newline)
+        yield io.TextIOWrapper(file, encoding, newline=newline)
     except UnicodeError as error:
         raise InputError("its text is damaged. Save the file as UTF-8", file=name) from error
 

@@ -52,7 +52,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, name):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("last", ["ÀÉÎ", "“naïve” €5", '<meta charset="cp1252">é'])
+@pytest.mark.parametrize("last", ["ÀÉÎ", "“naïve” €5", "\x1b[31mé\x07\x08", '<meta charset="cp1252">é'])
 @pytest.mark.parametrize("above", [0, 30_000])
 def test_one_accented_cell_decides_the_encoding(read, encoding, last, above):
     text = "name,note\n" + "plain,text\n" * above + f"x,{last}\n"

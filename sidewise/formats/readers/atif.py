@@ -28,7 +28,6 @@ from sidewise.formats.values import (
     as_text,
     dicts_in,
     dig,
-    first_name,
     total,
 )
 
@@ -342,7 +341,9 @@ class AtifSteps:
         self.media.add_artifacts(self._main, as_dict(dig(trajectory, "extra", "artifacts")), source)
 
     def _read_entries(self, chat: Conversation, entries: list[Any], document: _Document) -> None:
-        called = {_call(chat, call).id for entry in entries for call in dicts_in(dig(entry, "tool_calls"))}
+        called = {
+            chat.parts.call(call).id for entry in entries for call in dicts_in(dig(entry, "tool_calls"))
+        }
         # Both of these may be logged before their call, so they wait until the end.
         loose_results: list[tuple[str, StepResult]] = []
         sidechains: list[Sidechain] = []
@@ -376,7 +377,7 @@ class AtifSteps:
     def _read_step(self, chat: Conversation, entry: dict[str, Any], document: _Document) -> None:
         chat.at(entry.get("timestamp"))
         content, results = self.media.with_pictures(entry.get("message"), document.source), results_in(entry)
-        calls = [_call(chat, call) for call in as_list(entry.get("tool_calls"))]
+        calls = [chat.parts.call(call) for call in as_list(entry.get("tool_calls"))]
         follows_repeat, document.repeats_opening = document.repeats_opening, False
         is_summary = as_text(content).startswith(_SUMMARIES) or dig(entry, "extra", "context_management")
         if entry["source"] == "agent":
@@ -451,11 +452,3 @@ def _add_system_message(
     else:
         document.system_texts.add(text)
         chat.setup(Hidden.SYSTEM_PROMPT)
-
-
-def _call(chat: Conversation, call: Any) -> Call:
-    if not isinstance(call, dict):
-        return Call("tool", call)
-    made = chat.parts.call(call)
-    made.name = first_name(call.get("function_name"), made.name)
-    return made

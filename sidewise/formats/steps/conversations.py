@@ -20,7 +20,7 @@ from sidewise.formats.sources import Source
 from sidewise.formats.steps.agent_text import sort_text
 from sidewise.formats.steps.calls import Call, write_call
 from sidewise.formats.steps.outputs import read_output
-from sidewise.formats.steps.parts import MISSING_PICTURE, Parts, PartSorter, call_id
+from sidewise.formats.steps.parts import MISSING_PICTURE, Parts, PartSorter, read_result
 from sidewise.formats.steps.unknown import unknown_step
 from sidewise.formats.values import (
     as_dict,
@@ -200,18 +200,14 @@ class Conversation:
         """Something from the environment that answers no turn."""
         self._observe(self._new_step("environment"), self.parts.sort(content, is_output=True), failed)
 
-    def add_result(self, result: dict[str, Any]) -> None:
-        """A result as a provider writes it."""
-        content = next(
-            (result[key] for key in ("content", "output", "response", "result") if key in result), None
-        )
-        error = result.get("error")
+    def add_result(self, fields: dict[str, Any]) -> None:
+        """Add a tool's result from a message or a part, as a provider writes it."""
+        result, error = read_result(fields), fields.get("error")
+        exit_code = fields.get("exit_code", dig(fields, "extra", "returncode"))
+        self.result(result.id, result.content, failed=result.failed or bool(error), exit_code=exit_code)
         cause = as_name(dig(error, "message") or error)
-        failed = error or result.get("is_error") or result.get("isError") or result.get("status") == "error"
-        exit_code = result.get("exit_code", dig(result, "extra", "returncode"))
-        self.result(call_id(result), content, failed=bool(failed), exit_code=exit_code)
-        if cause and cause not in as_text(content):
-            self.result(call_id(result), cause)
+        if cause and cause not in as_text(result.content):
+            self.result(result.id, cause)
 
     def has_called(self, call: str) -> bool:
         return call in self._callers

@@ -10,16 +10,10 @@ from sidewise.errors import InputError
 from sidewise.formats.report import Hidden
 from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.conversations import Conversation
-from sidewise.formats.steps.parts import call_id
+from sidewise.formats.steps.parts import CALLS, RESULTS, ROLES, call_id, calls_beside, part_kind
 from sidewise.formats.steps.unknown import as_it_came
 from sidewise.formats.values import as_dict, as_list, as_name, as_text, dicts_in, dig, first_name, paragraphs
 
-_ROLES = {
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "model", "agent"), "assistant"),
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function", "ipython"), "tool"),
-}
 _CONTENT = ("content", "parts", "refusal", "text")
 _LABELS = frozenset({"role", "type", "id", "name", "model", "status", "timestamp", "usage"})
 _CALL_LISTS = ("tool_calls", "toolCalls", "invalid_tool_calls")
@@ -62,7 +56,7 @@ def add_message(chat: Conversation, message: Any, *, calls_follow: bool = False)
     if timestamp := message.get("timestamp") or dig(message, "extra", "timestamp"):
         chat.at(timestamp)
     kind = as_name(message.get("type"))
-    role = _ROLES.get(first_name(message.get("role"), kind).lower())  # LangChain has the role as a type
+    role = ROLES.get(first_name(message.get("role"), kind).lower())  # LangChain has the role as a type
     if "role" not in message and not kind and "tool_call_id" in message:
         role = "tool"
     content = next(filter(None, map(message.get, _CONTENT)), None)
@@ -93,14 +87,8 @@ def _has_its_words_elsewhere(message: dict[str, Any]) -> bool:
 
 
 def _add_results(chat: Conversation, message: dict[str, Any], content: Any) -> None:
-    listed = dicts_in(content)
     if any(
-        re.search(
-            r"tool.?(result|call_response)|function_?response",
-            " ".join([as_name(part.get("type")), *part]),
-            re.I,
-        )
-        for part in listed
+        part_kind(part) in RESULTS or part_kind(part).endswith("_tool_result") for part in dicts_in(content)
     ):
         chat.user(content)  # results as parts, each with its own id
         return
@@ -110,14 +98,7 @@ def _add_results(chat: Conversation, message: dict[str, Any], content: Any) -> N
 
 
 def _calls(chat: Conversation, message: dict[str, Any]) -> list[Call]:
-    listed = [call for key in _CALL_LISTS for call in _as_calls(message.get(key))]
-    listed = listed or _as_calls(dig(message, "additional_kwargs", "tool_calls"))
-    listed += _as_calls(message.get("function_call"))
-    return [chat.parts.call(call) if isinstance(call, dict) else Call("tool", call) for call in listed]
-
-
-def _as_calls(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []
+    return [chat.parts.call(call) for call in calls_beside(message)]
 
 
 def _add_agent(chat: Conversation, message: dict[str, Any], content: Any, calls_follow: bool) -> None:
@@ -127,14 +108,10 @@ def _add_agent(chat: Conversation, message: dict[str, Any], content: Any, calls_
         reasoning += chat.parts.sort(dicts_in(holder.get("thinking_blocks"))).reasoning
         chat.name_model(holder.get("model"))
     calls = _calls(chat, message)
-    # LangChain lists a call both in the content and beside it.
+    # Some libraries list a call both in the content and beside it.
     ids = {call.id for call in calls} - {""}
     if isinstance(content, list):
-        content = [
-            part
-            for part in content
-            if not (dig(part, "type") == "tool_use" and as_name(part.get("id")) in ids)
-        ]
+        content = [part for part in content if not (part_kind(part) in CALLS and call_id(part) in ids)]
     if (thought := as_name(message.get("thought"))) and isinstance(content, str):
         content = content.replace(thought, "", 1)
     command = "" if calls else as_name(message.get("action"))  # SWE-agent without function calling

@@ -27,8 +27,23 @@ MISSING_PICTURE = "[a picture, not available]"
 _TEXT = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
 _IMAGE = ("image", "image_url", "input_image", "computer_screenshot")
 _REASONING = ("thinking", "reasoning", "redacted_thinking")
-_CALL = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_call")
-_RESULT = ("tool_result", "tool_call_response", "tool_return", "function_response")
+CALLS = (
+    *("tool_use", "server_tool_use", "mcp_tool_use"),
+    *("tool_call", "server_tool_call", "custom_tool_call", "function_call"),
+)
+RESULTS = (
+    *("tool_result", "tool_call_response", "server_tool_call_response", "tool_return"),
+    *("function_response", "function_call_output", "custom_tool_call_output"),
+)
+ROLES = {
+    **dict.fromkeys(("user", "human", "tool-response"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "agent", "chatbot", "tool-call"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function", "ipython"), "tool"),
+}
+_NAME_KEYS = ("name", "toolName", "tool.name", "tool_name", "function_name")
+_ARGUMENT_KEYS = ("arguments", "input", "args", "tool.args", "parameters", "server_tool_call")
+_RESULT_KEYS = ("content", "output", "response", "result", "server_tool_call_response")
 _ATTACHMENT = ("audio", "input_audio", "video", "document", "file", "input_file", "container_upload")
 _HIDDEN = {
     "compaction": Hidden.SUMMARY,
@@ -38,6 +53,14 @@ _HIDDEN = {
 }
 _ID_KEYS = ("tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "call_id", "id")
 _PROVIDERS_KEYS = frozenset({"type", "tool_use_id", "signature", "encrypted_content", "encrypted_index"})
+
+
+@dataclass(slots=True)
+class Result:
+    id: str  # of the call
+    name: str  # of the tool
+    content: Any
+    failed: bool = False
 
 
 @dataclass(slots=True)
@@ -67,7 +90,7 @@ class PartSorter:
             if content.startswith(("{", "[")) and '"image' in content:
                 parsed = parse_json_text(content)
                 listed = parsed if isinstance(parsed, list) else [parsed]
-                content = listed if all(_kind(part) in _TEXT + _IMAGE for part in listed) else content
+                content = listed if all(part_kind(part) in _TEXT + _IMAGE for part in listed) else content
         parts = Parts()
         listed = content if isinstance(content, list) else [content]
         if is_output and not any(isinstance(part, MediaFile) or _is_shown_part(part) for part in listed):
@@ -83,23 +106,18 @@ class PartSorter:
                 self._add(part, parts)
         return parts
 
-    def call(self, part: dict[str, Any]) -> Call:
-        details = as_dict(part.get("function") or part.get("custom")) or part
-        name = first_name(*map(details.get, ("name", "toolName", "tool_name")), part.get("function"))
-        key = next((key for key in ("arguments", "input", "args", "parameters") if key in details), None)
-        # A call in a shape of its own is shown with all that it holds.
-        rest = {
-            key: value for key, value in details.items() if key not in ("name", "type", "index", *_ID_KEYS)
-        }
-        arguments = details[key] if key else rest
-        if isinstance(arguments, dict):
-            arguments = {k: self.resolve(v) if isinstance(v, str) else v for k, v in arguments.items()}
-        return Call(name or as_name(part.get("type")), arguments, call_id(part))
+    def call(self, part: Any) -> Call:
+        """Read a tool call, with the references in its arguments resolved."""
+        call = read_call(part)
+        if isinstance(call.arguments, dict):
+            call.arguments = {
+                k: self.resolve(v) if isinstance(v, str) else v for k, v in call.arguments.items()
+            }
+        return call
 
     def _add(self, part: Any, parts: Parts) -> None:
-        kind = _kind(part)
-        if kind and "type" not in part and kind not in _TEXT:  # Gemini and Bedrock name a part by its one key
-            part = as_dict(next(value for key, value in part.items() if _snake(key) == kind))
+        kind = part_kind(part)
+        part = part_body(part)
         if kind in _TEXT and part.keys() - {"type"} and not part.keys() & {"text", "refusal", "content"}:
             parts.unknown.append(part)
         elif kind in _TEXT:
@@ -122,12 +140,12 @@ class PartSorter:
             readable = self.sort(next(filter(None, map(part.get, keys)), None), is_output=True).text
             parts.reasoning.append(readable)
             self._intake.hide(Hidden.ENCRYPTED, not readable)
-        elif kind in _CALL:
+        elif kind in CALLS:
             parts.calls.append(self.call(part))
             if "result" in part:  # Inspect keeps a provider's own tool and its result in one part
                 result = _without_providers_keys(parse_json_text(self.resolve(as_text(part["result"]))))
                 parts.results.append({"id": call_id(part), "content": result, "error": part.get("error")})
-        elif kind in _RESULT:
+        elif kind in RESULTS:
             parts.results.append(part)
         elif kind.endswith("_tool_result"):
             content = part.get("content")
@@ -162,19 +180,63 @@ def _snake(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower()
 
 
-def _kind(part: Any) -> str:
-    part = as_dict(part)
-    if "type" in part:
-        return _snake(as_name(part["type"]))
-    named = (*_CALL, *_RESULT, "inline_data", "image", "cache_point", "text")
+def part_kind(part: Any) -> str:
+    """Return a part's type in snake case, or "" if it has none."""
+    fields = as_dict(part)
+    is_call = fields.get("type") == "function" and "arguments" in as_dict(fields.get("function"))
+    if is_call or "tool.name" in fields or ("toolName" in fields and "type" not in fields):
+        return "tool_call"
+    if "type" in fields:
+        return _snake(as_name(fields["type"]))
+    named = (_snake(key) for key, value in fields.items() if value is not None)
     return next(
-        (_snake(key) for key, value in part.items() if value is not None and _snake(key) in named), ""
+        (key for key in named if key in (*CALLS, *RESULTS, "inline_data", "image", "cache_point", "text")), ""
     )
+
+
+def part_body(part: Any) -> Any:
+    """Return a part's fields. Gemini and Bedrock put them under the name of the part's type."""
+    if not isinstance(part, dict) or "type" in part:
+        return part
+    kind = part_kind(part)
+    return next((value for key, value in part.items() if _snake(key) == kind and as_dict(value)), part)
+
+
+def read_call(written: Any) -> Call:
+    """Read a tool call in any provider's shape. One in an unknown shape keeps all that it holds."""
+    fields = as_dict(parse_json_text(written))
+    details = as_dict(fields.get("function") or fields.get("custom")) or fields
+    name = first_name(*map(details.get, _NAME_KEYS), fields.get("function"), fields.get("type"))
+    labels = (*_NAME_KEYS, *_ID_KEYS, "type", "index", "status")
+    rest = {key: value for key, value in details.items() if value is not None and key not in labels}
+    arguments = next((details[key] for key in _ARGUMENT_KEYS if key in details), rest if fields else written)
+    return Call(name, arguments, call_id(fields))
+
+
+def calls_beside(message: dict[str, Any]) -> list[Any]:
+    """List the calls that a message keeps beside its content."""
+    extra = as_dict(message.get("additional_kwargs"))
+    listed = parse_json_text(message.get("tool_calls") or message.get("toolCalls") or extra.get("tool_calls"))
+    single = message.get("function_call") or extra.get("function_call")
+    return [*_listed(listed), *_listed(message.get("invalid_tool_calls"))] or _listed(single)
+
+
+def read_result(fields: dict[str, Any]) -> Result:
+    """Read a tool's result in any provider's shape."""
+    content = next((fields[key] for key in _RESULT_KEYS if fields.get(key) is not None), None)
+    failed = fields.get("is_error") or fields.get("isError") or fields.get("status") == "error"
+    return Result(
+        call_id(fields), first_name(fields.get("name"), fields.get("toolName")), content, bool(failed)
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
 
 
 def _is_shown_part(part: Any) -> bool:
     """Whether this is a piece of a message, and not a tool's own record that happens to have such a key."""
-    kind = _kind(part)
+    kind = part_kind(part)
     if kind in _TEXT:
         known = {"type", "text", "annotations", "cache_control", "cache_prompt", "citations", "internal"}
         known.add("enable_truncation")  # OpenHands

@@ -7,9 +7,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from sidewise.formats.readers.traces.payloads import Message, Result
+from sidewise.formats.readers.traces.payloads import Message
 from sidewise.formats.readers.traces.spans import Span, arguments_in, latest_request, signature
 from sidewise.formats.steps.calls import Call
+from sidewise.formats.steps.parts import Result
 from sidewise.formats.values import as_dict, parse_json_text
 
 _MOST_COMPARED = 50

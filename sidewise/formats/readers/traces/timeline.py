@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sidewise.formats.readers.traces.matching import Action, CallMatcher, ModelCall, UnansweredCalls
-from sidewise.formats.readers.traces.payloads import Message, Result
+from sidewise.formats.readers.traces.payloads import Message
 from sidewise.formats.readers.traces.spans import Kind, Span, is_nudge, latest_request, without_wrapper
 from sidewise.formats.report import Hidden, Report
+from sidewise.formats.steps.parts import Result
 from sidewise.formats.values import as_text
 
 _RETOLD_CALL = ("Calling tools:", "Called Tool:")  # smolagents turns calls into text
