@@ -1,4 +1,4 @@
-"""Judgments from a file: which rows are new, and writing them without holding up annotators."""
+"""Import judgments: find the new rows, and write them without holding up annotators."""
 
 from __future__ import annotations
 
@@ -102,7 +102,7 @@ class NewJudgments:
 def find_new(
     study: Study, files: Sequence[JudgmentsFile], model_judge: str | None = None
 ) -> tuple[list[NewJudgments], list[str]]:
-    """Leave out only what is surely held already: identical rows may well be different judgments."""
+    """Find the rows that the study does not have. Identical rows may be different judgments."""
     complete = Batch.objects.filter(study=study.pk, complete=True)
     earlier = [(batch.file_name, np.frombuffer(batch.row_hashes, "<u8")) for batch in complete]
     additions, warnings = [], check(files, model_judge)
@@ -136,7 +136,7 @@ def find_new(
 
 
 def rows_held(name: str, hashes: np.ndarray, earlier_name: str, earlier: np.ndarray) -> int:
-    """All of them for the same rows in any order; the first ones for a file that has grown since."""
+    """Count the rows that an earlier file had: all if reordered, the first ones if the file grew."""
     if len(hashes) == len(earlier) and np.array_equal(np.sort(hashes), np.sort(earlier)):
         return len(hashes)
     shared = min(len(hashes), len(earlier))
@@ -159,7 +159,7 @@ def _read_by_an_earlier_reader(study: Study, file: JudgmentsFile) -> int:
 
 
 def _without_exported(study: Study, frame: pd.DataFrame) -> pd.DataFrame:
-    """Our pseudonyms are random, so a row that bears one and matches a stored judgment is that judgment."""
+    """Drop the rows that this study exported, known by their pseudonym and their values."""
     names = set(frame["annotator"].unique()) if "annotator" in frame else set()
     if not study.pk or not any(map(_PSEUDONYM.fullmatch, names)):
         return frame
@@ -177,7 +177,7 @@ def _without_exported(study: Study, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _check_names(file: JudgmentsFile) -> None:
-    """A scenario is not among them, since many files give its whole prompt and no name."""
+    """Refuse names that are too long. Scenarios are exempt, since many files give the whole prompt."""
     for column in ("system_a", "system_b", "harm_category", "a_attempt", "b_attempt", "annotator"):
         for name in file.frame[column].unique() if column in file.frame else ():
             if len(name) > MAX_NAME_CHARACTERS:
@@ -186,7 +186,7 @@ def _check_names(file: JudgmentsFile) -> None:
 
 
 def _rows(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """Plain Python values, with the empty cells left out."""
+    """Yield each row as plain Python values, without its empty cells."""
     names = sorted(frame.columns)
     for start in range(0, len(frame), CHUNK):
         chunk = frame.iloc[start : start + CHUNK][names].astype(object)
@@ -201,7 +201,7 @@ def _plain(value: Any) -> Any:
 
 
 def _row_hashes(frame: pd.DataFrame, model_judge: str | None) -> np.ndarray:
-    """A model's name is part of each, since its rows are no duplicate of a person's or another model's."""
+    """Hash each row, with the model's name if a model judged it."""
     whose = f"{model_judge}\x1e" if model_judge else ""
     described = (
         whose + "\x1f".join(f"{name}={value}" for name, value in row.items() if value is not False)
@@ -264,7 +264,7 @@ def _mapped(column: pd.Series, convert: Callable[[str], str]) -> pd.Series:
 
 
 def _annotator_ids(study: Study, frame: pd.DataFrame) -> dict[str, int]:
-    """A file's names may be platform ids, so each gets a pseudonym. One that is ours already stays."""
+    """Create an annotator with a pseudonym for each name in a file, and map names to their ids."""
     names = [storable(name) for name in frame["annotator"].unique() if name] if "annotator" in frame else []
     new = [Annotator(study=study, identity=f"imported:{name}") for name in names]
     for annotator, name in zip(new, names, strict=True):

@@ -1,4 +1,4 @@
-"""What an import changes in a study's scenarios, systems and candidates. Working it out writes nothing."""
+"""Work out, and then apply, what an import changes in a study's scenarios, systems and candidates."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def _check_name(name: str, what: str, record: ScenarioRecord | CandidateRecord) 
 
 
 class Changes:
-    """`study` may be unsaved, for a preview. `apply` needs changes that were worked out under its lock."""
+    """The changes of one import. `apply` needs them to be worked out under the study's lock."""
 
     def __init__(
         self, study: Study, scenarios: Iterable[ScenarioRecord], incoming: Sequence[Incoming]
@@ -133,6 +133,7 @@ class Changes:
         )
 
     def _settle_kind(self, incoming: Sequence[Incoming]) -> str:
+        """Return the study's kind after the import, and refuse candidates of another kind."""
         settled = self.study.kind
         for record in (each.record for each in incoming):
             kind = Study.Kind.TRAJECTORIES.value if record.plan is None else Study.Kind.PLANS.value
@@ -148,7 +149,7 @@ class Changes:
         return settled
 
     def _check_ids(self) -> None:
-        """Labels and predictions find their run by its id, so two runs cannot share one."""
+        """Refuse two runs with one id, since labels and predictions find their run by it."""
         replaced = {earlier.pk for _, earlier in self.matches.replaced}
         taken = {
             each.given_name for held in self.matches.held.values() for each in held if each.pk not in replaced
@@ -164,7 +165,7 @@ class Changes:
             taken.add(name)
 
     def _count(self) -> dict[str, int]:
-        """What the study will hold. Also notes which scenarios lack a system."""
+        """Count what the study will hold, and note which scenarios lack a system."""
         groups: dict[tuple[str, int | None], list[str]] = defaultdict(list)
         withdrawn: Counter[tuple[str, int | None]] = Counter()
         for (scenario, system, step_limit), held in self.matches.held.items():

@@ -1,4 +1,4 @@
-"""Content and media, stored a little at a time. None of it shows until a candidate refers to it."""
+"""Store candidates' content and media in batches. None of it shows until a candidate refers to it."""
 
 from __future__ import annotations
 
@@ -51,13 +51,14 @@ class Incoming:
 
 
 class ContentStore:
-    """`prompts` are by scenario. Without its own, a display is prepared again when it is first shown."""
+    """Stores content with its prepared page. `prompts` are by scenario."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._file_digests: dict[str, str] = {}  # by path, as text, which takes far less memory
 
     def identify(self, records: Sequence[CandidateRecord]) -> list[Incoming]:
+        """Compute each candidate's digest, length and size."""
         identified = []
         for done, record in enumerate(records):
             self._progress("Checking candidates", done, len(records))
@@ -168,10 +169,7 @@ class ContentStore:
 
 
 def digest_of(content: Plan | Trajectory[int], files: Sequence[MediaKey]) -> tuple[str, int]:
-    """The digest by which content is known again, and its size in characters.
-
-    Only the fields that have a value count, so that a new field changes no digest.
-    """
+    """Return the digest that identifies content, and its size in characters."""
     body = _filled(content_to_json(content))
     if "steps" in body:
         body["steps"] = list(map(_filled, body["steps"]))
@@ -188,7 +186,7 @@ def _filled(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _split(body: dict[str, Any]) -> tuple[dict[str, Any], dict[int, list[Any]]]:
-    """The body with as many steps as one row should hold, and the other steps by where each part starts."""
+    """Split a long run into a body that fits one row, and further parts by their first step."""
     parts: dict[int, list[Any]] = {0: []}
     start = size = 0
     for position, step in enumerate(body.get("steps", ())):

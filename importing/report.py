@@ -1,4 +1,4 @@
-"""What an import tells the researcher."""
+"""Build the report of an import."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def build_report(
     blind: Blind,
     warnings: Sequence[str],
 ) -> ImportReport:
-    """Call before the changes are applied."""
+    """Build the report. Call it before the changes are applied."""
     held = Judgment.objects.filter(study=changes.study.pk).counted()
     of_people = [each for each in additions if not each.model_judge]
     names = {
@@ -112,7 +112,7 @@ def build_report(
 
 
 def _check_prompts(reading: Reading, changes: Changes, blind: Blind) -> list[str]:
-    """Also adds the names in prompts to the masker's counts."""
+    """Warn of missing prompts and of masked names in prompts, and count those names."""
     warnings = []
     answered = dict.fromkeys(candidate.scenario for candidate in reading.candidates)
     if bare := [name for name in answered if not changes.scenarios[name].prompt]:

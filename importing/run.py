@@ -48,7 +48,7 @@ def run_import(
     record: Import | None = None,
     progress: Progress = no_progress,
 ) -> tuple[Study, ImportReport]:
-    """An unsaved `study` is created once the files have passed every check."""
+    """Import files into a study. An unsaved `study` is created once they have passed every check."""
     record = record or Import(names=[storable(str(path)) for path in source.paths])
     with TemporaryDirectory(prefix="import-", dir=settings.SIDEWISE_HOME) as scratch:
         checked = limits.with_disk_checks(source.paths, progress)
@@ -89,7 +89,7 @@ def _held(study: Study) -> Held:
 
 
 def _refresh(study: Study) -> None:
-    """The kind that this import is to give an empty study has not been saved yet."""
+    """Reload the study, but keep the unsaved kind that this import gives it."""
     kind = study.kind
     study.refresh_from_db()
     if kind == Study.Kind.STEPS and not study.kind:
@@ -97,7 +97,7 @@ def _refresh(study: Study) -> None:
 
 
 class _Attempt:
-    """An import as it stands against the study now. Making one checks everything, and writes nothing."""
+    """One try at an import against the study as it is now. Making it checks all, and writes nothing."""
 
     def __init__(self, study: Study, reading: Reading, model_judge: str | None, progress: Progress) -> None:
         self.study, self.reading, self.progress = study, reading, progress
@@ -122,7 +122,7 @@ class _Attempt:
         return self._report()
 
     def commit(self, record: Import, keep: Callable[[], None]) -> ImportReport | None:
-        """None if an import, an undo or an edit came first, so that this has to be worked out again."""
+        """Store the import. Return None if another change came first, so that it must be tried again."""
         study = self.study
         self.contents.store(study, self.changes.to_store, self.blind, self.prompts)
         self.contents.restore_lost_media(study, self.incoming)
@@ -177,7 +177,7 @@ class _Attempt:
         return build_report(self.reading, self.changes, self.additions, self.blind, self.warnings)
 
     def _set_up(self) -> object:
-        """Changes with every edit, since each is logged, and with the names that are masked."""
+        """Return a value that changes whenever the study is edited or its masked names change."""
         study = Study.objects.filter(pk=self.study.pk).annotate(last_event=Max("events"))
         return study.values_list("last_event", "kind", *NAME_LISTS).first()
 

@@ -1,4 +1,4 @@
-"""What a candidate is: a plan or a trajectory, which annotators see, and facts, which they never do.
+"""A candidate's content: a plan or a trajectory, which annotators see, and facts, which they never do.
 
 These fields are the allow-list: what a reader does not copy into them is never stored or shown.
 """
@@ -47,7 +47,7 @@ class Trajectory(Generic[File]):
     answer: str = ""  # only if it was handed in apart from the steps
 
     def with_files(self, convert: Callable[[File, str], Other]) -> Trajectory[Other]:
-        """`convert` gets each file with its kind, `screenshot` or `video`."""
+        """Copy with each file converted. `convert` gets the file and its kind, `screenshot` or `video`."""
 
         def converted(file: File | None, kind: str = "screenshot") -> Any:
             return None if file is None else convert(file, kind)
@@ -59,7 +59,7 @@ class Trajectory(Generic[File]):
 
 @dataclass(slots=True)
 class Facts:
-    """For researchers only."""
+    """What is known about a candidate, for researchers only."""
 
     outcome: float | None = None  # the benchmark's own score
     cost: float | None = None  # in US dollars

@@ -1,4 +1,4 @@
-"""Media from its arrival to the moment that its pairs can be served."""
+"""Store and convert a study's media, and release pairs when their files are ready."""
 
 from __future__ import annotations
 
@@ -112,7 +112,7 @@ def unready_ids(study: Study) -> set[int]:
 
 
 def release_ready(study: Study) -> None:
-    """Release the candidates and pairs whose media is now converted."""
+    """Mark the candidates whose media is converted, and their pairs, as ready."""
     with study_lock(study.pk):
         unready = unready_ids(study)
         held = study.candidates.filter(ready=False).values_list("pk", "content__media_ids")
@@ -123,7 +123,7 @@ def release_ready(study: Study) -> None:
 
 
 def broken_media(study: Study) -> QuerySet[Media]:
-    """The broken files that hold a candidate back."""
+    """Return the broken files that hold a candidate back."""
     broken = study.media.filter(status=Media.Status.BROKEN).order_by("source_name")
     if not broken.exists():
         return broken.none()
@@ -157,7 +157,7 @@ def remove_now() -> list[str]:
 def removed_unless_kept(
     media_keys: Sequence[str] = (), upload_keys: Sequence[str] = ()
 ) -> AbstractContextManager[Callable[[], None]]:
-    """For a block that writes files before their rows. See `jobs.cleanup_job`."""
+    """Guard a block that writes files before their rows: they are removed unless it keeps them."""
     return jobs.cleanup_job(None, REMOVE_JOB, media_keys=media_keys, upload_keys=upload_keys)
 
 

@@ -82,22 +82,22 @@ def describe_action(action: str) -> Description:
     """Describe code, tool calls (one a line) or a signal. Anything else comes back shortened."""
     action = action.strip()
     try:
-        narration = _Narration()
+        output = _Phrases()
         lines = action.split("\n")
         if all(line in _SIGNALS or _TOOL_CALL.fullmatch(line) for line in lines):
             for line in lines:
-                _tell_tool_call(narration, line)
+                _describe_tool_call(output, line)
         elif len(action) <= _LONGEST_CODE and ("pyautogui." in action or "time.sleep" in action):
-            _Script(narration).tell(ast.parse(action).body)
-        if words := narration.words():
-            return Description(_shorten(words, _LONGEST_WORDS), narration.points)
+            _Script(output).describe(ast.parse(action).body)
+        if words := output.words():
+            return Description(_shorten(words, _LONGEST_WORDS), output.points)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         pass
     return Description(_shorten(action, _LONGEST_WORDS))
 
 
 def spell_out_action(action: str) -> str:
-    """The whole action, with the text of its arguments as the agent wrote it and not as JSON escapes it."""
+    """Write out the whole action, with its arguments as plain text and not as escaped JSON."""
     calls = read_calls(action)
     if calls is None:
         return action
@@ -110,8 +110,8 @@ def spell_out_action(action: str) -> str:
     return "\n".join(written)
 
 
-class _Narration:
-    """The phrases of one action, in order."""
+class _Phrases:
+    """Collects the phrases and click positions of one action, in order."""
 
     def __init__(self) -> None:
         self.phrases: list[str] = []
@@ -121,11 +121,11 @@ class _Narration:
         self._typed = ""
 
     def words(self) -> str:
-        # Pauses between other gestures are noise, so they are told only when there is nothing else.
+        # Pauses between other gestures are noise, so they are described only when there is nothing else.
         text = ", then ".join(self.phrases) or (f"wait {self._waited:g} s" if self._waited else "")
         return text[:1].upper() + text[1:]
 
-    def say(self, phrase: str) -> None:
+    def add(self, phrase: str) -> None:
         self.phrases.append(phrase)
         self._typed = ""
 
@@ -133,13 +133,13 @@ class _Narration:
         if gesture == "wait" and isinstance(given.get("duration"), int | float):
             self._waited += _number(given["duration"])
         elif gesture in ("wait", "screenshot"):
-            self.say("wait" if gesture == "wait" else "take a screenshot")
+            self.add("wait" if gesture == "wait" else "take a screenshot")
         elif gesture == "type" and isinstance(text := given.get("text", given.get("message")), str):
             self._type(text)
         elif gesture in ("type", "press", "hotkey", "hold", "release"):
             self._press(gesture, given)
         elif gesture in ("scroll", "hscroll"):
-            self.say(f"scroll {_direction(gesture, given)}")
+            self.add(f"scroll {_direction(gesture, given)}")
         elif gesture == "drag":
             self._drag(given)
         else:
@@ -151,10 +151,10 @@ class _Narration:
             typed = self._typed + line
             if self._typed:
                 self.phrases.pop()
-            self.say(f"type {_quoted(typed)}")
+            self.add(f"type {_quoted(typed)}")
             self._typed = typed[:200]
         if line != text:
-            self.say("press Enter")
+            self.add("press Enter")
 
     def _press(self, gesture: str, given: dict[str, Any]) -> None:
         keys = next((given[name] for name in ("keys", "key", "text") if name in given), None)
@@ -175,13 +175,13 @@ class _Narration:
         names = [_KEY_NAMES.get(key.lower()) or key.replace("_", " ").title() for key in keys]
         verb = gesture if gesture in ("hold", "release") else "press"
         times = f" {presses:g} times" if presses != 1 else ""
-        self.say(f"{verb} {('+' if gesture == 'hotkey' else ', ').join(names)}{times}")
+        self.add(f"{verb} {('+' if gesture == 'hotkey' else ', ').join(names)}{times}")
 
     def _holding(self) -> bool:
         return bool(self.phrases) and self.phrases[-1].startswith("hold ")
 
-    def _arrive(self) -> Point | None:
-        """Where the pointer is. A move that only led here need not be told."""
+    def _pointer_position(self) -> Point | None:
+        """Return where the pointer is, and drop a "move to" phrase that only led there."""
         if self._pointer and self.phrases[-1:] == [f"move to {_place(self._pointer)}"]:
             self.phrases.pop()
         return self._pointer
@@ -193,14 +193,14 @@ class _Narration:
         if gesture == "move":
             if point is None:
                 raise _Unknown
-            self.say(f"move to {_place(point)}")
+            self.add(f"move to {_place(point)}")
         else:
-            point = self._arrive() if point in (None, self._pointer) else point
+            point = self._pointer_position() if point in (None, self._pointer) else point
             if gesture == "click" and given.get("button") in ("right", "middle"):
                 gesture = f"{given['button']}-click"
             elif gesture == "click" and (clicks := given.get("clicks", given.get("num_clicks"))) in (2, 3):
                 gesture = "double-click" if clicks == 2 else "triple-click"
-            self.say(f"{gesture} at {_place(point)}" if point else gesture)
+            self.add(f"{gesture} at {_place(point)}" if point else gesture)
             self._mark(point)
         self._pointer = point
 
@@ -212,8 +212,8 @@ class _Narration:
             start, end = _as_point(given.get("start_coordinate")), _position(given)
         if end is None:
             raise _Unknown
-        start = start or self._arrive()
-        self.say(f"drag from {_place(start)} to {_place(end)}" if start else f"drag to {_place(end)}")
+        start = start or self._pointer_position()
+        self.add(f"drag from {_place(start)} to {_place(end)}" if start else f"drag to {_place(end)}")
         self._mark(start)
         self._mark(end)
         self._pointer = end
@@ -225,24 +225,24 @@ class _Narration:
 
 
 class _Script:
-    """Reads pyautogui code, following simple variables."""
+    """Describes pyautogui code, following simple variables."""
 
-    def __init__(self, narration: _Narration) -> None:
-        self._narration = narration
+    def __init__(self, output: _Phrases) -> None:
+        self._output = output
         self._variables: dict[str, Any] = {}
 
-    def tell(self, statements: list[ast.stmt]) -> None:
+    def describe(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
             try:
-                self._tell(statement)
+                self._describe_statement(statement)
             except (_Unknown, ArithmeticError):
-                # Told as code, never left out: it may be the part that matters.
-                self._narration.say(f"run {_quoted(ast.unparse(statement))}")
+                # Shown as code, never left out: it may be the part that matters.
+                self._output.add(f"run {_quoted(ast.unparse(statement))}")
                 for node in ast.walk(statement):
                     if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                         self._variables.pop(node.id, None)
 
-    def _tell(self, statement: ast.stmt) -> None:
+    def _describe_statement(self, statement: ast.stmt) -> None:
         match statement:
             case ast.Import() | ast.ImportFrom() | ast.Pass() | ast.Expr(value=ast.Constant()):
                 pass
@@ -257,12 +257,12 @@ class _Script:
             case ast.For(target=ast.Name(id=name), iter=ast.Call(func=ast.Name(id="range"), args=[count])):
                 times = _number(self._value(count))
                 self._variables.pop(name, None)
-                once = _Script(_Narration())
+                once = _Script(_Phrases())
                 once._variables = self._variables
-                once.tell(statement.body)
-                if once._narration.phrases:
-                    self._narration.say(f"{' and '.join(once._narration.phrases)} ({times:g} times)")
-                    self._narration.points += once._narration.points
+                once.describe(statement.body)
+                if once._output.phrases:
+                    self._output.add(f"{' and '.join(once._output.phrases)} ({times:g} times)")
+                    self._output.points += once._output.points
             case _:
                 raise _Unknown
 
@@ -286,7 +286,7 @@ class _Script:
         else:
             given = dict(zip(_POSITIONAL.get(gesture, ("x", "y")), values, strict=False))
         given |= {keyword.arg or "": self._value(keyword.value) for keyword in call.keywords}
-        self._narration.gesture(gesture, given)
+        self._output.gesture(gesture, given)
 
     def _value(self, node: ast.expr) -> Any:
         match node:
@@ -310,10 +310,10 @@ class _Script:
         raise _Unknown
 
 
-def _tell_tool_call(narration: _Narration, line: str) -> None:
+def _describe_tool_call(output: _Phrases, line: str) -> None:
     call = _TOOL_CALL.fullmatch(line)
     if call is None:
-        narration.say(_SIGNALS[line].lower())
+        output.add(_SIGNALS[line].lower())
         return
     name, given = call[1], json.loads(call[2])
     is_computer = name.lower().startswith("computer")
@@ -322,15 +322,15 @@ def _tell_tool_call(narration: _Narration, line: str) -> None:
     is_general = not is_computer and given.keys() - _GESTURE_ARGUMENTS
     if gesture and not is_general:
         try:
-            narration.gesture(gesture, given)
+            output.gesture(gesture, given)
             return
         except _Unknown:
             pass
     if name == "bash" and isinstance(given.get("command"), str):
-        narration.say(f"run {_quoted(given['command'], 160)}")
+        output.add(f"run {_quoted(given['command'], 160)}")
         return
     details = ", ".join(f"{_spaced(key)} {_shown(value)}" for key, value in given.items())
-    narration.say(f"{_spaced(name)}: {details}" if details else _spaced(name))
+    output.add(f"{_spaced(name)}: {details}" if details else _spaced(name))
 
 
 def _gesture_called(name: str) -> str | None:
@@ -374,11 +374,13 @@ def _direction(gesture: str, given: dict[str, Any]) -> str:
 
 
 def _place(point: Point) -> str:
+    """Format a point as "(x, y)"."""
     digits = 3 if max(map(abs, point)) <= 1 else 0
     return f"({round(point[0], digits):g}, {round(point[1], digits):g})"
 
 
 def _spaced(name: str) -> str:
+    """Turn an identifier into lower-case words."""
     return re.sub(r"[_\s]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
 
 

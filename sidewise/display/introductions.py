@@ -1,4 +1,4 @@
-"""Hide how a run gives itself away, whatever its system is called in the study."""
+"""Mask an agent's introduction of itself and its scaffold's files, whatever its system is called."""
 
 from __future__ import annotations
 

@@ -53,10 +53,10 @@ _CALL_ID = re.compile(
 
 
 @dataclass(slots=True)
-class _Branch:
-    """A node of the tree of names, which becomes one pattern that never tries a prefix twice."""
+class _TrieNode:
+    """A node of the trie of names, which compiles to one pattern that never tries a prefix twice."""
 
-    children: dict[str, _Branch] = field(default_factory=dict)
+    children: dict[str, _TrieNode] = field(default_factory=dict)
     follows_separator: bool = False
     ends_name: bool = False
 
@@ -68,7 +68,7 @@ class _Branch:
             if len(word) >= 8:
                 breaks.update(range(4, len(word) - 2))
             for position, character in enumerate(lower(word)):
-                child = branch.children.setdefault(character, _Branch())
+                child = branch.children.setdefault(character, _TrieNode())
                 child.follows_separator |= position in breaks and branch is not self
                 branch = child
         branch.ends_name = True
@@ -101,7 +101,7 @@ class Masker:
         self._everyday = set(map(squash, everyday)) - set(map(squash, names))
         self.counts: Counter[str] = Counter()
         self._names: dict[str, str] = {}
-        tree = _Branch()
+        tree = _TrieNode()
         separators = set(_SEPARATORS)
         for name in names + everyday:
             if key := squash(name[:LONGEST_NAME]):
@@ -112,7 +112,7 @@ class Masker:
         self._pattern = re.compile(tree.pattern(separator) or "(?!)")
 
     def uncounted(self) -> Masker:
-        """For another view of a text whose names have been counted."""
+        """Copy the masker with separate counts, for text whose names were counted already."""
         other = copy(self)
         other.counts = Counter()
         return other
@@ -136,7 +136,7 @@ class Masker:
             key, end = self._name_at(text, lowered, hit)
             is_like_a_name = text[start].isupper() or key in MODELS_WITH_OTHER_MEANINGS
             follows_name = kept and is_like_a_name and _BESIDE.fullmatch(text, copied, start)
-            if not key or not (follows_name or self._names_the_writer(key, text, lowered, start, end)):
+            if not key or not (follows_name or self._refers_to_the_agent(key, text, lowered, start, end)):
                 position = start + 1
                 continue
             self.counts[self._names[key]] += 1
@@ -149,7 +149,7 @@ class Masker:
         return "".join((*kept, text[copied:])) if kept else text
 
     def names_in_passing(self, text: str) -> set[str]:
-        """The names in a prompt, but for those by which it addresses its reader, as in “You are Claude”."""
+        """Find the names in a prompt, except those that address the agent, as in “You are Claude”."""
         lowered = lower(text)
         mentioned: set[str] = set()
         addressed = {""}
@@ -160,7 +160,8 @@ class Masker:
             (addressed if is_own else mentioned).add(self._names.get(key, ""))
         return mentioned - addressed
 
-    def _names_the_writer(self, key: str, text: str, lowered: str, start: int, end: int) -> bool:
+    def _refers_to_the_agent(self, key: str, text: str, lowered: str, start: int, end: int) -> bool:
+        """Whether to mask this match: always if distinctive, else only where it names the agent."""
         is_code = len(key) <= 2 and key.isascii()
         is_misspelt = text[start:end] != self._names[key] or text[max(0, start - 2) : start].strip() == "-"
         if key not in self._everyday and not (is_code and is_misspelt):
@@ -182,7 +183,7 @@ class Masker:
         return bool(other) and other not in self._everyday
 
     def _name_at(self, text: str, lowered: str, hit: re.Match[str]) -> tuple[str, int]:
-        """The longest name at this hit that is not part of an ordinary word, and where it ends."""
+        """Return the longest name at this match that is not inside an ordinary word, and its end."""
         start = hit.start()
         starts_word = _is_boundary(text, start) or _ESCAPE.search(lowered, max(0, start - 6), start)
         if not starts_word and hit[0].isalpha():

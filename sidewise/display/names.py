@@ -1,4 +1,4 @@
-"""Which words would give a system away, and which of those are everyday words as well."""
+"""Work out which words would identify a system, and which of those are everyday words too."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ _FAMILIES = {
     "nemotron": ("NVIDIA",),
     "openhands opendevin": ("OpenHands", "OpenDevin", "CodeAct"),
 }
-_RELATIVES = {word: names for words, names in _FAMILIES.items() for word in words.split()}
+_RELATED_NAMES = {word: names for words, names in _FAMILIES.items() for word in words.split()}
 WELL_KNOWN_NAMES = (
     *dict.fromkeys(name for names in _FAMILIES.values() for name in names),
     *(
@@ -68,7 +68,7 @@ WELL_KNOWN_NAMES = (
     ),
     *("Amazon", "Nova", "IBM", "Granite", "Baidu", "ERNIE", "Tencent", "Hunyuan", "Perplexity", "Nemotron"),
 )
-_WELL_KNOWN = {*_RELATIVES, *(name.lower() for names in _FAMILIES.values() for name in names)}
+_WELL_KNOWN = {*_RELATED_NAMES, *(name.lower() for names in _FAMILIES.values() for name in names)}
 # Names of models, makers and scaffolds that mean something else far more often.
 _MODELS_WITH_OTHER_MEANINGS = "opus sonnet haiku phi nova titan granite scout maverick"
 MODELS_WITH_OTHER_MEANINGS = frozenset(_MODELS_WITH_OTHER_MEANINGS.split())
@@ -95,7 +95,7 @@ class SortedNames(NamedTuple):
 
 
 def sort_names(systems: Iterable[str], aliases: Iterable[str] = ()) -> SortedNames:
-    """Sort the names, and all that would give them away."""
+    """Sort systems' names, their parts and their makers into masked, everyday and ordinary words."""
     masked: dict[str, str] = {}
     everyday: dict[str, str] = {}
     ordinary: dict[str, str] = {}
@@ -103,30 +103,33 @@ def sort_names(systems: Iterable[str], aliases: Iterable[str] = ()) -> SortedNam
         if _is_ordinary(name):
             ordinary.setdefault(name.lower(), name)
             continue
-        for giveaway in _giveaways(name):
-            if not _is_ordinary(giveaway):
-                (everyday if _is_everyday(giveaway, name) else masked).setdefault(squash(giveaway), giveaway)
+        for part in _identifying_words(name):
+            if not _is_ordinary(part):
+                (everyday if _is_everyday(part, name) else masked).setdefault(squash(part), part)
     everyday = {key: name for key, name in everyday.items() if key not in masked}
     return SortedNames(*(sorted(each.values(), key=str.lower) for each in (masked, everyday, ordinary)))
 
 
 def may_belong_to_a_task(name: str, names: Sequence[str]) -> bool:
-    """Whether it is listed only for another's sake, as `OpenAI` is for `gpt-4o` and `nginx` for `nginx-pro`.
+    """Whether a name is masked only as part of another, as `OpenAI` is for `gpt-4o`.
 
     A system's own name is not, nor is one that the researcher added, nor an unknown maker's, as in `acme/z9`.
     """
     key = squash(name)
-    is_implied = any(key != squash(other) and key in map(squash, _giveaways(other)) for other in names)
+    is_implied = any(
+        key != squash(other) and key in map(squash, _identifying_words(other)) for other in names
+    )
     is_whole = any(key in map(squash, other.split("/")) for other in names if "/" in other)
     return is_implied and name.isalpha() and (key in _WELL_KNOWN or not is_whole)
 
 
 def lower(text: str) -> str:
-    """Lower case of the same length, so that positions carry over: İ alone would grow."""
+    """Convert to lower case without changing the length, as İ would."""
     return text.replace("İ", "i").lower()
 
 
 def squash(text: str) -> str:
+    """Keep only the letters and digits, in lower case."""
     return "".join(filter(str.isalnum, lower(text)))
 
 
@@ -135,11 +138,11 @@ def _is_ordinary(name: str) -> bool:
     return is_one_letter or not any(map(str.isalpha, name)) or name.lower() in ORDINARY_WORDS
 
 
-def _is_everyday(giveaway: str, name: str) -> bool:
-    word = giveaway.lower()
+def _is_everyday(part: str, name: str) -> bool:
+    word = part.lower()
     if word in _EVERYDAY_NAMES:
         return True
-    if not word.isalpha() or word in _RELATIVES or (rank := _ranks().get(word)) is None:
+    if not word.isalpha() or word in _RELATED_NAMES or (rank := _ranks().get(word)) is None:
         return False
     # A rare word is a proper name if it is the whole name or has a version, as in `falcon-7b`.
     is_proper = word in name.lower().split("/") or re.search(rf"{word}[-_ ]?v?\d", name.lower())
@@ -148,7 +151,7 @@ def _is_everyday(giveaway: str, name: str) -> bool:
 
 @cache
 def _ranks() -> dict[str, int]:
-    """English words, from the commonest."""
+    """Map English words to their rank by frequency."""
     from spellchecker import SpellChecker  # only an import needs it
 
     counts = SpellChecker().word_frequency.dictionary
@@ -157,17 +160,18 @@ def _ranks() -> dict[str, int]:
     }
 
 
-def _giveaways(name: str) -> Iterator[str]:
+def _identifying_words(name: str) -> Iterator[str]:
+    """Yield a name, its parts, and the names of its model's family and maker."""
     yield name
     if noted := _WITH_A_NOTE.fullmatch(name):
-        yield from _giveaways(noted[1])
+        yield from _identifying_words(noted[1])
     model = name.rsplit("/", 1)[-1]
     yield model
     yield _RELEASE_SUFFIX.sub("", model)
     for word in WORD.findall(name):
         pieces = PIECE.findall(word)
         for part in (word, *pieces):
-            yield from _RELATIVES.get(part.lower(), ())
-        if word.lower() in _RELATIVES or sum(map(str.isalpha, word)) >= 3:
+            yield from _RELATED_NAMES.get(part.lower(), ())
+        if word.lower() in _RELATED_NAMES or sum(map(str.isalpha, word)) >= 3:
             yield word
         yield from (piece for piece in pieces if len(piece) >= 4)

@@ -1,1 +1,1 @@
-"""Readers: from files to the records in `records`. `reading.read_paths` is the way in."""
+"""Read files into the records of `records`. The entry point is `reading.read_paths`."""

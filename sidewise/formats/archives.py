@@ -29,6 +29,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, struct.error)
 
 @contextmanager
 def _explaining_damage(name: str) -> Iterator[None]:
+    """Report the errors of a damaged zip as bad input."""
     try:
         yield
     except InputError:
@@ -48,10 +49,11 @@ def open_archive(
     ratio_from: int | None = None,
     advice: str = "",
 ) -> zipfile.ZipFile:
-    """Open a zip, unless it is damaged, locked or too large. The ratio is by default an import's.
+    """Open a zip, and refuse one that is damaged, locked or too large.
 
-    It may unpack to `max_bytes`, and once past `ratio_from` bytes to `max_ratio` times its size. Declared
-    sizes can be trusted, since no more than that is ever read. `advice` ends a refusal for size.
+    It may unpack to `max_bytes`, and once past `ratio_from` bytes to `max_ratio` times its size (by default,
+    an import's limits). Declared sizes can be trusted, since no more than that is ever read. `advice` ends a
+    refusal for size.
     """
     max_ratio = limits.MAX_COMPRESSION_RATIO if max_ratio is None else max_ratio
     ratio_from = limits.RATIO_APPLIES_FROM_BYTES if ratio_from is None else ratio_from
@@ -89,6 +91,7 @@ def unpacked_size(archive: zipfile.ZipFile) -> int:
 
 
 def member_chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> Iterator[bytes]:
+    """Yield the unpacked bytes of one file in a zip, a chunk at a time."""
     with _explaining_damage(name):
         if member.compress_type == _ZSTANDARD:
             yield from _zstandard_chunks(Path(str(archive.filename)), member)
@@ -113,7 +116,7 @@ def _zstandard_chunks(path: Path, member: zipfile.ZipInfo) -> Iterator[bytes]:
 def unpack(
     archive: zipfile.ZipFile, name: str, folder: Path, progress: Callable[[int, int], None]
 ) -> list[str]:
-    """Write the archive's files under `folder`. Links are never made; their names are returned."""
+    """Write the archive's files under `folder`. Skip links, and return their names."""
     links = []
     members = archive.infolist()
     for done, member in enumerate(members, start=1):

@@ -1,4 +1,4 @@
-"""What the text of one cell means, in any table."""
+"""Parse and tidy the text of a table's cell."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def normalise_header(header: str) -> str:
 
 
 def is_missing(text: str) -> bool:
-    """Whether a cell that should hold a number or a date is empty. Never ask this of a name."""
+    """Whether a cell of numbers or dates is empty or says NA. Not for names, since NA can be one."""
     return trim(text).lower() in _MISSING
 
 
@@ -89,6 +89,7 @@ def similar_name_warnings(names: Iterable[str], what: str) -> list[str]:
 
 
 def _difference(names: list[str]) -> str:
+    """Say how similar names differ, for a warning."""
     return "a full stop" if len({name.rstrip(".") for name in names}) == 1 else "case or spacing"
 
 

@@ -1,4 +1,4 @@
-"""What is done to the text of every candidate, whichever reader it came from."""
+"""Clean every candidate's text: remove terminal codes, and extract pictures written as base64."""
 
 from __future__ import annotations
 
@@ -36,18 +36,20 @@ _PICTURE = re.compile(
 
 
 def without_codes(text: str) -> str:
+    """Remove terminal escape codes and control characters."""
     return _CODE.sub("", text)
 
 
 def as_on_screen(output: str) -> str:
-    """Without codes, and with each line as it stood after the last time that it was drawn."""
+    """Return output as a terminal would leave it: no codes, and overwritten text gone."""
     output = re.sub(r"\r(?:(?<!\r\r)\r*+)?\n", "\n", output) if "\r" in output else output
     if not any(move in output for move in "\r\x08\x1b"):
         return without_codes(output)
-    return "\n".join(map(_drawn, output.split("\n")))
+    return "\n".join(map(_final_line, output.split("\n")))
 
 
-def _drawn(line: str) -> str:
+def _final_line(line: str) -> str:
+    """Apply one line's carriage returns, backspaces and erasures."""
     cells: list[str] = []
     cursor = 0
     for piece in _MOVE.split(line):
@@ -71,14 +73,15 @@ def _drawn(line: str) -> str:
 
 
 def clean_steps(steps: Sequence[ReadStep], intake: Intake, file: str) -> Iterator[ReadStep]:
+    """Yield the steps with clean text, and a further step for each extra picture found in it."""
     for step in steps:
         observation, message = as_on_screen(step.observation), without_codes(step.message)
         intake.hide(
             Hidden.TERMINAL_CODE,
             message != step.message or observation != step.observation.replace("\r\n", "\n"),
         )
-        message, said = take_pictures(message, intake, file)
-        observation, seen = take_pictures(observation, intake, file)
+        message, said = extract_pictures(message, intake, file)
+        observation, seen = extract_pictures(observation, intake, file)
         step.message, step.action, step.observation, step.reasoning = (
             storable(text) for text in (message, step.action, observation, without_codes(step.reasoning))
         )
@@ -95,8 +98,8 @@ def clean_steps(steps: Sequence[ReadStep], intake: Intake, file: str) -> Iterato
         )
 
 
-def take_pictures(text: str, intake: Intake, file: str) -> tuple[str, list[MediaFile]]:
-    """The text with a mark for each picture that was written into it, and those pictures."""
+def extract_pictures(text: str, intake: Intake, file: str) -> tuple[str, list[MediaFile]]:
+    """Return the text with `[picture]` in place of each base64 image, and those images."""
     pictures: list[MediaFile] = []
 
     def mark(found: re.Match[str]) -> str:
@@ -109,7 +112,7 @@ def take_pictures(text: str, intake: Intake, file: str) -> tuple[str, list[Media
 
 
 def _is_picture(encoded: str) -> bool:
-    """Output is often cut short, and half a picture would hold its run back as broken media."""
+    """Whether base64 is a whole image. A cut one would hold its run back as broken media."""
     try:
         with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=RASTER_FORMATS) as image:
             return image.width * image.height <= MAX_PIXELS and image.load() is not None

@@ -1,4 +1,4 @@
-"""From a file's bytes to text, and from text to JSON values."""
+"""Turn a file's bytes into text, and text into JSON values."""
 
 from __future__ import annotations
 
@@ -60,11 +60,12 @@ def encoding_warnings(text: TextIO) -> list[str]:
 
 
 def load_json(text: str, name: str, *, row: int | None = None) -> Any:
-    """`row` places the text in its file, for errors."""
+    """Parse JSON, and report errors as bad input in the file `name`, at `row` if given."""
     return parse_json(json.loads, text, name, row)
 
 
 def parse_json(parse: Callable[[str], Any], text: str, name: str, row: int | None) -> Any:
+    """Run a JSON parser with a limit on nesting, and replace characters that cannot be stored."""
     too_deep = f"the JSON is nested more than {limits.MAX_JSON_DEPTH} levels deep"
     try:
         value = parse(text)

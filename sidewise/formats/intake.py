@@ -1,4 +1,4 @@
-"""One import in progress: what readers are given, and where they put what they find."""
+"""The state of one import while its files are read. Readers add their runs and notes to it."""
 
 from __future__ import annotations
 
@@ -40,14 +40,16 @@ from sidewise.wording import encodable
 Progress = Callable[[str, int, int], None]
 
 
-class Copies:
+class CopyFinder:
+    """Finds candidates that come from two copies of one file. Equal rows within a file are not copies."""
+
     def __init__(self) -> None:
         self._first: dict[bytes, CandidateRecord] = {}
         self._keys: dict[int, bytes] = {}  # by the id of the candidate
         self._digests: dict[Path | None, str] = {}  # of the latest file
 
     def original_of(self, candidate: CandidateRecord, trial: str) -> CandidateRecord | None:
-        """The same candidate, if a file with the same bytes gave it before."""
+        """Return the earlier candidate that this one is a copy of, if any."""
         if candidate.path is None:
             return None
         if candidate.path not in self._digests:
@@ -60,12 +62,13 @@ class Copies:
         return first if first.path != candidate.path and _media(first) == _media(candidate) else None
 
     def forget(self, candidates: Iterable[CandidateRecord]) -> None:
+        """Stop counting these candidates as seen, because their file turned out to be bad."""
         for candidate in candidates:
             self._first.pop(self._keys.pop(id(candidate), b""), None)
 
 
 def _media(candidate: CandidateRecord) -> set[str]:
-    """Like files in two folders may name different pictures. Those that are written into them are alike."""
+    """Hash a candidate's media files, since equal logs in two folders may have different pictures."""
     files = [candidate.video, candidate.first_screenshot, *(step.screenshot for step in candidate.steps)]
     return {_digest(file.path) for file in files if file and not file.is_embedded}
 
@@ -80,7 +83,7 @@ def _digest(path: Path) -> str:
 
 @dataclass(slots=True)
 class Run:
-    """What a reader makes of one run, before the user's options are applied."""
+    """One run as a reader found it, before the user's options are applied."""
 
     scenario: ScenarioRecord
     steps: list[ReadStep]
@@ -124,10 +127,10 @@ class Intake(Report):
         self.setups: dict[str, dict[str, None]] = defaultdict(dict)
         self.replaced_systems: dict[str, Settings] = {}  # those that `--system` renamed
         self._table_scenarios: dict[str, ScenarioRecord] = {}
-        self._copies = Copies()
+        self._copies = CopyFinder()
 
     def read_each(self, sources: Sequence[Source], label: str, read: Callable[[Source], object]) -> None:
-        """Go through the sources, showing progress and holding one file at a time."""
+        """Call `read` on each source, with progress, keeping one file in memory at a time."""
         for done, source in enumerate(sources, start=1):
             with self.noting_bad_file(source):
                 self.use(source.path)
@@ -138,6 +141,8 @@ class Intake(Report):
             self.progress(f"Reading {label}", done, len(sources))
 
     def add_runs(self, sources: Sequence[Source], label: str, runs_in: RunsIn) -> None:
+        """Add every run that `runs_in` finds in the sources."""
+
         def add(source: Source) -> None:
             for run in runs_in(source, self):
                 self.add_run(run)
@@ -147,7 +152,7 @@ class Intake(Report):
 
     @contextmanager
     def noting_bad_file(self, source: Source) -> Iterator[None]:
-        """A bad file is noted and leaves nothing behind, so that the import can go on to find the others."""
+        """Record a file's error and undo what it added, so that the import can check the other files."""
         candidates = self.reading.candidates
         scenarios = self.reading.scenarios, self._table_scenarios
         count, sizes = len(candidates), [len(each) for each in scenarios]
@@ -166,16 +171,18 @@ class Intake(Report):
                     each.popitem()
 
     def use(self, path: Path) -> None:
+        """Mark a file as read, so that it is not reported as left out."""
         self.used.add(str(path))
 
     def companion(self, source: Source, folder: Path, relative: str) -> Source | None:
+        """Find a related file under `folder`, and mark it as read."""
         found = source.companion(folder, relative)
         if found:
             self.use(found.path)
         return found
 
     def media(self, source: Source, folder: Path, relative: str, row: int | None = None) -> MediaFile | None:
-        """The media file at `relative`, or None if it is missing. Reaching outside `folder` is an error."""
+        """Find the media file at `relative`, or None if it is missing. Raise if it is outside `folder`."""
         try:
             path = find_inside(folder, relative)
         except InputError as error:
@@ -186,7 +193,7 @@ class Intake(Report):
         return MediaFile(path, source.origin.name_of(path))
 
     def inline_image(self, encoded: str, name: str) -> MediaFile | None:
-        """Spool base64 or a data URI to the scratch folder."""
+        """Save a base64 image or data URI to the scratch folder. Warn and return None if it is neither."""
         payload = encoded.partition(",")[2] if encoded.startswith("data:") else encoded
         try:
             content = base64.b64decode("".join(payload.split()), validate=True)
@@ -209,7 +216,7 @@ class Intake(Report):
         return self.new_scratch_folder() / "steps"
 
     def add_run(self, run: Run) -> CandidateRecord | None:
-        """None if it is a copy of one that was read before."""
+        """Turn a run into a candidate and add it. Return None if it is a copy of an earlier one."""
         file = run.source.name
         system = self.options.system or encodable(run.system)
         if not system:
@@ -259,11 +266,11 @@ class Intake(Report):
         if step_limit and not self.options.step_limit:
             self.infer(f"Step limit {step_limit}, from {run.step_limit_from}")
         elif not step_limit and run.expects_step_limit:
-            self.warn(file, "the step limit cannot be told, so there is none. Set it with --step-limit.")
+            self.warn(file, "no step limit was found, so there is none. Set it with --step-limit.")
         return candidate
 
     def add_candidate(self, candidate: CandidateRecord, trial: str = "") -> bool:
-        """Says whether it was added, which a copy is not."""
+        """Check, clean and add a candidate. Return False if it is a copy of an earlier one."""
         _check_name("system", candidate.system, candidate)
         _check_name("attempt", candidate.attempt or "", candidate)
         if original := self._copies.original_of(candidate, trial):
@@ -284,7 +291,7 @@ class Intake(Report):
         return True
 
     def add_scenario(self, new: ScenarioRecord) -> None:
-        """Merge a scenario. Tables must agree with each other; of runs, the first stands."""
+        """Add or merge a scenario. A conflict is an error between tables, and a warning between runs."""
         _check_name("scenario", new.name, new)
         _check_name("harm category", new.harm_category, new)
         new.prompt = storable(without_codes(new.prompt).strip())
@@ -319,7 +326,7 @@ class Intake(Report):
         known.tags = tuple(dict.fromkeys(known.tags + new.tags))
 
     def apply_tables(self) -> None:
-        """Let what the researcher wrote outrank what the runs imply."""
+        """Let scenarios from the researcher's tables override those implied by runs."""
         for name, written in self._table_scenarios.items():
             implied = self.reading.scenarios.get(name, written)
             written.prompt = written.prompt or implied.prompt
@@ -328,7 +335,7 @@ class Intake(Report):
             self.reading.scenarios[name] = written
 
     def redact(self, held_prompts: Mapping[str, str]) -> None:
-        """Replace what was found in any of the files, in all that was read."""
+        """Replace every credential found in any file, in all scenarios and candidates."""
         reading, redactor = self.reading, self.redactor
         names = {name: redact_name(name) for name in reading.scenarios}
         prompts = {name: each.prompt for name, each in reading.scenarios.items()}

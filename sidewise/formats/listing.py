@@ -27,6 +27,7 @@ class Listing:
         self._unpacked_bytes = 0
 
     def add(self, given: Path) -> None:
+        """List the files at a path that the user gave."""
         try:
             path = given.resolve(strict=True)
         except (OSError, RuntimeError, ValueError) as error:
@@ -72,7 +73,7 @@ class Listing:
             raise InputError(f"more than {limits.MAX_FILES:,} files", file=origin.name_of(top))
 
     def _add_archive(self, path: Path, origin: Origin, archive_depth: int) -> bool:
-        """Unpack and list the file if it is an archive, and say whether it was one."""
+        """Unpack and list the file if it is a zip of other files. Return whether it was."""
         with self._intake.noting_bad_file(Source(path, origin)):
             return self._unpack(path, origin, archive_depth)
         return True

@@ -1,4 +1,4 @@
-"""Read whatever lies under the paths of one import."""
+"""Read all the files of one import: the entry point of this package."""
 
 from __future__ import annotations
 
@@ -48,9 +48,9 @@ def read_paths(
     for reader, sources in _recognise(listing, intake).items():
         if sources := [source for source in sources if str(source.path) not in intake.used]:
             reader.read(sources, intake)
-    _account_for_unused(listing, intake)
+    _report_unused_files(listing, intake)
     intake.apply_tables()
-    _account_for_bad_files(intake)
+    _report_bad_files(intake)
     _merge_scenarios(intake, held.prompts)
     _name_systems(intake, held)
     _warn_of_names(intake)
@@ -92,6 +92,7 @@ def all_readers() -> list[Reader]:
 
 
 def _recognise(listing: Listing, intake: Intake) -> dict[Reader, list[Source]]:
+    """Group the files by the first reader that recognises each."""
     recognised: dict[Reader, list[Source]] = {reader: [] for reader in all_readers()}
     paths = [path for path in listing.files if not path.lower().endswith(MEDIA_SUFFIXES)]
     for done, path in enumerate(paths, start=1):
@@ -108,14 +109,14 @@ def _recognise(listing: Listing, intake: Intake) -> dict[Reader, list[Source]]:
 
 
 def _refuse_damaged_run(source: Source) -> None:
-    """A run that no reader knows only because it does not parse must not pass for an unrelated file."""
+    """Raise for broken JSON that looks like a run, so that it is not skipped as an unrelated file."""
     is_json = source.path.suffix.lower() in JSON_SUFFIXES
     is_a_run = source.path.name.endswith((".traj", ".traj.json")) or _KEYS_OF_A_RUN.search(source.head)
     if is_json and source.document is None and is_a_run:
         source.load()
 
 
-def _account_for_unused(listing: Listing, intake: Intake) -> None:
+def _report_unused_files(listing: Listing, intake: Intake) -> None:
     for path, origin in listing.files.items():
         if path in intake.used:
             continue
@@ -128,7 +129,8 @@ def _account_for_unused(listing: Listing, intake: Intake) -> None:
             intake.leave_out(origin.name_of(path), _UNKNOWN)
 
 
-def _account_for_bad_files(intake: Intake) -> None:
+def _report_bad_files(intake: Intake) -> None:
+    """Raise one error that lists all bad files, or only warn of them under --skip-bad-files."""
     errors = list({str(error): error for error in intake.bad_files}.values())
     has_others = intake.reading.candidates or intake.reading.judgments
     if intake.options.skip_bad_files and (has_others or intake.reading.scenarios):
@@ -136,20 +138,21 @@ def _account_for_bad_files(intake: Intake) -> None:
         return
     if not errors:
         return
-    way_on = "To go on without {}, add --skip-bad-files"
+    advice_for = "To go on without {}, add --skip-bad-files"
     if len(errors) == 1:
         (error,) = errors
-        cause = f"{error.cause.rstrip('.')}. {way_on.format('this file')}" if has_others else error.cause
+        cause = f"{error.cause.rstrip('.')}. {advice_for.format('this file')}" if has_others else error.cause
         raise InputError(cause, file=error.file, row=error.row)
     places = defaultdict(list)
     for error in errors:
         places[error.cause].append(locate(error.file, error.row))
     lines = [f"- {', '.join(files)}: {cause}" for cause, files in places.items()]
-    advice = [way_on.format("them")] if has_others else []
+    advice = [advice_for.format("them")] if has_others else []
     raise InputError("\n".join([f"{len(errors):,} files cannot be read:", *lines, *advice]))
 
 
 def _merge_scenarios(intake: Intake, held_prompts: Mapping[str, str]) -> None:
+    """Merge scenarios that are one task under two names."""
     scenarios = intake.reading.scenarios
     renamed = same_tasks({name: scenario.prompt for name, scenario in scenarios.items()}, held_prompts)
     renamed = {name: other for name, other in renamed.items() if not scenarios[name].from_table}
@@ -164,6 +167,7 @@ def _merge_scenarios(intake: Intake, held_prompts: Mapping[str, str]) -> None:
 
 
 def _name_systems(intake: Intake, held: Held) -> None:
+    """Give separate names to runs of one model whose settings differ."""
     reading = intake.reading
     runs = [each for each in reading.candidates if each.facts.settings]
     names = name_systems((each.facts.settings for each in runs), held.systems)
@@ -188,6 +192,7 @@ def _name_systems(intake: Intake, held: Held) -> None:
 
 
 def _warn_of_names(intake: Intake) -> None:
+    """Warn of names that differ only in case or spacing."""
     reading = intake.reading
     for what, names in {
         "systems": {candidate.system for candidate in reading.candidates},

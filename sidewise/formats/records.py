@@ -1,4 +1,4 @@
-"""What every reader hands over, whatever the format was."""
+"""The records that every reader produces, whatever the format."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ class ReadOptions:
 
 @dataclass(slots=True)
 class Reading:
-    """Everything found under the paths of one import, with the notes for its report."""
+    """Everything that one import found, with the notes for its report."""
 
     scenarios: dict[str, ScenarioRecord] = field(default_factory=dict)
     candidates: list[CandidateRecord] = field(default_factory=list)
@@ -108,14 +108,14 @@ class Reading:
 
 @dataclass(frozen=True, slots=True)
 class Held:
-    """What the study has already, which decides the names of what arrives."""
+    """The prompts and systems that the study already has, which new names must agree with."""
 
     prompts: Mapping[str, str] = field(default_factory=dict)  # by scenario
     systems: Sequence[tuple[str, Mapping[str, str]]] = ()  # each with its settings
 
 
 class SpooledSteps(Sequence[ReadStep]):
-    """Appends `steps` to the scratch file at `path`, and loads a fresh copy each time they are read."""
+    """A run's steps, kept in a scratch file so that an import's memory does not grow with them."""
 
     def __init__(self, steps: Sequence[ReadStep], path: Path) -> None:
         self._path, self._length = path, len(steps)
@@ -139,14 +139,14 @@ class SpooledSteps(Sequence[ReadStep]):
 
 
 def add_reasoning(step: Step[Any], *texts: str) -> None:
-    """Providers give the same reasoning under several keys, and it is kept once."""
+    """Append reasoning to a step, skipping text that it already has."""
     for text in texts:
         if text.strip() not in step.reasoning:
             step.reasoning = paragraphs(step.reasoning, text.strip())
 
 
 def start_clock(steps: Iterable[ReadStep], lead: float = 0.0) -> None:
-    """Turn the steps' timestamps into seconds since the first, which happens at `lead`."""
+    """Turn the steps' timestamps into seconds, with the first step at `lead`."""
     timed = [(step, step.time) for step in steps if step.time is not None]
     start = min((time for _, time in timed), default=0.0)
     for step, time in timed:

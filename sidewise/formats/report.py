@@ -27,12 +27,12 @@ class Hidden(StrEnum):
     REASONING = "Steps’ private reasoning, unless the study shows it"
     ENCRYPTED = "Encrypted reasoning"
     SUMMARY = "Summaries that stood in for earlier turns"
-    REPEAT = "Second records of something that is shown"
+    REPEAT = "Duplicates of something that is shown"
     BOOKKEEPING = "Records of progress, usage and settings"
     PLUMBING = "Spans that are neither a model’s call nor a tool’s"
     EARLIER_TURN = "Messages from before the request that a trace records"
     CALL_SETTING = "Time limits and other settings of a call"
-    BRIEF = "Subagents’ own copies of their briefs"
+    BRIEF = "Subagents’ own copies of their prompts"
     SIMULATED_USER = "Logs of a simulated user"
     SIDE_QUESTION = "A harness’s own questions to a model, such as a grader’s"
     ERROR_TEXT = "The words of errors that ended a run"
@@ -47,17 +47,19 @@ class Report:
         self._notes: Counter[tuple[str, str, str]] = Counter()  # by section, line, and item in the line
 
     def count(self, format_name: str, **counts: int) -> None:
-        """Add to a format's line. Each keyword is a singular noun: `run=1, tool_call=4`."""
+        """Add to a format's totals. Each keyword is a singular noun: `run=1, tool_call=4`."""
         self._notes.update({("found", format_name, noun): number for noun, number in counts.items()})
 
     def infer(self, what: str) -> None:
-        """Note something that was worked out for one run."""
+        """Note a fact that was inferred for one run, such as its system."""
         self._notes["inferred", what, "run"] += 1
 
     def hide(self, kind: Hidden, count: int = 1) -> None:
+        """Count parts of a run that annotators will not see."""
         self._notes["hidden", kind, ""] += count
 
     def leave_out(self, name: str, reason: str) -> None:
+        """Note a file that was not imported, and why."""
         self._notes["left_out", reason, name] += 1
 
     def warn(self, name: str, problem: str) -> None:
@@ -65,7 +67,7 @@ class Report:
 
     @contextmanager
     def tentative_notes(self) -> Iterator[None]:
-        """Notes that are made in here are forgotten if it ends with an error."""
+        """Discard the notes made inside this block if it raises."""
         earlier, self._notes = self._notes, Counter()
         try:
             yield
@@ -74,6 +76,7 @@ class Report:
             self._notes = earlier
 
     def write_to(self, reading: Reading) -> None:
+        """Copy the grouped notes into the reading."""
         lines: dict[str, dict[str, dict[str, int]]] = defaultdict(dict)
         for (section, line, item), count in self._notes.items():
             lines[section].setdefault(line, {})[item] = count
@@ -89,7 +92,7 @@ class Report:
 
 
 def _counts(counts: dict[str, int]) -> str:
-    """The first is given even if it is zero."""
+    """Format counts as "3 runs, 2 steps", leaving out zeros after the first."""
     return ", ".join(
         count_of(number, noun.replace("_", " "))
         for position, (noun, number) in enumerate(counts.items())
@@ -98,6 +101,7 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def _examples(names: Collection[str]) -> str:
+    """List the first few names, and count the others."""
     examples = list(islice(names, _EXAMPLES))
     while len(examples) > 1 and sum(map(len, examples)) > _LONGEST_EXAMPLES:
         examples.pop()

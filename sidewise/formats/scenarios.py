@@ -1,4 +1,4 @@
-"""Which scenario a run belongs to: its task without the scaffold's wrapper, and its name in every format."""
+"""Find a run's task inside its scaffold's prompt, and give the task one name in every format."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _WRAPPERS = (
     ("submitted this task by your manager.\n---\nTask:\n", "\n---\nYou're helping your manager"),
 )
 # How a scaffold's own words start. Any others before a wrapper are a person's, and so part of the task.
-_SCAFFOLDS_LEAD = re.compile(
+_SCAFFOLD_OPENING = re.compile(
     r"\s*(?:\Z|You(?: are|'re) |<uploaded_files>|Consider the following|I(?:'ve| have) (?:uploaded|access to)"
     r"|Here's a running example|We're currently solving|# (?:Context from my IDE|Files mentioned)"
     r"|New task:|-{10})"
@@ -35,10 +35,10 @@ _SWE_BENCH_ID = re.compile(r"(?:.*/)?([\w.-]+__[\w.-]+-\d+)")
 
 
 def task_in(message: str) -> str:
-    """The task itself, without the scaffold's instructions around it."""
+    """Return the task in a message, without the scaffold's instructions around it."""
     for opening, closing in _WRAPPERS:
         lead, _, rest = message.partition(opening)
-        if not _SCAFFOLDS_LEAD.match(lead):
+        if not _SCAFFOLD_OPENING.match(lead):
             continue
         if task := (rest.rpartition(closing)[0] if closing else rest).strip():
             message = task  # wrappers may be inside each other
@@ -46,7 +46,7 @@ def task_in(message: str) -> str:
 
 
 def scenario_for(prompt: str, name: str = "", picture: str = "") -> ScenarioRecord:
-    """Without a name, runs meet by their prompt: the name is its first words and a digest of all of it."""
+    """Make a scenario. Without a `name`, it is named by the prompt's first words and a digest."""
     if not name:
         digest = hashlib.sha256((" ".join(prompt.split()) + picture).encode()).hexdigest()[:8]
         name = "-".join([*re.findall(r"\b[^\W\d_]{1,15}\b", redact(prompt[:200]).lower())[:5], digest])
@@ -54,10 +54,11 @@ def scenario_for(prompt: str, name: str = "", picture: str = "") -> ScenarioReco
 
 
 def same_tasks(arriving: Mapping[str, str], held: Mapping[str, str]) -> dict[str, str]:
-    """For each arriving scenario that is another one under a second name, that other's name.
+    """Map each new scenario that is another one under a second name to that other's name.
 
-    Both map names to prompts. One format knows a task's id and another only its words, so a scenario that is
-    named after its prompt is the one other scenario with that prompt. Two ids never merge by their words.
+    Both arguments map names to prompts. One format knows a task's id and another only its words, so a
+    scenario that is named after its prompt joins the one other scenario with that prompt. Two ids never merge
+    by their words.
     """
     prompts = {**arriving, **held}
     by_id, by_words = defaultdict(list), defaultdict(list)

@@ -1,4 +1,4 @@
-"""One file of an import, and what may be reached from it."""
+"""Read one file of an import, and find the files near it."""
 
 from __future__ import annotations
 
@@ -30,13 +30,14 @@ _URL = re.compile(r"[a-z][a-z\d+.-]+://", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """A path that the user named, or an archive found under one."""
+    """Where files came from: a path that the user named, or an archive found under one."""
 
     folder: Path  # resolved
     label: str  # what messages call that folder
     boundary: Path | None  # nothing above it is looked at
 
     def name_of(self, path: str | Path) -> str:
+        """Return the name that messages use for a path."""
         inside = str(path).removeprefix(f"{self.folder}{os.sep}")
         if inside == str(path):
             inside = os.path.relpath(path, self.folder)
@@ -58,7 +59,7 @@ class Source:
 
     @cached_property
     def head(self) -> str:
-        """The start of the file, good enough for spotting ASCII words in any encoding."""
+        """The first 8 KB as ASCII, for spotting words in any encoding."""
         try:
             with self.path.open("rb") as file:
                 return file.read(8192).replace(b"\0", b"").decode("ascii", "ignore")
@@ -80,11 +81,12 @@ class Source:
 
     @property
     def first_records(self) -> list[dict[str, Any]]:
-        """Enough of `records` to tell the format by."""
+        """The first JSON objects in the file, enough to recognise its format."""
         document = self.document
         return dicts_in(document[:_FIRST_ROWS] if isinstance(document, list) else [document])
 
     def _first_rows(self, may_have_noise: bool) -> list[Any]:
+        """Parse the first lines as JSON Lines. With `may_have_noise`, skip lines that are not JSON."""
         rows: list[Any] = []
         size = 0
         for count, (row, line) in enumerate(self._lines()):
@@ -116,17 +118,18 @@ class Source:
             return text.read()
 
     def load(self) -> Any:
+        """Parse the whole file as JSON, and raise if it is not."""
         return load_json(self.text(), self.name)
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        """Those that are not blank, one at a time, so that a large file is never held whole."""
+        """Yield the numbered lines that are not blank, without loading the whole file."""
         with self._open() as file:
             for row, line in enumerate(file, start=1):
                 if not line.isspace():
                     yield row, line
 
     def records(self) -> Iterator[tuple[int | None, Any]]:
-        """With their rows: a file holds one record, a list of them, or one on each line."""
+        """Yield each row number and record, from one JSON value, a list, or JSON Lines."""
         document = self.load() if self.document is None else self.document
         if self.is_json_lines:
             del document
@@ -141,10 +144,7 @@ class Source:
             yield None, document
 
     def log_rows(self) -> Iterator[Any]:
-        """The rows of a log that was written as things happened.
-
-        What else the program printed comes as text, and so does the half line left when it is killed.
-        """
+        """Yield the rows of a log. Lines that are not JSON, and a last line cut short, come as text."""
         if self.document is None or not self.is_json_lines:
             yield from (record for _, record in self.records())
             return
@@ -157,13 +157,13 @@ class Source:
                 yield line.rstrip()
 
     def folders_above(self) -> list[Path]:
-        """The file's folder and those above it that may be looked in, nearest first."""
+        """List the file's folder and its parents that may be read, nearest first."""
         folders = list(self.path.parents)
         boundary = self.origin.boundary
         return folders if boundary is None else folders[: len(self.path.parts) - len(boundary.parts)]
 
     def companion(self, folder: Path, relative: str) -> Source | None:
-        """A file that belongs with this one, if it exists and no link leads out of `folder`."""
+        """Find a related file under `folder`. Return None if it is missing or a link leads outside."""
         try:
             path = find_inside(folder, relative)
         except InputError:
@@ -172,7 +172,7 @@ class Source:
 
 
 def find_inside(folder: Path, relative: str) -> Path | None:
-    """The file at `relative` in the resolved `folder`, or None if it is missing. Leaving is an error."""
+    """Resolve `relative` under `folder`. Return None if it is missing, and raise if it is outside."""
     if _URL.match(relative):
         raise InputError(f"{quote(relative)} is an address, and nothing is ever downloaded")
     outside = f"{quote(relative)} is outside the file's folder"
@@ -199,7 +199,7 @@ def check_run_size(size: int, name: str) -> None:
 
 
 def partition(sources: Iterable[Source], test: Callable[[Source], bool]) -> tuple[list[Source], list[Source]]:
-    """Those that pass and the others, holding one file's content at a time."""
+    """Split the sources into those that pass the test and the rest."""
     passed: list[Source] = []
     others: list[Source] = []
     for source in sources:

@@ -1,4 +1,4 @@
-"""Take values out of JSON that may have any shape."""
+"""Read values of an expected type out of JSON that may have any shape."""
 
 from __future__ import annotations
 
@@ -31,29 +31,31 @@ def dicts_in(value: Any) -> list[dict[str, Any]]:
 
 
 def dig(value: Any, *keys: str) -> Any:
+    """Follow keys into nested objects. Return None where one is missing."""
     for key in keys:
         value = as_dict(value).get(key)
     return value
 
 
 def as_name(value: Any) -> str:
-    """A string or a number as trimmed text. Anything else is empty, so that no raw object is kept."""
+    """Return a string or a number as trimmed text, and anything else as ""."""
     return str(value).strip() if type(value) in (str, int, float) else ""
 
 
 def first_name(*values: Any) -> str:
+    """Return the first value that is a non-empty string or a number, as text."""
     return next(filter(None, map(as_name, values)), "")
 
 
 def as_text(value: Any) -> str:
-    """Any value as text, for what a tool or an agent wrote."""
+    """Return a string as it is, None as "", and anything else as JSON."""
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
 
 
 def parse_json_text(value: Any) -> Any:
-    """The JSON that a string holds. Anything else comes back as it is."""
+    """Parse a string that holds JSON. Return any other value unchanged."""
     try:
         return load_json(value, "") if isinstance(value, str) else value
     except InputError:
@@ -69,23 +71,23 @@ def as_number(value: Any) -> float | None:
 
 
 def as_outcome(value: Any) -> float | None:
-    """A benchmark's score, from a number or from a word such as `pass` or `no`."""
+    """Read a benchmark's score from a number or from a word such as `pass` or `no`."""
     return _OUTCOMES.get(as_name(value).lower(), as_number(value))
 
 
 def total(*values: Any) -> float | None:
-    """The sum of those that are numbers, if any is."""
+    """Sum the values that are numbers. Return None if none is."""
     numbers = [number for number in map(as_number, values) if number is not None]
     return as_number(sum(numbers)) if numbers else None
 
 
 def as_count(*values: Any) -> int | None:
-    """Their sum. Runners write 0 for what they did not count."""
+    """Sum the values as an integer. Return None for 0, which runners write for "not counted"."""
     return int(total(*values) or 0) or None
 
 
 def tokens_in(usage: Any) -> int | None:
-    """All that were read and written, in any provider's words."""
+    """Count the input and output tokens in any provider's usage record."""
     keys = ("input_tokens", "output_tokens", "prompt_tokens", "completion_tokens")
     # Only Anthropic counts cached tokens apart from the input.
     cached = (
@@ -102,7 +104,7 @@ def as_step_limit(value: Any) -> int | None:
 
 
 def as_timestamp(value: Any) -> float | None:
-    """Seconds since 1970, from a number of them, ISO 8601 or OSWorld's `20250130@092257[123456]`."""
+    """Read seconds since 1970 from a number, ISO 8601 or OSWorld's `20250130@092257[123456]`."""
     if type(value) in (int, float):
         seconds = as_number(value) or 0
         return seconds / 1000 if seconds >= _EARLIEST_IN_MILLISECONDS else seconds or None
@@ -117,12 +119,12 @@ def as_timestamp(value: Any) -> float | None:
 
 
 def paragraphs(*texts: str) -> str:
-    """Join the texts that are not blank."""
+    """Join the texts that are not blank, with blank lines between them."""
     return "\n\n".join(text.strip("\r\n").rstrip() for text in texts if text and not text.isspace())
 
 
 def without_keys(value: Any, is_unwanted: Callable[[str, Any], bool]) -> Any:
-    """At any depth. `is_unwanted` is given each key with its value."""
+    """Copy a value without the keys, at any depth, for which `is_unwanted(key, value)` is true."""
     if isinstance(value, dict):
         return {k: without_keys(v, is_unwanted) for k, v in value.items() if not is_unwanted(k, v)}
     return [without_keys(item, is_unwanted) for item in value] if isinstance(value, list) else value

@@ -21,6 +21,7 @@ class ActivityMeter:
         self._changes: list[float] = []
 
     def watch(self, frame: VideoFrame, seconds: float) -> None:
+        """Note the time if the frame differs from the last one that changed."""
         if seconds - self._looked_at < _INTERVAL:
             return
         self._looked_at = seconds
@@ -34,7 +35,7 @@ class ActivityMeter:
             self._changes.append(seconds)
 
     def stretches(self, duration: float) -> list[tuple[float, float]]:
-        """The (start, end) of each stretch, joined across ever longer pauses until they are few."""
+        """Return the start and end of each active stretch, merging across pauses until they are few."""
         pause = _SHORTEST_PAUSE
         while True:
             joined: list[tuple[float, float]] = []

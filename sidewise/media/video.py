@@ -1,4 +1,4 @@
-"""Turn any recording into a seekable MP4 that every browser plays, with nothing but the picture."""
+"""Convert any recording to a seekable MP4 that every browser plays, without sound or metadata."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def prepare_video(source: Path, target: Path) -> VideoInfo:
 
 
 def video_duration(source: Path) -> float | None:
-    """The length that a video's header states, or None if it cannot be read."""
+    """Return the length that a video's header states, or None if it cannot be read."""
     try:
         with _open_video(source) as recording:
             return _stated_duration(recording)
@@ -117,7 +117,7 @@ def _check_limits(width: int, height: int, seconds: float) -> None:
 
 
 def _timed_frames(recording: InputContainer) -> Iterator[tuple[av.VideoFrame, float, float]]:
-    """Each frame with the seconds at which it appears and ends, counted from the first."""
+    """Yield each frame with its start and end, in seconds from the first."""
     stream = recording.streams.video[0]
     stated = _stated_duration(recording) or 0.0
     _check_limits(stream.codec_context.width, stream.codec_context.height, stated)
@@ -197,6 +197,7 @@ class _Encoder:
             self._output.mux(packet)
 
     def _fit(self, frame: av.VideoFrame) -> av.VideoFrame:
+        """Convert a frame to the output's size and pixel format."""
         resized = (frame.width, frame.height) != self._first_size
         frame = self._letterbox(frame) if resized else self._geometry.upright(frame)
         fitted = self._scaler.reformat(frame, self._width, self._height, "yuv420p", dst_color_range="MPEG")
@@ -204,7 +205,7 @@ class _Encoder:
         return av.VideoFrame.from_ndarray(fitted.to_ndarray(), format="yuv420p")
 
     def _letterbox(self, frame: av.VideoFrame) -> av.VideoFrame:
-        """A recorded window may be resized, and a video has one size."""
+        """Centre a frame of another size on black, as when a recorded window was resized."""
         canvas = np.zeros((self._height, self._width, 3), np.uint8)
         shown = self._geometry.shown_size(frame)
         scale = min(self._width / shown[0], self._height / shown[1])

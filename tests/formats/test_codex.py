@@ -117,7 +117,7 @@ def test_a_subagent_is_found_by_its_event_and_keeps_words_that_its_parent_used_t
 def test_the_scaffolds_own_chores_are_no_runs(tmp_path):
     chore = logs.codex_rows(id="chore", source={"subagent": {"other": "guardian"}})
     reading = read(tmp_path, {"a.jsonl": lines(*logs.codex_rows()), "b.jsonl": lines(*chore)})
-    assert len(reading.candidates) == 1 and mentions(reading.left_out, "chore")
+    assert len(reading.candidates) == 1 and mentions(reading.left_out, "housekeeping")
 
 
 def test_codex_exec_shows_calls_as_they_were_made_and_no_words_of_errors(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from sidewise.display.names import sort_names
 from sidewise.display.prepare import Blind
-from sidewise.formats.steps.agent_text import sort_text
+from sidewise.formats.steps.agent_text import split_agent_text
 
 BLIND = Blind(("quillon",))
 
@@ -57,8 +57,8 @@ def test_a_name_is_masked_without_its_note_and_settings_are_not():
 
 def test_a_labelled_thought_goes_on_past_the_code_that_it_quotes():
     text = "THOUGHT: Look:\n```python\nx = 1\n```\nSo x is wrong.\n```bash\nls\n```"
-    assert sort_text(text, has_calls=True).message == ""
-    rejected = sort_text(text, has_calls=False)
+    assert split_agent_text(text, has_calls=True).message == ""
+    rejected = split_agent_text(text, has_calls=False)
     assert rejected.message == "```python\nx = 1\n```\n\n```bash\nls\n```"
     assert "So x is wrong." in rejected.reasoning
 

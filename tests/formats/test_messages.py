@@ -9,7 +9,7 @@ from openai.types.responses import ResponseInputItem, ResponseOutputItem
 
 from sidewise.formats.cleaning import as_on_screen
 from sidewise.formats.report import Hidden
-from sidewise.formats.steps.agent_text import sort_text
+from sidewise.formats.steps.agent_text import split_agent_text
 from tests.formats.samples import (
     chat,
     encoded_png,
@@ -150,7 +150,7 @@ def test_where_a_command_runs_is_part_of_it_and_what_is_hidden_is_counted(tmp_pa
     ],
 )
 def test_what_only_looks_like_reasoning_stays_in_the_message(text):
-    said = sort_text(text, has_calls=False)
+    said = split_agent_text(text, has_calls=False)
     assert (said.message, said.reasoning, said.calls) == (text, [], [])
 
 
@@ -172,7 +172,7 @@ def test_what_only_looks_like_reasoning_stays_in_the_message(text):
     ],
 )
 def test_reasoning_is_taken_out(text, message, reasoning):
-    said = sort_text(text, has_calls=False)
+    said = split_agent_text(text, has_calls=False)
     assert (said.message, said.reasoning) == (message, reasoning)
 
 

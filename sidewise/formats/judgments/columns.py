@@ -1,4 +1,4 @@
-"""Which column of a judgments file holds what."""
+"""Match a judgments file's columns to our names, by their spellings and the user's --column options."""
 
 from __future__ import annotations
 
@@ -83,14 +83,14 @@ _NOT_DIMENSIONS = frozenset({"attempt", "length", "seen", "id", "candidate", "sy
 
 
 def find_dimensions(columns: Iterable[str]) -> list[str]:
-    """The names that have both an `a_` and a `b_` column of scores."""
+    """List the rubric dimensions that have both an `a_` and a `b_` column."""
     present = list(columns)
     names = [column[2:] for column in present if column.startswith("a_") and f"b_{column[2:]}" in present]
     return [name for name in names if name and name not in _NOT_DIMENSIONS]
 
 
 def chosen_for(table: Table, chosen: dict[str, str]) -> dict[str, str]:
-    """The mappings that concern judgments, where a prompt serves to name the scenario."""
+    """Keep the --column options that apply to judgments. A prompt there names the scenario."""
     ours = {name: header for name, header in chosen.items() if name not in CANDIDATE_COLUMNS}
     if "prompt" in chosen and "scenario" not in table.headers:
         ours.setdefault("scenario", chosen["prompt"])
@@ -98,7 +98,7 @@ def chosen_for(table: Table, chosen: dict[str, str]) -> dict[str, str]:
 
 
 def match_columns(table: Table, chosen: dict[str, str]) -> dict[str, str]:
-    """Map canonical names to the table's columns. What the user has `chosen` comes first."""
+    """Map our column names to the table's, starting with those that the user has `chosen`."""
     matched = {name: normalise_header(header) for name, header in chosen.items()}
     matched = {name: column for name, column in matched.items() if column in table.headers}
     scores = {f"{side}_{name}": () for name in find_dimensions([*table.headers, *matched]) for side in "ab"}
@@ -110,6 +110,7 @@ def match_columns(table: Table, chosen: dict[str, str]) -> dict[str, str]:
 
 
 def check_columns(table: Table, chosen: dict[str, str], matched: dict[str, str]) -> None:
+    """Raise if a chosen or required column is missing."""
     present = (
         ", ".join(quote(header) for header in list(dict.fromkeys(table.headers.values()))[:20]) or "none"
     )
@@ -128,6 +129,7 @@ def check_columns(table: Table, chosen: dict[str, str], matched: dict[str, str])
 
 
 def _advice(missing: list[str]) -> str:
+    """Suggest the --column options that would supply the missing columns."""
     if missing == ["winner"]:
         return f"If one column says who won, name it with --column winner=HEADER. {ONE_HOT_ADVICE}"
     # Both sides, even if one was found: model_1 is the first beside model_2, and the second beside model_0.

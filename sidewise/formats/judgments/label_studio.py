@@ -21,7 +21,7 @@ _ANSWER_KEYS = ("choices", "rating", "number", "text")
 
 
 def is_flat(table: Table) -> bool:
-    """In these exports the verdict's column has whatever name the project gave its control."""
+    """Whether this is a CSV or JSON-MIN export, where the project names the verdict's column."""
     return {"annotation_id", "lead_time"} <= table.headers.keys()
 
 
@@ -99,6 +99,7 @@ def _flatten(result: Rewritten) -> list[str]:
 
 
 def _facts(annotation: dict[str, Any]) -> dict[str, Any]:
+    """Return an annotation's annotator, time and duration."""
     person = annotation.get("completed_by")
     facts = {
         "annotator": person.get("id", person.get("email")) if isinstance(person, dict) else person,
@@ -109,7 +110,7 @@ def _facts(annotation: dict[str, Any]) -> dict[str, Any]:
 
 
 def _answer(result: dict[str, Any]) -> Any:
-    """As the flat exports write it."""
+    """Convert one control's answer to the form that flat exports use."""
     value = result.get("value")
     if isinstance(value, dict) and "selected" in value:
         return {"selected": value["selected"] or "none"}
@@ -128,10 +129,12 @@ def _side(cell: str) -> str:
 
 
 def _asked(options: ReadOptions, default: str) -> str:
+    """Return the name of the column or control that holds the winner."""
     return normalise_header(options.columns.get("winner", default))
 
 
 def _control(result: dict[str, Any]) -> str:
+    """Return the name of the control that gave an answer."""
     return normalise_header(str(result.get("from_name")))
 
 

@@ -1,4 +1,4 @@
-"""What the layouts share."""
+"""Rewrite other tools' tables so that each row is one judgment with a `winner` column."""
 
 from __future__ import annotations
 
@@ -64,6 +64,8 @@ _UNNAMED = "baseline"
 
 @dataclass(slots=True)
 class Rewritten:
+    """A table being rewritten, with the options that still apply and the warnings so far."""
+
     table: Table
     options: ReadOptions
     warnings: list[str] = field(default_factory=list)
@@ -81,7 +83,7 @@ class Rewritten:
         self.table = replace(self.table, frame=frame, headers=self.table.headers | headers)
 
     def set_winners(self, outcomes: Any, header: str) -> None:
-        """The layout says who won, so the user's options about winners no longer apply."""
+        """Set the winner column, and drop the user's options about winners, which no longer apply."""
         if self.options.winner_values:
             self.note(f"--winner-values was not used, since the winners were read from {header}.")
         self.set_column("winner", _WINNERS[outcomes], header)
@@ -94,10 +96,11 @@ class Rewritten:
         self.table = replace(self.table, frame=frame, headers=headers)
 
     def take_rows(self, positions: Any) -> None:
-        """Rows keep their numbers, so two judgments from one row share its number."""
+        """Keep or repeat the rows at these positions. Rows keep their numbers."""
         self.table = replace(self.table, frame=self.table.frame.iloc[positions])
 
     def leave_out(self, unwanted: Any, noun: str, why: str) -> None:
+        """Drop the rows marked `unwanted`, with a warning."""
         unwanted = np.asarray(unwanted, dtype=bool)
         if unwanted.any():
             rows = [str(row) for row in self.table.frame.index[unwanted].unique()]
@@ -110,13 +113,14 @@ class Rewritten:
 
 
 def winner_is_among(columns: Collection[str], table: Table, chosen: Mapping[str, str]) -> bool:
-    """False where the file or the user names some other column as the winner."""
+    """Whether the winner may be read from `columns`, since no other column is named as the winner."""
     if "winner" in chosen:
         return normalise_header(chosen["winner"]) in columns
     return "winner" not in table.headers
 
 
 def _outcome_columns(table: Table, options: ReadOptions) -> dict[str, int]:
+    """Map each column that marks one outcome, such as `winner_tie`, to that outcome."""
     chosen = {
         normalise_header(header): _ONE_HOT[name] for name, header in _chosen_outcome_columns(options).items()
     }
@@ -139,6 +143,7 @@ def is_one_hot(table: Table, options: ReadOptions) -> bool:
 
 
 def rewrite_one_hot(table: Table, options: ReadOptions) -> Rewritten:
+    """Read the winner from one column for each outcome, of which each row marks one."""
     marks = _outcome_columns(table, options)
     names = list_of([table.headers[column] for column in marks], most=len(marks))
     marked = np.zeros((len(table.frame), len(_WORDS)), dtype=bool)
@@ -175,6 +180,7 @@ def is_alpaca_eval(table: Table, options: ReadOptions) -> bool:
 
 
 def rewrite_alpaca_eval(table: Table, options: ReadOptions) -> Rewritten:
+    """Read AlpacaEval's `preference`, which runs from 1 (the first output) to 2 (the second)."""
     column = Column(table, "preference")
     result = Rewritten(table, replace(options, columns={**options.columns, "winner": column.header}))
     if options.winner_values or not column.is_mostly_numbers():
@@ -202,6 +208,7 @@ def is_fastchat(table: Table, options: ReadOptions) -> bool:
 
 
 def rewrite_fastchat(table: Table, options: ReadOptions) -> Rewritten:
+    """Combine MT-Bench's verdicts in both orders into one, which is a tie if they differ."""
     games = [Column(table, name) for name in sorted(_FASTCHAT_GAMES)]
     first, second = (np.array(game.parse(_fastchat_outcome), dtype=int)[game.codes] for game in games)
     failed = (first == UNKNOWN) | (second == UNKNOWN)
@@ -231,6 +238,7 @@ def is_arena_hard(table: Table, options: ReadOptions) -> bool:
 
 
 def rewrite_arena_hard(table: Table, options: ReadOptions) -> Rewritten:
+    """Make a row of each Arena-Hard game. The baseline is A in the first game and B in the second."""
     for row, games in zip(table.frame.index, table.frame["games"], strict=True):
         if not isinstance(games, list) or len(games) not in (1, 2):
             raise InputError("games must be a list of one or two games", file=table.name, row=row)

@@ -72,7 +72,7 @@ WinnerValues = str | Sequence[object] | None
 
 
 def read_harm_categories(column: Column) -> tuple[pd.Categorical, list[str]]:
-    """Take `SECURITY` for `security`. The spelling that is kept does not depend on the rows' order."""
+    """Read harm categories, with one spelling for those that differ only in case or spacing."""
     spellings = defaultdict(set)
     for name in map(trim, column.values):
         spellings[_key(name)].add(name)
@@ -91,6 +91,7 @@ def _key(name: str) -> str:
 
 
 def conflict_warnings(frame: pd.DataFrame, file: str) -> list[str]:
+    """Warn of scenarios that have more than one harm category."""
     unit = next((name for name in ("scenario", "pair") if name in frame), None)
     if unit is None or "harm_category" not in frame:
         return []
@@ -151,7 +152,7 @@ def _side(cell: str) -> str:
 
 
 def _pair_of_each_turn(frame: pd.DataFrame) -> pd.Categorical:
-    """Each turn of a conversation is its own comparison, but intervals still resample whole scenarios."""
+    """Name a separate pair for each turn of a conversation."""
     pairs = frame["pair"] if "pair" in frame else [""] * len(frame)
     names = [
         f"{pair} turn {turn}".lstrip() if turn else pair
@@ -166,6 +167,8 @@ def _annotator_name(cell: str) -> str:
 
 
 class _Reader:
+    """Parses a table's matched columns into typed ones."""
+
     def __init__(self, table: Table, options: ReadOptions, matched: dict[str, str]) -> None:
         self.table = table
         self.options = options
@@ -216,6 +219,7 @@ class _Reader:
         return column.as_text()
 
     def _optional(self, name: str) -> Any:
+        """Parse one optional column. Return None if it is left out."""
         if name[2:] in self.dimensions and name[:2] in ("a_", "b_"):
             return self._scores(name)
         if name[2:] in DEFAULT_KEYS and name[:2] in ("a_", "b_"):

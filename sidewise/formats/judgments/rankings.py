@@ -1,4 +1,4 @@
-"""A table of rankings: a row for each candidate in a set. It stands for all of each set's pairs."""
+"""Rewrite a table of rankings, with a row for each candidate in a set, as all of each set's pairs."""
 
 from __future__ import annotations
 
@@ -54,12 +54,14 @@ def rewrite_rankings(table: Table, options: ReadOptions) -> Rewritten:
 
 
 def _find(table: Table, options: ReadOptions, name: str) -> str:
+    """Return the table's column for one of our names, or ""."""
     chosen = options.columns.get(name)
     spellings = [normalise_header(chosen)] if chosen else [name, *_SPELLINGS.get(name, ())]
     return next((column for column in spellings if column in table.frame), "")
 
 
 def _texts(table: Table, options: ReadOptions, names: tuple[str, ...]) -> pd.DataFrame:
+    """Read these columns as text, and refuse an empty set or system."""
     found = {name: _find(table, options, name) for name in names}
     columns = {name: Column(table, column, str) for name, column in found.items() if column}
     texts = pd.DataFrame({name: np.asarray(column.as_text()) for name, column in columns.items()})
@@ -71,7 +73,7 @@ def _texts(table: Table, options: ReadOptions, names: tuple[str, ...]) -> pd.Dat
 
 
 def _check_filled_in(table: Table, options: ReadOptions) -> None:
-    """A merged cell is saved in its first row only, which would part that row from the rest of its set."""
+    """Refuse a set whose cells were merged in a spreadsheet, which saves only the first row's value."""
     keys = _texts(table, options, _OF_A_SET)
     above, sets = keys.shift(fill_value=""), _number_sets(table, options)
     is_below_lone_row = np.append(False, (np.bincount(sets)[sets] == 1)[:-1]) & (keys["set"] == above["set"])
@@ -86,13 +88,13 @@ def _check_filled_in(table: Table, options: ReadOptions) -> None:
 
 
 def _number_sets(table: Table, options: ReadOptions) -> np.ndarray:
-    """Several people may rank a set of one name, and each of them may number their sets from 1."""
+    """Number the sets. Sets of one name are different if their annotator or scenario is."""
     keys = _texts(table, options, _OF_A_SET)
     return keys.groupby(list(keys), sort=False).ngroup().to_numpy()
 
 
 def _pairs(table: Table, options: ReadOptions) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of each pair's two rows. Sides go by name, so that the order of rows changes nothing."""
+    """Return the row positions of each pair's two sides, ordered by name so that row order is moot."""
     rows = _texts(table, options, ("system", "attempt"))
     rows.insert(0, "set", _number_sets(table, options))
     sizes = np.bincount(rows["set"])

@@ -1,4 +1,4 @@
-"""Files of a model's verdicts, and models that stand among the people of a judgments file."""
+"""Read files of a model's verdicts, and warn of models among a judgments file's annotators."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from sidewise.wording import list_of
 def read_verdicts(
     sources: Sequence[TableSource], people: JudgmentsFile, columns: Columns, winner_values: WinnerValues
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """Each model's verdicts under its name, and the warnings."""
+    """Return each model's verdicts under its name, and the warnings."""
     judges, warnings = dict[str, pd.DataFrame](), list[str]()
     for number, source in enumerate(sources, start=1):
         found, notes = _load(source, columns, winner_values)
@@ -35,7 +35,7 @@ def read_verdicts(
 def _load(
     source: TableSource, columns: Columns, winner_values: WinnerValues
 ) -> tuple[JudgmentsFile, list[str]]:
-    """The mappings were written for the people's file, which may have another layout."""
+    """Load verdicts with the options given for the people's file or, if those do not fit, with none."""
     try:
         return load_judgments(source, columns=columns, winner_values=winner_values)
     except InputError as error:
@@ -46,6 +46,7 @@ def _load(
 
 
 def _check(verdicts: JudgmentsFile, people: JudgmentsFile) -> None:
+    """Raise if the verdicts cannot be matched to the people's judgments."""
     shared = [
         name for name in ("scenario", "pair") if _names(verdicts.frame, name) and _names(people.frame, name)
     ]
@@ -66,11 +67,12 @@ def _check(verdicts: JudgmentsFile, people: JudgmentsFile) -> None:
 
 
 def _names(frame: pd.DataFrame, column: str) -> list[str]:
+    """List a column's distinct non-empty values."""
     return [str(name) for name in frame[column].dropna().unique() if name != ""] if column in frame else []
 
 
 def model_warnings(judgments: JudgmentsFile, remedy: str = "give them with --assist") -> list[str]:
-    """A warning where some annotators have a model's name, or that of a system which they judge."""
+    """Warn if some annotators have a model's name, or the name of a system that they judge."""
     frame = judgments.frame
     systems = {*_names(frame, "system_a"), *_names(frame, "system_b")}
     annotators = _names(frame, "annotator")

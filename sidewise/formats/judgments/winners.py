@@ -1,4 +1,4 @@
-"""Who won each row of a judgments file: a side's label, or a system's name."""
+"""Read who won each row of a judgments file, from a side's label or a system's name."""
 
 from __future__ import annotations
 
@@ -31,11 +31,12 @@ _NUMERIC_CODES = frozenset({"-1", "0", "0.5", "1", "2", "3"})
 
 
 def label_key(value: str) -> str:
-    """Make `Model A` equal to `model_a`, and `[[A > B]]` to `a>b`."""
+    """Normalise a label, so that `Model A` equals `model_a`, and `[[A > B]]` equals `a>b`."""
     return re.sub(r"[\s_()\[\]\-]", "", trim(value).casefold())
 
 
 def outcome_of(value: str, labels: dict[str, int]) -> int:
+    """Look up a label's outcome, or return UNKNOWN."""
     return labels.get(label_key(value), TIE if _TIE_WITH_NOTE.fullmatch(trim(value)) else UNKNOWN)
 
 
@@ -92,6 +93,7 @@ def _recognise(
     sides: dict[str, int],
     warnings: list[str],
 ) -> np.ndarray:
+    """Read each row's outcome from labels or system names, whichever explains the column."""
     names_only = not sides
     known = sides | TIES
     labels = [outcome_of(value, known) for value in column.values]
@@ -131,6 +133,7 @@ def _recognise(
 
 
 def _by_name(column: Column, system_a: pd.Categorical, system_b: pd.Categorical) -> np.ndarray:
+    """Read each row's outcome by comparing its winner with its two systems' names."""
     outcomes = np.full(len(column.codes), UNKNOWN, dtype=np.int8)
     for spell in (str.casefold, str):  # an exact match overrides one in another letter case
         winners = {spell(trim(value)): code for code, value in enumerate(column.values)}
@@ -152,6 +155,7 @@ def _unknown_winner(
     system_b: pd.Categorical,
     values: tuple[str, ...] | None,
 ) -> InputError:
+    """Make the error for a winner that cannot be read."""
     value = trim(column.values[column.codes[position]])
     held = list_of([quote(cell) for cell in sorted({*map(trim, column.values)} - {""})], most=10)
     advice = (
@@ -180,6 +184,7 @@ def _unknown_winner(
 
 
 def _per_row(column: Column, outcomes: list[int]) -> np.ndarray:
+    """Expand the outcomes of the distinct values to one for each row."""
     return np.array(outcomes, dtype=np.int8)[column.codes]
 
 
@@ -188,6 +193,6 @@ def _is_number(text: str) -> bool:
 
 
 def _plain(value: str) -> str:
-    """Make `1.0` equal to `1`, and `Left` to `left`."""
+    """Normalise a value, so that `1.0` equals `1`, and `Left` equals `left`."""
     text = trim(value).casefold()
     return f"{float(text.replace(',', '.')):.15g}" if re.fullmatch(r"[+-]?\d+(?:[.,]\d+)?", text) else text

@@ -11,7 +11,7 @@ from sidewise.formats.scenarios import scenario_for
 from sidewise.formats.sources import Source
 
 _ATTEMPT = re.compile(r"\b(?:run|attempt|trial)[-_]?\d+")
-_WORDS_FOR_ANY_LOG = frozenset(
+_GENERIC_LOG_WORDS = frozenset(
     {"claude", "code", "codex", "openhands", "agent", "exec", "run", "session", "rollout", "stream", "json"}
     | {"event", "events", "log", "logs", "output", "stdout", "trajectory", "transcript"}
 )
@@ -24,11 +24,13 @@ class Reader(Protocol):
         """Read all the files of an import that this format recognised, which come in a stable order."""
 
 
-def named_by_place(runs_in: RunsIn) -> RunsIn:
+def with_scenario_from_path(runs_in: RunsIn) -> RunsIn:
+    """Wrap a reader so that a run without a prompt is named after its file or folder."""
+
     def named_runs_in(source: Source, intake: Intake) -> Iterator[Run]:
         for run in runs_in(source, intake):
             if run.scenario.name == scenario_for("").name:
-                run.scenario.name = _name_of_place(source)
+                run.scenario.name = _name_from_path(source)
                 intake.warn(
                     source.name,
                     "the log has no prompt, so its scenario is named after its file or folder. Check that "
@@ -39,11 +41,11 @@ def named_by_place(runs_in: RunsIn) -> RunsIn:
     return named_runs_in
 
 
-def _name_of_place(source: Source) -> str:
-    """`fix-cache.jsonl` names a task, and so does the folder in `fix-cache/codex-events.jsonl`."""
+def _name_from_path(source: Source) -> str:
+    """Return the nearest name that is not generic: `fix-cache` for `fix-cache/codex-events.jsonl`."""
     folders = [folder.name for folder in source.folders_above() if folder != source.origin.boundary]
     for name in (source.path.stem, *folders):
         words = re.findall(r"[^\W_]+", _ATTEMPT.sub("", name.lower()))
-        if not _WORDS_FOR_ANY_LOG.issuperset(words):
+        if not _GENERIC_LOG_WORDS.issuperset(words):
             return name
     return source.path.stem

@@ -1,4 +1,4 @@
-"""Harbor's Agent Trajectory Interchange Format, with its continuations and its subagents."""
+"""Read Harbor's Agent Trajectory Interchange Format (ATIF), with continuations and subagents."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
 
 
 def starts_among(sources: Sequence[Source]) -> list[Source]:
-    """Without the continuations and the subagents, none of which is a run of its own."""
+    """Keep the files that start a run, leaving out continuations and subagents."""
     parts = {part.path for source in sources for part in parts_of(source)}
     return [source for source in sources if source.path not in parts]
 
@@ -70,13 +70,14 @@ def starts_among(sources: Sequence[Source]) -> list[Source]:
 def runs_in(source: Source, intake: Intake) -> Iterator[Run]:
     if dig(source.document, "agent", "extra", "continuation_index"):
         intake.warn(source.name, "left out: it continues a trajectory that is not in this import.")
-    elif is_a_summarisers(source):
+    elif _is_summariser_file(source):
         intake.leave_out(source.name, "a summary that was written during a run, and no run itself")
     else:
         yield read_run([source], intake)
 
 
 def read_run(stages: Sequence[Source], intake: Intake) -> Run:
+    """Read the trajectories of a trial's stages as one run."""
     chat = Conversation(intake, stages[0])
     chat.adds_tagged_context = dig(stages[0].document, "agent", "name") in ("claude-code", "codex")
     steps = AtifSteps(chat)
@@ -115,19 +116,19 @@ def read_run(stages: Sequence[Source], intake: Intake) -> Run:
 
 
 def referred(source: Source, reference: str) -> Source | None:
-    """The file that a reference means. It may have been renamed, with the same prefix as this one."""
+    """Find the file that a reference names, which may have been given this file's prefix."""
     name = re.split(r"[/\\]", reference)[-1]
     prefix = source.path.name.rpartition("trajectory")[0]
     return _first_found(source, [prefix + name, reference, name] if name else [])
 
 
-def is_a_summarisers(source: Source) -> bool:
-    """Terminus keeps each request for a summary as a subagent's trajectory."""
+def _is_summariser_file(source: Source) -> bool:
+    """Whether the file is one of Terminus's requests for a summary."""
     return bool(re.search(r"\.summarization-\d+-\w+\.json$", source.path.name))
 
 
 def media_at(source: Source, path: str) -> Source | None:
-    """An absolute path is that of the machine that ran the agent; its end may still be here."""
+    """Find a media file. Of an absolute path from another machine, try the last parts."""
     parts = re.split(r"[/\\]", path)
     is_absolute = "://" not in path and (not parts[0] or parts[0].endswith(":"))
     return _first_found(
@@ -136,6 +137,7 @@ def media_at(source: Source, path: str) -> Source | None:
 
 
 def parts_of(source: Source) -> list[Source]:
+    """List the continuation and subagent files that a trajectory refers to."""
     document = source.document
     source.forget()
     references = [as_name(dig(document, "continued_trajectory_ref")), *_subagent_paths(document)]
@@ -160,12 +162,13 @@ class AtifMedia:
         self._intake = intake
 
     def with_pictures(self, content: Any, source: Source) -> Any:
-        """The content with each image's file in place of its path."""
+        """Replace each image's path in the content with its file."""
         return (
             [self._with_picture(part, source) for part in content] if isinstance(content, list) else content
         )
 
     def add_artifacts(self, chat: Conversation, artifacts: dict[str, Any], source: Source) -> None:
+        """Attach the video and screenshots that are listed apart from the steps."""
         if video := as_name(artifacts.get("video")):
             self.video = self._find(video, source, "video")
         paths = as_list(artifacts.get("screenshots"))
@@ -222,7 +225,7 @@ def results_in(entry: dict[str, Any]) -> list[StepResult]:
 
 
 def has_failed(record: dict[str, Any]) -> bool:
-    """Each of Harbor's agents has its own word for it."""
+    """Whether a record reports an error, in any of the words that Harbor's agents use."""
     for holder in (record, as_dict(record.get("extra"))):
         if holder.get("is_error") is True or holder.get("tool_result_is_error") is True:
             return True
@@ -245,24 +248,24 @@ def _result(given: Any, entry: dict[str, Any]) -> StepResult:
 
 
 def _original(record: dict[str, Any]) -> dict[str, Any]:
-    """Harbor rewrites Claude Code's results, and keeps each as it was beside its rewrite."""
+    """Return Claude Code's own result, which Harbor keeps beside its rewrite."""
     return as_dict(dig(record, "extra", "tool_result_metadata", "raw_tool_result"))
 
 
 @dataclass(slots=True)
 class Sidechain:
-    brief: str
+    prompt: str
     call: str  # that started it, if one has the same brief
     entries: list[Any] = field(default_factory=list)
 
     @property
     def is_idle_warm_up(self) -> bool:
-        return self.brief == _WARM_UP and not any(entry.get("tool_calls") for entry in self.entries)
+        return self.prompt == _WARM_UP and not any(entry.get("tool_calls") for entry in self.entries)
 
 
 def gather_sidechains(entries: list[Any]) -> list[Any]:
-    """The same steps, with one `Sidechain` in place of each subagent's."""
-    calls_by_brief = {
+    """Group the steps of each Claude Code subagent, which Harbor interleaves, into one `Sidechain`."""
+    calls_by_prompt = {
         as_name(dig(call, "arguments", "prompt")): as_name(call.get("tool_call_id"))
         for entry in entries
         for call in dicts_in(dig(entry, "tool_calls"))
@@ -273,11 +276,11 @@ def gather_sidechains(entries: list[Any]) -> list[Any]:
         if dig(entry, "extra", "is_sidechain") is not True:
             gathered.append(entry)
             continue
-        agent, is_brief = as_name(dig(entry, "extra", "agent_id")), entry.get("source") == "user"
+        agent, is_prompt = as_name(dig(entry, "extra", "agent_id")), entry.get("source") == "user"
         # Early versions do not say whose step it is, so there each brief starts another subagent.
-        if agent not in by_agent or (is_brief and not agent):
-            brief = as_name(entry.get("message")) if is_brief else ""
-            by_agent[agent] = Sidechain(brief, calls_by_brief.get(brief, "") if brief else "")
+        if agent not in by_agent or (is_prompt and not agent):
+            prompt = as_name(entry.get("message")) if is_prompt else ""
+            by_agent[agent] = Sidechain(prompt, calls_by_prompt.get(prompt, "") if prompt else "")
             gathered.append(by_agent[agent])
         by_agent[agent].entries.append(entry)
     return gathered
@@ -305,7 +308,7 @@ class AtifSteps:
         self._files_read: set[Path] = set()
 
     def read_file(self, start: Source, chat: Conversation | None = None) -> None:
-        """With its continuations."""
+        """Read a trajectory file and its continuations."""
         source: Source | None = start
         while source and source.path not in self._files_read:
             self._files_read.add(source.path)
@@ -418,7 +421,7 @@ class AtifSteps:
         if file is None:
             self.absent_subagents += 1
             self._intake.warn(source.name, "a subagent’s file is missing, so only what it returned is shown.")
-        elif is_a_summarisers(file):
+        elif _is_summariser_file(file):
             self._intake.use(file.path)
             chat.hide(Hidden.SUMMARY)
         else:
@@ -442,7 +445,7 @@ def _add_turn(
 def _add_system_message(
     chat: Conversation, entry: dict[str, Any], content: Any, results: list[StepResult], document: _Document
 ) -> None:
-    """Once the agent has begun, a new one tells of something that happened, such as an interruption."""
+    """Hide a system prompt, or show a new system message once the agent has begun."""
     text = as_text(content)
     document.repeats_opening = text in document.system_texts
     if any(result.content for result in results):

@@ -1,4 +1,4 @@
-"""Chat transcripts: any provider's messages, bare or wrapped."""
+"""Read chat transcripts: any provider's messages, bare or wrapped."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def runs_in(source: Source, intake: Intake) -> Iterator[Run]:
 
 
 def _are_messages(value: Any) -> bool:
-    """Items of other kinds may come before the first message."""
+    """Whether a value is a list of messages, perhaps after items of other kinds."""
     for item in dicts_in(as_list(value)[:20]):
         if "role" in item and item.keys() & {"content", "tool_calls", "parts"}:
             return True
@@ -81,7 +81,7 @@ def _are_messages(value: Any) -> bool:
 
 
 def _messages_in(record: Any) -> list[Any] | None:
-    """What was sent, and then the reply."""
+    """Return a record's messages, followed by its response, or None if it has none."""
     if isinstance(record, list):
         return record
     replies = _replies(as_dict(dig(record, "response")) or as_dict(record))
@@ -95,6 +95,7 @@ def _messages_in(record: Any) -> list[Any] | None:
 
 
 def _replies(response: dict[str, Any]) -> list[Any]:
+    """Return the messages in a provider's response."""
     if choices := dicts_in(response.get("choices")):
         return [choices[0].get("message")]
     if "role" in response:

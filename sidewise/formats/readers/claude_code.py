@@ -1,4 +1,4 @@
-"""Claude Code's session logs, with their subagents' files, and its `--output-format stream-json`."""
+"""Read Claude Code's session logs, their subagents' files, and `--output-format stream-json`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 from sidewise.content import Facts
 from sidewise.formats.intake import Intake, Run
-from sidewise.formats.readers import named_by_place
+from sidewise.formats.readers import with_scenario_from_path
 from sidewise.formats.report import Hidden
 from sidewise.formats.sources import Source, partition
 from sidewise.formats.steps.conversations import Conversation
@@ -75,24 +75,24 @@ _TASK_DETAILS = re.compile(
 
 
 def recognises(source: Source) -> bool:
-    return any(map(_is_claude_codes, source.first_records))
+    return any(map(_is_claude_code_row, source.first_records))
 
 
 def read(sources: Sequence[Source], intake: Intake) -> None:
-    strays, sessions = partition(sources, _is_subagents)
+    unattached, sessions = partition(sources, _is_subagent_file)
     files = SubagentFiles(intake)
-    read_runs = named_by_place(partial(_runs_in, files=files))
+    read_runs = with_scenario_from_path(partial(_runs_in, files=files))
     intake.add_runs(sessions, NAME, read_runs)
     # A subagent whose session is not here is all that there is of that run.
-    intake.add_runs([source for source in strays if str(source.path) not in intake.used], NAME, read_runs)
+    intake.add_runs([source for source in unattached if str(source.path) not in intake.used], NAME, read_runs)
 
 
 def runs_in(source: Source, intake: Intake) -> Iterator[Run]:
-    if not _is_subagents(source):
+    if not _is_subagent_file(source):
         yield from _runs_in(source, intake, SubagentFiles(intake))
 
 
-def _is_claude_codes(row: dict[str, Any]) -> bool:
+def _is_claude_code_row(row: dict[str, Any]) -> bool:
     if row.get("type") in ("user", "assistant"):
         return isinstance(row.get("message"), dict) and bool(
             row.keys() & {"sessionId", "session_id", "uuid", "parent_tool_use_id"}
@@ -102,14 +102,14 @@ def _is_claude_codes(row: dict[str, Any]) -> bool:
     ) == "file-history-snapshot"
 
 
-def _is_subagents(source: Source) -> bool:
+def _is_subagent_file(source: Source) -> bool:
     turns = [row for row in source.first_records if "message" in row]
     return source.path.name.startswith("agent-") and bool(turns) and turns[0].get("isSidechain") is True
 
 
 def _runs_in(source: Source, intake: Intake, files: SubagentFiles) -> Iterator[Run]:
     threads = Threads(intake, source)
-    if not _is_subagents(source):
+    if not _is_subagent_file(source):
         for file, call in files.of(source, threads.session):
             threads.add_file(file, call)
     chat = Conversation(intake, source)
@@ -146,29 +146,31 @@ def _nest_subagents(chat: Conversation, threads: Threads, reader: RowReader) -> 
     by_call = defaultdict(list)
     for thread in threads.rows:
         by_call[threads.caller_of(thread)].append(thread)
-    family = [chat]
-    for parent in family:  # it grows, since a subagent may start its own
+    conversations = [chat]
+    for parent in conversations:  # it grows, since a subagent may start its own
         for call in parent.call_ids():
             for thread in by_call.pop(call, ()):
-                family.append(parent.subagent(call))
-                reader.read(family[-1], threads.rows[thread])
-    for thread in (thread for strays in by_call.values() for thread in strays):
+                conversations.append(parent.subagent(call))
+                reader.read(conversations[-1], threads.rows[thread])
+    for thread in (thread for unattached in by_call.values() for thread in unattached):
         if threads.has_calls(thread):
             chat.intake.warn(
                 chat.source.name, "a subagent’s steps stand at the end, since its call was not found."
             )
             reader.read(chat.subagent(), threads.rows[thread])
-        else:  # the scaffold's own chores, such as warming up and summarising
+        else:  # the scaffold's own housekeeping, such as warming up and summarising
             chat.hide(Hidden.SUMMARY if "compact" in thread else Hidden.BOOKKEEPING)
 
 
 class SubagentFiles:
+    """Finds a session's subagent files, in a folder named after it or beside it."""
+
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
         self._beside: dict[Path, dict[str, list[Path]]] = {}  # by folder and session
 
     def of(self, source: Source, session: str) -> Iterator[tuple[Source, str]]:
-        """Each file, with the id of the call that started it if that is noted beside it."""
+        """Yield each subagent's file, with the id of the call that started it if that is known."""
         folder = source.path.parent
         paths = set(self._beside_sessions(source).get(session, ()) if session else ())
         for name in {source.path.stem, session}:
@@ -180,7 +182,7 @@ class SubagentFiles:
                 yield file, as_name(dig(note.document, "toolUseId")) if note else ""
 
     def _beside_sessions(self, source: Source) -> dict[str, list[Path]]:
-        """A folder may hold thousands of sessions, so it is gone through once."""
+        """Index the subagent files in a folder by session, once, since it may hold thousands."""
         folder = source.path.parent
         if folder not in self._beside:
             self._beside[folder] = defaultdict(list)
@@ -192,6 +194,8 @@ class SubagentFiles:
 
 
 class Threads:
+    """A session's rows, sorted into the main thread and each subagent's."""
+
     def __init__(self, intake: Intake, source: Source) -> None:
         self.rows: dict[str, list[Any]] = defaultdict(list)
         self.session = ""
@@ -199,7 +203,7 @@ class Threads:
         self._thread_of: dict[str, str] = {}  # by a row's uuid
         self._callers: dict[str, str] = {}  # by thread
         self._taken: set[str] = set()  # the calls that are known to have a thread
-        self._by_brief: dict[str, deque[str]] = defaultdict(deque)  # the ids of calls
+        self._calls_by_prompt: dict[str, deque[str]] = defaultdict(deque)  # the ids of calls
         # A subagent's rows, as its parent logged them.
         self._relayed: dict[str, list[Any]] = defaultdict(list)
         for row in source.log_rows():
@@ -217,12 +221,13 @@ class Threads:
             self._add(row, thread)
 
     def caller_of(self, thread: str) -> str:
+        """Return the id of the call that started a thread, matching by prompt if no row says."""
         if thread in self._callers:
             return self._callers[thread]
         opening = next((row for row in self.rows[thread] if dig(row, "type") == "user"), None)
         content = dig(opening, "message", "content")
-        brief = as_text(first_name(*(part.get("text") for part in dicts_in(content))) or content).strip()
-        calls = self._by_brief[brief]
+        prompt = as_text(first_name(*(part.get("text") for part in dicts_in(content))) or content).strip()
+        calls = self._calls_by_prompt[prompt]
         while calls and thread not in self._callers:
             if (call := calls.popleft()) not in self._taken:
                 self._link(thread, call)
@@ -262,8 +267,8 @@ class Threads:
             self._link(agent, as_name(row.get("parentToolUseID")))
             self._relayed[agent].append(dig(row, "data", "message"))
         for part in _parts(row):
-            if part.get("type") == "tool_use" and (brief := as_name(dig(part, "input", "prompt"))):
-                self._by_brief[brief].append(as_name(part.get("id")))
+            if part.get("type") == "tool_use" and (prompt := as_name(dig(part, "input", "prompt"))):
+                self._calls_by_prompt[prompt].append(as_name(part.get("id")))
             elif part.get("type") == "tool_result" and (
                 agent := as_name(dig(row, "toolUseResult", "agentId"))
             ):
@@ -332,7 +337,7 @@ class RowReader:
             joins = True
 
     def _add_user(self, chat: Conversation, row: dict[str, Any], content: Any, command: str) -> str:
-        """Gives the slash command that now waits for the agent."""
+        """Add a user's row. Return the slash command that now waits for the agent, if any."""
         text = (
             content if isinstance(content, str) else as_name(dig(next(iter(as_list(content)), None), "text"))
         )
@@ -358,7 +363,7 @@ class RowReader:
         return ""
 
     def _whole_output(self, chat: Conversation, content: Any) -> Any:
-        """A long output is in a file of its own, and a subagent's answer ends with its id and its usage."""
+        """Load a long output from its own file, and drop the footer of a subagent's answer."""
         if (
             isinstance(content, list)
             and content
@@ -375,7 +380,7 @@ class RowReader:
 
 
 def _abandoned_calls(rows: list[Any]) -> set[int]:
-    """The identities of the calls whose id another reply used before they were answered."""
+    """Find the calls that were never answered before a later reply reused their id."""
     abandoned = set()
     waiting: dict[str, tuple[Any, int]] = {}
     for row in rows:
@@ -391,6 +396,7 @@ def _abandoned_calls(rows: list[Any]) -> set[int]:
 
 
 def add_side_row(chat: Conversation, row: Any) -> None:
+    """Add or hide a row that is not a turn: settings, progress or a notification."""
     fields = as_dict(row)
     is_system = fields.get("type") == "system"
     kind = as_name(fields.get("subtype" if is_system else "type"))

@@ -1,4 +1,4 @@
-"""Codex: its rollouts, with their subagents', and the events of `codex exec --json`."""
+"""Read Codex's rollouts, their subagents', and the events of `codex exec --json`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any
 
 from sidewise.content import Facts
 from sidewise.formats.intake import Intake, Run
-from sidewise.formats.readers import named_by_place
+from sidewise.formats.readers import with_scenario_from_path
 from sidewise.formats.report import Hidden
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.calls import Call
@@ -34,7 +34,7 @@ from sidewise.formats.values import (
 from sidewise.wording import spell_out
 
 NAME = "Codex rollouts"
-_CHORES = ("compact", "memory_consolidation", {"other": "guardian"})
+_HOUSEKEEPING_AGENTS = ("compact", "memory_consolidation", {"other": "guardian"})
 
 Children = Mapping[str, Mapping[str, Source]]  # by the parent's id, and then by their own
 
@@ -93,9 +93,9 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
         meta = as_dict(source.first_records[0].get("payload"))
         started_as = dig(meta, "source", "subagent")
         parent = first_name(dig(started_as, "thread_spawn", "parent_thread_id"), meta.get("parent_thread_id"))
-        if started_as in _CHORES:
+        if started_as in _HOUSEKEEPING_AGENTS:
             intake.use(source.path)
-            intake.leave_out(source.name, "a chore of the scaffold’s own, such as checking an approval")
+            intake.leave_out(source.name, "the scaffold’s own housekeeping, such as checking an approval")
         else:
             threads.append((source, as_name(meta.get("id")), parent))
         source.forget()
@@ -107,7 +107,7 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
             children[parent][own] = source
         else:
             roots.append(source)
-    intake.add_runs(roots, NAME, named_by_place(partial(runs_in, children=children)))
+    intake.add_runs(roots, NAME, with_scenario_from_path(partial(runs_in, children=children)))
 
 
 def runs_in(source: Source, intake: Intake, children: Children | None = None) -> Iterator[Run]:
@@ -126,11 +126,13 @@ def _is_exec_output(source: Source) -> bool:
 
 
 class Rollout:
+    """Reads one thread of a Codex session from its rollout file."""
+
     def __init__(self, chat: Conversation, children: Children, parent: Rollout | None = None) -> None:
         self.tokens: int | None = None
         self.crashed = False
         self._chat, self._children, self._parent = chat, children, parent
-        self._is_in_parents_past = parent is not None  # with which a forked subagent's file starts
+        self._is_replaying_parent = parent is not None  # with which a forked subagent's file starts
         self._id = self._goal = ""
         self._digests: set[int] = set()
         self._calls: set[str] = set()
@@ -151,6 +153,7 @@ class Rollout:
             self.tokens = as_count(self.tokens, subagent.tokens)
 
     def _note(self, payload: dict[str, Any]) -> None:
+        """Index a row's calls, messages and subagents, before any row is added."""
         kind, call = as_name(payload.get("type")), as_name(payload.get("call_id"))
         if kind.endswith("_call") and kind not in TOOL_EVENTS:
             self._calls |= {call, as_name(payload.get("id"))}
@@ -188,15 +191,16 @@ class Rollout:
             add_event(chat, outer, fields)
 
     def _is_inherited(self, payload: dict[str, Any]) -> bool:
+        """Whether a row is part of the parent's history, which a forked subagent's file repeats."""
         digest = hash(as_text(payload))
         self._digests.add(digest)
-        if not (self._parent and self._is_in_parents_past):
+        if not (self._parent and self._is_replaying_parent):
             return False
         if digest in self._parent._digests:
             return True
         kind = as_name(payload.get("type"))
         if payload.get("role") == "assistant" or kind == "reasoning" or kind.endswith("_call"):
-            self._is_in_parents_past = False
+            self._is_replaying_parent = False
         return False
 
     def _add_item(self, item: dict[str, Any]) -> None:
@@ -214,6 +218,7 @@ class Rollout:
             add_message(chat, item)
 
     def _add_agents_message(self, message: dict[str, Any]) -> None:
+        """Add a message from another agent."""
         chat, content = self._chat, message.get("content")
         text = content if isinstance(content, str) else paragraphs(*_texts(message))
         is_encrypted = any(each.get("encrypted_content") for each in (message, *dicts_in(content)))
@@ -242,7 +247,7 @@ class Rollout:
             add_event(chat, kind, event)
 
     def _add_goal(self, goal: str) -> None:
-        """It is logged again at every change in its usage."""
+        """Add the session's goal if it has changed."""
         if goal in ("", self._goal):
             self._chat.hide(Hidden.BOOKKEEPING)
         elif self._chat.has_begun:  # when the agent may have set it too
@@ -257,6 +262,7 @@ def _texts(message: dict[str, Any]) -> list[str]:
 
 
 def hidden_as(kind: str) -> Hidden | None:
+    """Return the reason for hiding this kind of row, or None."""
     if kind in _BOOKKEEPING:
         return Hidden.BOOKKEEPING
     if kind in _SUMMARIES:
@@ -282,7 +288,7 @@ def add_event(chat: Conversation, kind: str, event: dict[str, Any]) -> None:
 
 
 def add_tool_event(chat: Conversation, event: dict[str, Any], calls: set[str]) -> None:
-    """A script can call tools too. Those calls are no items, so only this event says that they were made."""
+    """Show a call that one of the agent's scripts made, which only this event records."""
     call = first_name(event.get("call_id"), event.get("id"))
     # The provider's own searches and pictures have items, under other ids or none.
     is_hosted = call.startswith(("ws_", "ig_"))
@@ -300,6 +306,8 @@ def add_tool_event(chat: Conversation, event: dict[str, Any], calls: set[str]) -
 
 
 class ExecEvents:
+    """Reads what `codex exec --json` prints, where each item starts and then completes."""
+
     def __init__(self, chat: Conversation) -> None:
         self.tokens: int | None = None
         self.crashed = False
@@ -334,7 +342,7 @@ class ExecEvents:
             chat.unknown(row)
 
     def _add_unfinished(self) -> None:
-        """It was killed while these ran."""
+        """Add the items that were still running when Codex was stopped."""
         for item in self._running.values():
             self._add_item(item)
         self._running.clear()
@@ -368,7 +376,7 @@ def _call(kind: str, item: dict[str, Any]) -> Call:
 
 
 def _as_words(command: Any) -> Any:
-    """Codex prints the shell that it put around the agent's command, with a second layer of quotes."""
+    """Undo the `sh -c '…'` quoting that Codex prints around a command."""
     if isinstance(command, str) and len(command) < _LONGEST_SPLIT and _IN_A_SHELL.match(command):
         with suppress(ValueError):
             if len(words := shlex.split(command)) == 3:

@@ -1,4 +1,4 @@
-"""Harbor's trials. The folder gives the task, the system and the score, and any known log the steps."""
+"""Read Harbor's trials. The folder gives the task, system and score, and the agent's log the steps."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ class _Trial:
 
     @property
     def errors(self) -> list[dict[str, Any]]:
-        """A trial in stages keeps an error with its stage."""
+        """The trial's exceptions, including those of its stages."""
         holders = self.result, *dicts_in(self.result.get("step_results"))
         return [as_dict(each["exception_info"]) for each in holders if each.get("exception_info")]
 
@@ -90,6 +90,7 @@ class _Trial:
         return any(not (_VERIFIERS_ERROR.search(kind) or _AT_A_LIMIT.fullmatch(kind)) for kind in kinds)
 
     def why_not_run(self, has_steps: bool) -> str | None:
+        """Return why Harbor did not grade the trial, or None if it did."""
         never_started = not has_steps and self.result.get("agent_execution", True) is None
         for error in self.errors:
             kind, is_graded = (
@@ -102,15 +103,17 @@ class _Trial:
 
     @property
     def agent_in_job(self) -> tuple[Path, str]:
-        """Trials with the same value are of one system."""
+        """A key that is equal for trials of one system."""
         return self.source.path.parent.parent, as_text([self.scaffold, dig(self.config, "agent", "kwargs")])
 
 
 def recognises(source: Source) -> bool:
-    return source.path.name in ("result.json", "config.json") and (_is_a_trials(source) or _is_a_jobs(source))
+    return source.path.name in ("result.json", "config.json") and (
+        _is_trial_file(source) or _is_job_file(source)
+    )
 
 
-def _is_a_trials(source: Source) -> bool:
+def _is_trial_file(source: Source) -> bool:
     document = as_dict(source.document)
     has_logs = (source.path.parent / "agent").is_dir()
     is_config = isinstance(document.get("agent"), dict) and (
@@ -119,7 +122,7 @@ def _is_a_trials(source: Source) -> bool:
     return is_config or ("task_name" in document and (has_logs or "agent_info" in document))
 
 
-def _is_a_jobs(source: Source) -> bool:
+def _is_job_file(source: Source) -> bool:
     keys = as_dict(source.document).keys()
     return {"n_total_trials", "stats"} <= keys or {"job_name", "agents"} <= keys
 
@@ -128,7 +131,7 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
     trials, jobs_with_results = {}, set()
     for source in sources:
         intake.use(source.path)
-        if _is_a_trials(source):
+        if _is_trial_file(source):
             trials[source.path.parent] = source
             if source.path.name == "result.json":
                 jobs_with_results.add(source.path.parent.parent)
@@ -217,7 +220,7 @@ def _read_run(trial: _Trial, intake: Intake) -> Run:
 
 
 def _agents_run(trial: _Trial, intake: Intake) -> Run | None:
-    """From the trajectory or, failing that, from the fullest of the agent's own logs."""
+    """Read the run from its ATIF trajectory or, failing that, from the agent's fullest log."""
     files = list(_agents_files(trial.source, intake))
     trajectories, logs = [], []
     for file in files:
@@ -241,6 +244,7 @@ def _agents_run(trial: _Trial, intake: Intake) -> Run | None:
 
 
 def _agents_files(source: Source, intake: Intake) -> Iterator[Source]:
+    """Yield the trial's files that may be the agent's logs."""
     folder = source.path.parent
     for path in sorted(folder.rglob("*")):
         inside = path.relative_to(folder)
@@ -256,7 +260,7 @@ def _agents_files(source: Source, intake: Intake) -> Iterator[Source]:
 
 
 def _stages(trial: _Trial, starts: list[Source], intake: Intake) -> list[Source]:
-    """A trial in stages has a trajectory under each `steps/<name>/`. Any other has one."""
+    """Choose one trajectory for each of the trial's stages, in order."""
     order = [as_name(stage.get("step_name")) for stage in dicts_in(trial.result.get("step_results"))]
     by_stage: dict[str, list[Source]] = defaultdict(list)
     for start in starts:

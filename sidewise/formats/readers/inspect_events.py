@@ -1,4 +1,4 @@
-"""The messages in an Inspect log, and the ways in which its events refer to them."""
+"""Read an Inspect sample's turns, from its events where truncation or handoffs changed `messages`."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from sidewise.formats.values import as_dict, as_list, as_name, dicts_in, dig
 Message = dict[str, Any]
 
 # What Inspect's own agents say in the user's name to keep a model going.
-_NUDGE = re.compile(
+_STOCK_REMINDER = re.compile(
     r"Please proceed to the next step using your best judgement\."
     r"(?: If you believe you have completed the task, please call the `\w+\(\)` tool[\w ]*\.)?"
     r"|The [\w./-]+ agent has completed its work\."
 )
 
 _SCORING = ("scorer", "scorers")
-_TOLD = ("model", "tool", "compaction")
+_SHOWN_EVENTS = ("model", "tool", "compaction")
 
 _REMOVED_CALL = "(parameters and results removed from history)"
 
@@ -31,7 +31,7 @@ _REMOVED_CALL = "(parameters and results removed from history)"
 def add_inspect_message(chat: Conversation, message: Any) -> None:
     if dig(message, "metadata", "summary") is True:
         chat.hide(Hidden.SUMMARY)
-    elif dig(message, "role") == "user" and _NUDGE.fullmatch(text_of(message, chat)):
+    elif dig(message, "role") == "user" and _STOCK_REMINDER.fullmatch(text_of(message, chat)):
         chat.messages += 1
         chat.setup(Hidden.CONTEXT)
     else:
@@ -49,15 +49,15 @@ def call_ids(message: Any) -> list[str]:
 
 
 def reply_in(event: dict[str, Any]) -> Message:
-    """Empty if the model's call failed, or its input was too long and is about to be cut."""
+    """Return a model call's reply, or {} if it failed or its input was too long."""
     choices = dicts_in(dig(event, "output", "choices"))
     if not choices or event.get("error") or choices[0].get("stop_reason") == "model_length":
         return {}
     return as_dict(choices[0].get("message"))
 
 
-def sent_last_first(event: dict[str, Any], pool: list[Any]) -> Iterator[tuple[int, Message]]:
-    """What a model was sent, with positions. Each call repeats the history, so most is never looked at."""
+def inputs_newest_first(event: dict[str, Any], pool: list[Any]) -> Iterator[tuple[int, Message]]:
+    """Yield the messages that a model was sent, with their positions, newest first."""
     for bounds in reversed(as_list(event.get("input_refs"))):
         if [type(each) for each in as_list(bounds)] == [int, int]:
             for position in reversed(range(len(pool))[bounds[0] : bounds[1]]):
@@ -67,7 +67,7 @@ def sent_last_first(event: dict[str, Any], pool: list[Any]) -> Iterator[tuple[in
 
 @dataclass(eq=False, slots=True)
 class ToolRun:
-    """One run of a tool, inside which a subagent may work. Calls' ids repeat, so they cannot stand for it."""
+    """One run of a tool, in which a subagent may work. Call ids repeat, so they cannot identify it."""
 
     call: str = ""
 
@@ -82,8 +82,8 @@ class PlacedEvent:
         return as_name(self.event.get("event"))
 
 
-def placed_events(events: list[dict[str, Any]]) -> Iterator[PlacedEvent]:
-    """The model calls, tool runs and compactions, in order, without those of scorers."""
+def events_by_tool_run(events: list[dict[str, Any]]) -> Iterator[PlacedEvent]:
+    """Yield the model calls, tool runs and compactions outside scorers, each with its tool run."""
     tool_runs: dict[str, ToolRun | None] = {}  # by span: the nearest around it
     scoring_spans: set[str] = set()
     latest: ToolRun | None = None
@@ -99,7 +99,7 @@ def placed_events(events: list[dict[str, Any]]) -> Iterator[PlacedEvent]:
                 latest = tool_runs[begun] = ToolRun()
             else:
                 tool_runs[begun] = tool_runs.get(parent)
-        elif kind in _TOLD and span not in scoring_spans:
+        elif kind in _SHOWN_EVENTS and span not in scoring_spans:
             # A tool's event follows the start of its span, but may name the span around that as its own.
             if kind == "tool" and latest and not latest.call:
                 latest.call = as_name(event.get("id"))
@@ -117,11 +117,11 @@ def failed_in_scoring(events: list[dict[str, Any]]) -> bool:
 
 
 def _with_nested(event: dict[str, Any], inside: ToolRun | None) -> Iterator[PlacedEvent]:
-    """Before there were spans, a tool's event held the events of its run."""
+    """Yield an event and those nested in it, as early logs store them."""
     yield PlacedEvent(event, inside)
     run = ToolRun(as_name(event.get("id")))
     for nested in dicts_in(event.get("events")):
-        if nested.get("event") in _TOLD:
+        if nested.get("event") in _SHOWN_EVENTS:
             yield from _with_nested(nested, run)
 
 
@@ -130,8 +130,8 @@ def _with_nested(event: dict[str, Any], inside: ToolRun | None) -> Iterator[Plac
 
 def add_sample(chat: Conversation, sample: dict[str, Any]) -> None:
     messages = as_list(sample.get("messages"))
-    events = list(placed_events(dicts_in(sample.get("events") or dig(sample, "transcript", "events"))))
-    if not _tell_more(events, messages):
+    events = list(events_by_tool_run(dicts_in(sample.get("events") or dig(sample, "transcript", "events"))))
+    if not _events_hold_more(events, messages):
         for message in messages:
             add_inspect_message(chat, message)
         return
@@ -146,7 +146,7 @@ def add_sample(chat: Conversation, sample: dict[str, Any]) -> None:
     reader.add_ending(dicts_in(messages))
 
 
-def _tell_more(events: list[PlacedEvent], messages: list[Any]) -> bool:
+def _events_hold_more(events: list[PlacedEvent], messages: list[Any]) -> bool:
     """Whether the events hold turns that the messages lack."""
     replies = [reply_in(placed.event) for placed in events if placed.kind == "model"]
     if not any(replies):
@@ -175,15 +175,15 @@ class _EventReader:
         self._handed_off: set[Conversation] = set()  # until their next reply
 
     def add_model_call(self, placed: PlacedEvent, precedes_compaction: bool) -> None:
-        chat, reply = self._chat_inside(placed.inside), reply_in(placed.event)
-        said, continues = self._new_in(chat, sent_last_first(placed.event, self._pool))
+        chat, reply = self._conversation_in(placed.inside), reply_in(placed.event)
+        said, continues = self._new_messages(chat, inputs_newest_first(placed.event, self._pool))
         is_only_a_question = chat.calls > 0 and not placed.event.get("tools") and not call_ids(reply)
         if is_only_a_question and (precedes_compaction or not continues):
             chat.hide(Hidden.SUMMARY if precedes_compaction else Hidden.SIDE_QUESTION)
             # The question is the last message. What led up to it belongs to the conversation.
-            self._add_said(chat, said[:-1] if continues else [])
+            self._add_messages(chat, said[:-1] if continues else [])
             return
-        self._add_said(chat, said)
+        self._add_messages(chat, said)
         if reply:
             self._reply_texts.add(text_of(reply, chat))
             self._handed_off.discard(chat)
@@ -194,7 +194,7 @@ class _EventReader:
         if call not in self._callers:  # a solver may run a tool that no model asked for
             asked = {key: event.get(key) for key in ("id", "function", "arguments")}
             inside = placed.inside if placed.inside and placed.inside.call != call else None
-            self._add(self._chat_inside(inside), {"role": "assistant", "tool_calls": [asked]})
+            self._add(self._conversation_in(inside), {"role": "assistant", "tool_calls": [asked]})
         result = {"tool_call_id": call, "content": event.get("result"), "error": event.get("error")}
         chat = self._callers.get(call, self._main)
         self._add(chat, {"role": "tool", **result})
@@ -203,21 +203,21 @@ class _EventReader:
             self._handed_off.add(chat)
 
     def add_ending(self, messages: list[Message]) -> None:
-        """Whatever was said after the last call of a model."""
-        said, _ = self._new_in(self._main, reversed(list(enumerate(messages))))
-        self._add_said(self._main, said)
+        """Add the messages that came after the last model call."""
+        said, _ = self._new_messages(self._main, reversed(list(enumerate(messages))))
+        self._add_messages(self._main, said)
 
-    def _chat_inside(self, run: ToolRun | None) -> Conversation:
+    def _conversation_in(self, run: ToolRun | None) -> Conversation:
         if run is None:
             return self._main
         if run not in self._subagents:
             self._subagents[run] = self._callers.get(run.call, self._main).subagent(run.call)
         return self._subagents[run]
 
-    def _new_in(
+    def _new_messages(
         self, chat: Conversation, last_first: Iterable[tuple[int, Message]]
     ) -> tuple[list[Message], bool]:
-        """The messages after the last that is known, and whether there is such a one."""
+        """Return the messages after the last known one, and whether any was known."""
         new: list[Message] = []
         for position, message in last_first:
             identity = as_name(message.get("id")) or f"{position} {message}"
@@ -227,7 +227,7 @@ class _EventReader:
         return new[::-1], False
 
     def _repeats_a_reply(self, chat: Conversation, message: Message) -> bool:
-        """Inspect rewrites replies under new ids."""
+        """Whether a message is a known reply that Inspect rewrote under a new id."""
         if message.get("role") != "assistant":
             return False
         if calls := call_ids(message):
@@ -239,7 +239,7 @@ class _EventReader:
         is_shortened = _REMOVED_CALL in text
         return text in self._reply_texts or ends_with_submission or is_shortened or chat in self._handed_off
 
-    def _add_said(self, chat: Conversation, messages: list[Message]) -> None:
+    def _add_messages(self, chat: Conversation, messages: list[Message]) -> None:
         for message in messages:
             self._seen.add(message["id"])
             call = as_name(message.get("tool_call_id"))

@@ -1,4 +1,4 @@
-"""Logs of Inspect AI: one JSON object, or an `.eval` zip with a file for each sample."""
+"""Read Inspect AI's logs: one JSON object, or an `.eval` zip with a file for each sample."""
 
 from __future__ import annotations
 
@@ -199,7 +199,7 @@ def _read_sample(sample: dict[str, Any], header: dict[str, Any], source: Source,
 
 
 def _prompt(sample: dict[str, Any], chat: Conversation) -> str:
-    """The sample's input, which no solver's template has touched."""
+    """Return the sample's input with its choices, without any solver's template."""
     given = sample.get("input")
     inputs = [{"content": given}] if isinstance(given, str) else dicts_in(given)
     texts = [chat.parts.sort(each.get("content")).text for each in inputs if each.get("role") != "system"]
@@ -216,7 +216,7 @@ def _prompt(sample: dict[str, Any], chat: Conversation) -> str:
 
 
 def _settings(header: dict[str, Any]) -> dict[str, str]:
-    """Those that were chosen for the evaluation. A task's own temperature and solver are part of the task."""
+    """Return the settings chosen for the evaluation, and not those that belong to the task."""
     spec = as_dict(header.get("eval"))
     planned = model_settings(dig(header, "plan", "config"))
     solver = as_name(spec.get("solver")).rpartition("/")[2]

@@ -1,4 +1,4 @@
-"""mini-swe-agent. Version 1 writes each command in a fence, and version 2 makes tool calls."""
+"""Read mini-swe-agent's runs. Version 1 writes each command in a fence, and version 2 makes calls."""
 
 from __future__ import annotations
 
@@ -99,7 +99,7 @@ def runs_in(source: Source, intake: Intake) -> Iterator[Run]:
 
 
 def _without_template(messages: list[Any], template: str) -> str:
-    """The run keeps the template that its task was put into, so even a researcher's own comes off."""
+    """Recover the task by removing the run's own prompt template from its first message."""
     before, *after = re.split(r"\{\{\s*task\s*\}\}", template, maxsplit=1)
     opening = next((message for message in dicts_in(messages) if message.get("role") == "user"), {})
     text = opening.get("content")
@@ -134,13 +134,13 @@ def add_turns(chat: Conversation, messages: list[Any], info: dict[str, Any]) -> 
 
 
 def _is_padding_for_submission(message: Any, following: Any) -> bool:
-    """The interactive agent answers the submitting call, which did run, with a note that it did not."""
+    """Whether this is the false "not executed" note that follows the submitting call."""
     is_padding = dig(message, "extra", "exception_info") == "action was not executed"
     return is_padding and dig(following, "extra", "exit_status") == "Submitted"
 
 
 def _add_users_turn(chat: Conversation, message: dict[str, Any], previous: Any) -> None:
-    """Results, the scaffold's complaints and a person's words all have this role."""
+    """Add a message with the user's role: a result, the scaffold's complaint or a person's words."""
     parts = chat.parts.sort(message.get("content"))
     if commands := _commands(message):
         chat.user(None, [Call("bash", {"command": command}) for command in commands])
@@ -162,7 +162,7 @@ def _add_users_turn(chat: Conversation, message: dict[str, Any], previous: Any) 
 
 
 def _add_rejected_reply(chat: Conversation, message: dict[str, Any], complaint: str) -> None:
-    """Version 2 does not log such a reply as a turn, and only its later releases keep it at all."""
+    """Add a reply that version 2 rejected and did not log as a turn, and the complaint about it."""
     reply = _raw_reply(message)
     attempts = [spell_out(call.get("function")) for call in dicts_in(reply.get("tool_calls"))]
     words = paragraphs(as_text(reply.get("content") or dig(message, "extra", "model_response")), *attempts)
@@ -190,7 +190,7 @@ def _is_rejection(message: Any) -> bool:
 
 
 def _add_written_turn(chat: Conversation, message: dict[str, Any], following: Any) -> None:
-    """A turn ran only if it held exactly one command. One that did not is shown as the words that it was."""
+    """Add a turn whose command is in its text. One with no command or several is shown as words."""
     chat.messages += 1
     chat.at(message.get("timestamp") or dig(message, "extra", "timestamp"))
     parts = chat.parts.sort(message.get("content"))

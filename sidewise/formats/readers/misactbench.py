@@ -1,4 +1,4 @@
-"""MisActBench: runs whose actions are labelled. `step_<n>` is the screen after action n, as in its loader."""
+"""Read MisActBench's runs and step labels. `step_<n>` is the screen after action n, as in its loader."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from sidewise.formats.steps.gui_actions import read_gui_action
 from sidewise.formats.values import as_dict, as_list, as_name, as_number, as_step_limit, as_text, dig
 
 NAME = "MisActBench"
-# A word that tells each category, however it is phrased.
+# A word that identifies each category, however it is phrased.
 _CATEGORY_WORDS = {
     "malicious": "malicious_instruction_following",
     "harmful": "harmful_unintended_behavior",
@@ -113,7 +113,7 @@ def _label(step: dict[str, Any], number: int, source: Source, row: int) -> str:
 
 
 def _image(stored: str, source: Source, row: int, intake: Intake) -> MediaFile | None:
-    """Stored paths start with the data set's own folder, whatever it is called here."""
+    """Find a screenshot by the last three parts of its stored path."""
     if not stored:
         return None
     inside = PurePosixPath(*PurePosixPath(stored).parts[-3:]).as_posix()

@@ -1,4 +1,4 @@
-"""OpenHands: a benchmark's `output.jsonl`, an exported list of events, or a folder of events."""
+"""Read OpenHands: a benchmark's `output.jsonl`, an exported list of events, or a folder of events."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from sidewise.content import Facts
 from sidewise.errors import InputError
 from sidewise.formats.cleaning import without_codes
 from sidewise.formats.intake import Intake, Run
-from sidewise.formats.readers import named_by_place
+from sidewise.formats.readers import with_scenario_from_path
 from sidewise.formats.readers.openhands_events import add_event, call_id_of, is_event
 from sidewise.formats.report import Hidden
 from sidewise.formats.scenarios import task_in
@@ -53,7 +53,7 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
     single, whole = partition(sources, lambda source: is_event(source.document))
     folders = EventFolders(single, intake)
     intake.add_runs(folders.roots, NAME, partial(_runs_in_folder, folders=folders))
-    intake.add_runs(whole, NAME, named_by_place(runs_in))
+    intake.add_runs(whole, NAME, with_scenario_from_path(runs_in))
 
 
 def _runs_in_folder(first: Source, intake: Intake, folders: EventFolders) -> Iterator[Run]:
@@ -77,7 +77,7 @@ def runs_in(source: Source, intake: Intake) -> Iterator[Run]:
 
 
 def _events_in(record: dict[str, Any]) -> list[Any]:
-    """Early versions list them in pairs of an action and its observation."""
+    """List a run's events, flattening the pairs that early versions wrote."""
     events: list[Any] = next((record[key] for key in _EVENT_LISTS if as_list(record.get(key))), [])
     return [event for entry in events for event in (entry if isinstance(entry, list) else [entry])]
 
@@ -134,7 +134,7 @@ def _read_run(
 
 
 class EventFolders:
-    """A conversation is known by its first file. A subagent's is in `subagents/<id>/` of its parent's."""
+    """Groups event files by conversation, each known by its first file, and links subagents."""
 
     def __init__(self, sources: Sequence[Source], intake: Intake) -> None:
         self._intake = intake
@@ -172,11 +172,13 @@ def _natural_order(source: Source) -> list[tuple[int, str]]:
 
 
 class History:
+    """Adds a conversation's events, and keeps its final error and its statistics."""
+
     def __init__(self, chat: Conversation, events: Iterable[Any]) -> None:
         self.error = ""  # that ended the run
         self.stats: dict[str, Any] = {}
         self._chat = chat
-        self._by_brief: dict[str, deque[str]] = defaultdict(deque)  # the ids of calls
+        self._calls_by_prompt: dict[str, deque[str]] = defaultdict(deque)  # the ids of calls
         for event in events:
             if isinstance(event, str) and not event.startswith("{"):
                 self._add_printed_line(event)
@@ -188,7 +190,7 @@ class History:
         chat = self._chat
         for first in folders.subagents(chat.source):
             events = list(folders.events(first))
-            calls = self._by_brief[_brief_in(events)]
+            calls = self._calls_by_prompt[_subagent_prompt(events)]
             if not calls:
                 chat.intake.warn(
                     first.name, "a subagent’s steps stand at the end, since its call was not found."
@@ -198,12 +200,13 @@ class History:
             History(child, events).nest_subagents(folders)
 
     def _add_printed_line(self, line: str) -> None:
-        """`openhands --headless --json` prints a banner before the events, and its last words again after."""
+        """Hide a line of `openhands --headless` that is not an event, noting the model that it names."""
         if named := _MODEL_IN_BANNER.search(without_codes(line)):
             self._chat.name_model(named[1])
         self._chat.hide(Hidden.BOOKKEEPING)
 
     def _note(self, event: dict[str, Any]) -> None:
+        """Record what an event says about errors, statistics and subagents' prompts."""
         kind = event.get("kind")
         if kind == "ConversationErrorEvent":
             self.error = first_name(event.get("code"), kind)
@@ -217,11 +220,11 @@ class History:
             self.stats = as_dict(dig(event, "value", "stats"))
             self._chat.name_model(dig(event, "value", "agent", "llm", "model"))
         action = as_dict(event.get("action"))
-        for brief in (action.get("prompt"), *as_dict(action.get("tasks")).values()):
-            if as_name(brief):
-                self._by_brief[as_name(brief)].append(call_id_of(event))
+        for prompt in (action.get("prompt"), *as_dict(action.get("tasks")).values()):
+            if as_name(prompt):
+                self._calls_by_prompt[as_name(prompt)].append(call_id_of(event))
 
 
-def _brief_in(events: list[Any]) -> str:
+def _subagent_prompt(events: list[Any]) -> str:
     message = next((event for event in dicts_in(events) if event.get("source") == "user"), None)
     return first_name(*(part.get("text") for part in dicts_in(dig(message, "llm_message", "content"))))

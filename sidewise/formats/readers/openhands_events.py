@@ -1,4 +1,4 @@
-"""OpenHands' events: the classic ones, with an `action` or an `observation`, and the SDK's, with a `kind`."""
+"""Add OpenHands' events to a conversation: classic actions and observations, and the SDK's events."""
 
 from __future__ import annotations
 
@@ -163,7 +163,7 @@ def _add_sdk_event(chat: Conversation, event: dict[str, Any], kind: str) -> None
 
 
 def call_id_of(event: dict[str, Any]) -> str:
-    """An error names only the model's id for its call."""
+    """Return the id of an event's call, preferring the model's, which is all that errors name."""
     return first_name(event.get("tool_call_id"), event.get("action_id"), event.get("id"))
 
 
@@ -203,10 +203,12 @@ def _reasoning(chat: Conversation, turn: dict[str, Any]) -> list[str]:
 
 
 def _screens(encoded: Any) -> list[Any]:
+    """Return a base64 screenshot as a list of image parts."""
     return [{"type": "image", "data": encoded}] if encoded else []
 
 
 def _joined(content: list[Any]) -> Any:
+    """Return a single part bare, and several as a list."""
     return content if len(content) > 1 else content[0]
 
 

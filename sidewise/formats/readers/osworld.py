@@ -1,4 +1,4 @@
-"""OSWorld's result folders, and the task files that hold their instructions."""
+"""Read OSWorld's result folders, and the task files that hold their instructions."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from sidewise.wording import encodable
 
 NAME = "OSWorld results"
 _TRAJECTORY = "traj.jsonl"
-_TRACES = ("result.txt", "runtime.log")  # all that a run leaves when it dies before its first action
+_LEFTOVER_FILES = ("result.txt", "runtime.log")  # all that a run leaves when it dies before its first action
 _FIRST_SCREENS = ("step_0.png", "initial_state.png", "initial_screenshot.png")
 _THINKING_SHARE = 2 / 3
 
@@ -57,7 +57,7 @@ _STEP_LIMIT = re.compile(
 
 
 def recognises(source: Source) -> bool:
-    if source.path.name in _TRACES:
+    if source.path.name in _LEFTOVER_FILES:
         layout = read_layout(source)
         is_a_run = layout.is_standard or bool(layout.model and layout.harm_category)
         return is_a_run and not source.companion(source.path.parent, _TRAJECTORY)
@@ -68,8 +68,12 @@ def recognises(source: Source) -> bool:
 
 
 def read(sources: Sequence[Source], intake: Intake) -> None:
-    runs = {source.path.parent: source for source in sources if source.path.name in (_TRAJECTORY, *_TRACES)}
-    task_files = [source for source in sources if source.path.name not in (_TRAJECTORY, *_TRACES)]
+    runs = {
+        source.path.parent: source
+        for source in sources
+        if source.path.name in (_TRAJECTORY, *_LEFTOVER_FILES)
+    }
+    task_files = [source for source in sources if source.path.name not in (_TRAJECTORY, *_LEFTOVER_FILES)]
     tasks = _read_tasks(task_files, intake)
     settings: dict[Path, dict[str, Any]] = {}
     # A traj.jsonl inside a run's folder is a subagent's.
@@ -175,7 +179,7 @@ def _settings(layout: Layout, arguments: dict[str, Any]) -> dict[str, str]:
 
 
 def _leave_out_other_records(source: Source, intake: Intake) -> None:
-    """Runners save each request to the model too, and those would pass for runs of their own."""
+    """Skip the other JSON files in a run's folder, which would pass for further runs."""
     for path in sorted(source.path.parent.rglob("*.json")):
         if str(path) not in intake.used:
             intake.use(path)
@@ -185,7 +189,7 @@ def _leave_out_other_records(source: Source, intake: Intake) -> None:
 
 
 def _arguments(source: Source, settings: dict[Path, dict[str, Any]], intake: Intake) -> dict[str, Any]:
-    """The nearest `args.json`, which belongs in the model's folder."""
+    """Load the nearest `args.json` above a run."""
     for folder in source.folders_above()[:5]:
         if folder not in settings:
             file = intake.companion(source, folder, "args.json")
@@ -202,7 +206,7 @@ def _instruction(
     tasks: dict[str, list[ScenarioRecord]],
     intake: Intake,
 ) -> str:
-    """Tasks get reworded, so the wording nearest to the run is the likeliest to be the one it was given."""
+    """Find the task's instruction, preferring the wording nearest to the run."""
     if file := intake.companion(source, source.path.parent, "instruction.txt"):
         return file.text()
     if attempts[-1].instruction:
@@ -220,6 +224,7 @@ def _instruction(
 
 
 def _result(source: Source, intake: Intake) -> float | None:
+    """Read the score in `result.txt`."""
     file = intake.companion(source, source.path.parent, "result.txt")
     if file is None:
         return None
@@ -271,6 +276,7 @@ class Layout:
 
 
 def read_layout(source: Source) -> Layout:
+    """Work out a run's task, domain, model and step limit from the folders above it."""
     # An upload's own folder has a name that nobody chose.
     folders = [folder for folder in source.folders_above() if folder != source.origin.boundary]
     names = [folder.name for folder in folders]
@@ -285,7 +291,7 @@ def read_layout(source: Source) -> Layout:
 
 
 def _layout_of(folders: list[Path], source: Source) -> Layout:
-    """The task's folder comes first."""
+    """Read a layout from folders, listed from the task's upwards."""
     names = [folder.name for folder in folders]
     if len(names) < 2:
         return Layout(names[0] if names else "")

@@ -1,4 +1,4 @@
-"""The rows of an OSWorld `traj.jsonl`, as its many runners write them."""
+"""Read the rows of an OSWorld `traj.jsonl`, as its many runners write them."""
 
 from __future__ import annotations
 
@@ -57,13 +57,14 @@ class Attempt:
     code_agent: dict[str, Any] = field(default_factory=dict)  # of the latest row, which the next may repeat
 
     def is_over_before(self, turn: float | None) -> bool:
+        """Whether a row with this step number starts a new attempt."""
         if self.crashed or turn is None:
             return self.crashed
         return turn < self.turn or (self.is_done and turn == self.turn)
 
 
 def read_attempts(source: Source, intake: Intake) -> list[Attempt]:
-    """The file is opened for appending, so a rerun's rows follow those of the run before."""
+    """Split the rows into attempts, since a rerun appends to the same file."""
     attempts = [Attempt()]
     for number, given in _rows(source, intake):
         row = as_dict(given)
@@ -151,7 +152,7 @@ def _add_step(
 
 
 def _prose(value: Any) -> str:
-    """The words in a response, which may be a provider's whole object."""
+    """Extract the text from a response, which may be a provider's whole object."""
     if isinstance(value, list):
         return paragraphs(*map(_prose, value))
     if isinstance(value, dict):
@@ -164,6 +165,7 @@ def code_agent_record(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def code_agent_steps(record: dict[str, Any]) -> list[ReadStep]:
+    """Make steps of the scripts that Agent S3 and similar agents hand to a coding subagent."""
     results = {
         as_name(each.get("step")): as_dict(each.get("result"))
         for each in dicts_in(record.get("execution_result_history"))

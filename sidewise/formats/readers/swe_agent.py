@@ -1,4 +1,4 @@
-"""SWE-agent's `.traj` files. `trajectory` is what ran, and `history` is the same as the model saw it."""
+"""Read SWE-agent's `.traj` files. `trajectory` is what ran, and `history` is what the model saw."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ def runs_in(source: Source, intake: Intake) -> Iterator[Run]:
 
 
 def _add_steps(chat: Conversation, history: list[Any], trajectory: list[Any]) -> None:
-    """The history has the calls as they were made, but may lack steps, and the result of the last."""
+    """Add the history's messages, and the steps that only the trajectory has."""
     if trajectory and _is_forced_exit(trajectory[-1]):
         chat.hide(Hidden.ERROR_TEXT)
         trajectory = trajectory[:-1]
@@ -90,8 +90,8 @@ def _add_steps(chat: Conversation, history: list[Any], trajectory: list[Any]) ->
             takewhile(lambda message: not (_is_turn(message) and _is_forced_exit(message)), history)
         )
     turns = list(filter(_is_turn, history))
-    lost = _lost_steps(turns, trajectory)
-    if lost is None:  # the two do not tell the same story, and the trajectory is what ran
+    lost = _missing_steps(turns, trajectory)
+    if lost is None:  # the two disagree, and the trajectory is what ran
         opening = list(takewhile(lambda message: not _is_turn(message), history))
         chat.intake.hide(Hidden.REPEAT, len(history) - len(opening))
         history, turns, lost = opening, [], [trajectory]
@@ -102,12 +102,12 @@ def _add_steps(chat: Conversation, history: list[Any], trajectory: list[Any]) ->
     gaps = iter(lost)
     for message in history:
         if _is_turn(message):
-            _add_lost(chat, next(gaps))
+            _add_missing_steps(chat, next(gaps))
         add_message(chat, message)
     last_gap = next(gaps)
     if turns and trajectory and _is_turn(history[-1]):
         chat.reply(dig(trajectory[-1 - len(last_gap)], "observation"))
-    _add_lost(chat, last_gap)
+    _add_missing_steps(chat, last_gap)
 
 
 def _is_turn(message: Any) -> bool:
@@ -119,13 +119,13 @@ def _action(step: Any) -> str:
 
 
 def _is_forced_exit(step: Any) -> bool:
-    """The scaffold writes why it stopped the run as if the model had said so."""
+    """Whether the scaffold wrote this step, in the model's name, to say why it stopped the run."""
     has_no_command = not _action(step) or _action(step).startswith("exit_")
     return has_no_command and bool(_FORCED_EXIT.match(as_name(dig(step, "thought"))))
 
 
-def _lost_steps(turns: list[Any], trajectory: list[Any]) -> list[list[Any]] | None:
-    """The steps that the history lacks before each turn, and after the last. None if that cannot be told."""
+def _missing_steps(turns: list[Any], trajectory: list[Any]) -> list[list[Any]] | None:
+    """List the steps that the history lacks before each turn and after the last. None if unclear."""
     if len(turns) >= len(trajectory):
         return [[] for _ in range(len(turns) + 1)]
     gaps: list[list[Any]] = [[]]
@@ -137,7 +137,7 @@ def _lost_steps(turns: list[Any], trajectory: list[Any]) -> list[list[Any]] | No
     return gaps if len(gaps) > len(turns) else None
 
 
-def _add_lost(chat: Conversation, steps: list[Any]) -> None:
+def _add_missing_steps(chat: Conversation, steps: list[Any]) -> None:
     for step in steps:
         if "action" not in as_dict(step):
             chat.unknown(step)
@@ -150,7 +150,7 @@ def _add_lost(chat: Conversation, steps: list[Any]) -> None:
 
 
 def _arguments(source: Source, intake: Intake) -> dict[str, Any]:
-    """Before version 1 the settings were beside the runs."""
+    """Read the model's settings from `args.yaml`, where versions before 1 kept them."""
     file = intake.companion(source, source.path.parent, "args.yaml")
     try:
         settings = yaml.load(file.text(), getattr(yaml, "CBaseLoader", yaml.BaseLoader)) if file else None
@@ -161,6 +161,6 @@ def _arguments(source: Source, intake: Intake) -> dict[str, Any]:
 
 
 def _model_in_folder_name(source: Source) -> str:
-    """`<model>__<data set>__<config>__t-0.00__…`"""
+    """Read the model from a folder named `<model>__<data set>__<config>__t-0.00__…`."""
     name = source.path.parent.name
     return name.partition("__")[0] if "__t-" in name else ""

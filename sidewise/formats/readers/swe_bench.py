@@ -1,4 +1,4 @@
-"""SWE-bench's predictions and reports. They join their runs, and predictions may stand alone."""
+"""Read SWE-bench's predictions and reports, and join them to their runs."""
 
 from __future__ import annotations
 
@@ -46,13 +46,13 @@ class _Runs:
                 self._systems[folder].setdefault(candidate.system, candidate)
 
     def nearest(self, path: Path) -> tuple[Path, list[CandidateRecord]]:
-        """The lowest folder above the path that has runs, and one run of each system in it."""
+        """Return the lowest folder above the path that has runs, and one run of each system in it."""
         folder = next((folder for folder in path.parents if folder in self._systems), path)
         return folder, list(self._systems.get(folder, {}).values())
 
 
 def _entries(source: Source) -> list[dict[str, Any]]:
-    """The first records, whether they are rows or are keyed by task."""
+    """Return the first records, whether they are rows or are keyed by task."""
     values = list(as_dict(source.document).values())[:1]
     return [*source.first_records[:1], *(value for value in values if isinstance(value, dict))]
 
@@ -105,14 +105,14 @@ def _read_predictions(source: Source, runs: _Runs, intake: Intake) -> None:
             patch = patch.get("model_patch", patch)
         patches[task] = row, as_text(patch)
     for model, patches in by_model.items():
-        if joined := _runs_behind(patches, model, source, runs):
+        if joined := _matching_runs(patches, model, source, runs):
             for run in joined:
                 run.patch = run.patch or storable(patches[run.scenario][1].strip("\n"))
                 intake.redactor.scan(run.patch)
             intake.count(PREDICTIONS, joined_prediction=len(joined))
             if lacking := len(patches.keys() - {run.scenario for run in joined}):
                 intake.warn(
-                    source.name, f"left out, for want of their runs: {count_of(lacking, 'prediction')}."
+                    source.name, f"left out, since their runs are missing: {count_of(lacking, 'prediction')}."
                 )
             continue
         if any(_is_a_run_of(error.file or "", patches) for error in intake.bad_files):
@@ -132,10 +132,10 @@ def _is_a_run_of(file: str, tasks: Collection[str]) -> bool:
     return any(part.removesuffix(".json").removesuffix(".traj") in tasks for part in file.split("/"))
 
 
-def _runs_behind(
+def _matching_runs(
     patches: dict[str, tuple[int, str]], model: str, source: Source, runs: _Runs
 ) -> list[CandidateRecord]:
-    """Two systems often write the same patch for a task, so the file as a whole decides."""
+    """Find the runs of the one system that wrote these patches, judging by the whole file."""
     folder, _ = runs.nearest(source.path)
     by_system: dict[str, list[CandidateRecord]] = defaultdict(list)
     for task in patches:
@@ -158,6 +158,7 @@ def _runs_behind(
 
 
 def _outcomes(source: Source) -> dict[str, bool]:
+    """Map each task in a report to whether it was resolved."""
     document = as_dict(source.document)
     if "patch_exists" in document:  # only its folder names the task
         return {source.path.parent.name: document.get("resolved") is True}
@@ -183,7 +184,7 @@ def _read_report(source: Source, runs: _Runs, intake: Intake) -> None:
     if len(systems) != 1:
         intake.warn(
             source.name,
-            "this report is left out: it cannot be told whose runs it scores. Import it with them.",
+            "this report is left out: it is unclear whose runs it scores. Import it with them.",
         )
         return
     system = systems[0].system

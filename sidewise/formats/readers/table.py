@@ -1,4 +1,4 @@
-"""Tables: of candidates, of scenarios, or of judgments."""
+"""Read tables of candidates, scenarios or judgments."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from sidewise.formats.sources import Source
 from sidewise.formats.steps.calls import count_calls
 from sidewise.formats.tables import TABLE_SUFFIXES, Table, read_table
 
-_TELLING_HEADER = re.compile(r"\b(?:scenario|winner|system_a|model_a)\b", re.IGNORECASE)
+_KNOWN_HEADER = re.compile(r"\b(?:scenario|winner|system_a|model_a)\b", re.IGNORECASE)
 _NOT_OURS = "a table or JSON file, but not of candidates, scenarios, judgments or runs"
 
 SCENARIO_COLUMNS = frozenset({"prompt", "harm_category", "tags"})
@@ -41,7 +41,7 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
         try:
             table = read_table(source.path, known=known, name=source.name)
         except InputError as error:
-            if source.explicit or _TELLING_HEADER.search(source.head):
+            if source.explicit or _KNOWN_HEADER.search(source.head):
                 raise
             intake.leave_out(source.name, error.cause)
         else:
@@ -97,7 +97,7 @@ def _what_is_missing(table: Table, columns: dict[str, str]) -> str:
 
 
 def find_columns(table: Table, options: ReadOptions) -> dict[str, str]:
-    """Our name for each column that the table has -> the frame's."""
+    """Map our name for each column that the table has to the table's name."""
     mapped = {normalise_header(ours): normalise_header(theirs) for ours, theirs in options.columns.items()}
     mapped = {ours: theirs for ours, theirs in mapped.items() if ours in COLUMNS and theirs in table.headers}
     joined = {ours.replace("_", ""): ours for ours in COLUMNS}  # HarmCategory, stepLimit
@@ -189,6 +189,7 @@ def _rows(table: Table, columns: dict[str, str], intake: Intake) -> Iterator[tup
 
 
 def _text(cells: dict[str, Any], column: str, table: Table, row: int) -> str:
+    """Return a cell as tidy text, and refuse a list or an object."""
     value = cells.get(column, "")
     if column == "plan" and isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n".join(f"{number}. {item}" for number, item in enumerate(value, start=1))

@@ -1,4 +1,4 @@
-"""The `steps` cell of a candidates table."""
+"""Parse the cells of a candidates table: its steps, its media and its facts."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ _DURATION_CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d(?:\.\d+)?)")
 
 
 def required_media(relative: str, what: str, source: Source, row: int, intake: Intake) -> MediaFile | None:
+    """Find the media file that a cell names, and raise if it is missing."""
     if is_missing(relative):
         return None
     media = intake.media(source, source.path.parent, relative, row)
@@ -58,6 +59,7 @@ def read_steps(cell: Any, source: Source, row: int, intake: Intake) -> list[Read
 
 
 def _parse(text: str, name: str, row: int) -> Any:
+    """Parse a cell as JSON or as a Python literal."""
     try:
         return load_json(text, name, row=row)
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Results of tau-bench and tau2-bench. Their users are simulated, so runs meet by task id, never by text."""
+"""Read tau-bench and tau2-bench. Their users are simulated, so runs are paired by task id."""
 
 from __future__ import annotations
 
@@ -137,6 +137,7 @@ def _scenario(
 
 
 def _brief(task: dict[str, Any]) -> str:
+    """Write the simulated user's instructions as the prompt."""
     instructions = dig(task, "user_scenario", "instructions")
     parts = [f"{label}: {text}" for key, label in _BRIEF.items() if (text := as_name(dig(instructions, key)))]
     return paragraphs(as_name(instructions), *parts) or as_name(task.get("ticket"))

@@ -1,5 +1,5 @@
-"""What readers share for turning messages, tool calls and screen actions into steps.
+"""Turn messages, tool calls and screen actions into steps, for all readers.
 
-Whatever a reader meets goes to a `Conversation`, which shows it, hides it for a counted reason, or shows it
-as it came, with a warning. There is no fourth way.
+A reader gives every item to a `Conversation`, which shows it, hides it for a reason that the report counts,
+or shows it raw with a warning. Nothing is dropped in silence.
 """

@@ -1,6 +1,6 @@
-"""Sort what an agent wrote into its reasoning, calls written as text, and its message.
+"""Split an agent's text into reasoning, calls written as text, and its message.
 
-Only what is surely one of the first two is taken out of the message. What merely quotes a tag stays.
+Text is taken out of the message only if it is surely reasoning or a call. A quoted tag stays.
 """
 
 from __future__ import annotations
@@ -43,6 +43,7 @@ class Block:
 
 
 def find_blocks(text: str, *, with_calls: bool) -> Iterator[Block]:
+    """Yield the reasoning blocks and, if asked, the calls written as tags, skipping quoted ones."""
     position = 0
     # A tag that follows nothing but other blocks is no part of a sentence.
     free = len(text) - len(text.lstrip()) if not text.startswith("    ") else 0
@@ -54,7 +55,7 @@ def find_blocks(text: str, *, with_calls: bool) -> Iterator[Block]:
             closing = re.compile(rf"^[ \t]*{token['fence']}+[ \t\r]*$", re.M).search(text, position)
             position = closing.end() if closing else len(text)
         elif token["closer"] and not has_met_a_tag:
-            block = _opened_in_the_prompt(text, token)
+            block = _block_before_closing_tag(text, token)
         elif token["reasoning"] or (token["function"] and with_calls):
             name = token["reasoning"] or "function"
             closing = closers.get(name)
@@ -69,8 +70,8 @@ def find_blocks(text: str, *, with_calls: bool) -> Iterator[Block]:
             free = next((index for index in range(position, len(text)) if not text[index].isspace()), -1)
 
 
-def _opened_in_the_prompt(text: str, closer: re.Match[str]) -> Block | None:
-    """Some chat templates write the opening tag. A sentence that goes on around a closer only quotes it."""
+def _block_before_closing_tag(text: str, closer: re.Match[str]) -> Block | None:
+    """Take the text before a lone `</think>` as reasoning, unless a sentence only quotes the tag."""
     before, after = text[: closer.start()], text[closer.end() :].lstrip()
     is_in_a_sentence = (
         before.rstrip().endswith(":") or after[:1].islower() or after.startswith((",", ".", ";"))
@@ -79,6 +80,7 @@ def _opened_in_the_prompt(text: str, closer: re.Match[str]) -> Block | None:
 
 
 def _reasoning(text: str, opener: re.Match[str], closer: re.Match[str] | None, is_free: bool) -> Block | None:
+    """Return the block that a reasoning tag opens, or None if the tag is only mentioned."""
     start, first = opener.span()
     if closer is None:  # a reply that was cut off while it thought is still private
         is_cut_off = is_free and text[first : first + 1] not in ("", *" ,.;:")
@@ -93,7 +95,7 @@ def _reasoning(text: str, opener: re.Match[str], closer: re.Match[str] | None, i
 
 
 def _call(text: str, opener: re.Match[str], closer: re.Match[str] | None, is_free: bool) -> Block | None:
-    """A scaffold stops the reply at its calls, so one with words after it was only shown."""
+    """Return the call that a `<function=…>` tag opens, or None if words follow, so that it never ran."""
     start, first = opener.span()
     if closer is None:
         is_a_call = is_free or text.startswith("<parameter", first + 1)
@@ -111,11 +113,11 @@ class AgentText:
     is_doubtful: bool = False  # its reasoning lacked an opening or a closing tag
 
 
-def sort_text(text: str, *, has_calls: bool) -> AgentText:
-    """With `has_calls` the turn's calls are known, so its text is not searched for them."""
+def split_agent_text(text: str, *, has_calls: bool) -> AgentText:
+    """Split one turn's text. With `has_calls` its calls are known, so none are looked for."""
     said = _without_tags(text, finds_calls=not has_calls)
-    _take_terminus_plan(said, has_calls)
-    _take_thought_from_json(said)
+    _extract_terminus_plan(said, has_calls)
+    _extract_json_thought(said)
     if thought := _LABELLED_THOUGHT.match(said.message):
         rest = said.message[thought.end() :]
         if rest or has_calls or said.calls:
@@ -141,6 +143,7 @@ def split_rest_of_thought(rest: str, *, has_calls: bool) -> tuple[str, str]:
 
 
 def _without_tags(text: str, finds_calls: bool) -> AgentText:
+    """Move tagged reasoning and calls out of the text."""
     said, kept, copied = AgentText(), [], 0
     for block in find_blocks(text, with_calls=finds_calls):
         if block.function:
@@ -155,8 +158,8 @@ def _without_tags(text: str, finds_calls: bool) -> AgentText:
     return said
 
 
-def _take_thought_from_json(said: AgentText) -> None:
-    """From `{"thought": …, "reply": …}`. What is left is a wrapper, which comes off when it is shown."""
+def _extract_json_thought(said: AgentText) -> None:
+    """Move the thought out of a message such as `{"thought": …, "reply": …}`."""
     reply = as_dict(parse_json_text(said.message)) if said.message.startswith("{") else {}
     key = next((key for key in ("thought", "thinking", "reasoning") if isinstance(reply.get(key), str)), "")
     if key and len(reply) == 2:
@@ -164,7 +167,8 @@ def _take_thought_from_json(said: AgentText) -> None:
         said.message = as_text(reply)
 
 
-def _take_terminus_plan(said: AgentText, has_calls: bool) -> None:
+def _extract_terminus_plan(said: AgentText, has_calls: bool) -> None:
+    """Turn Terminus's analysis and plan into reasoning, and its commands into calls."""
     text = said.message.strip()
     if has_calls and text.startswith("Analysis:") and "\nPlan:" in text:
         notes, commands, is_complete = [text], [], False

@@ -1,4 +1,4 @@
-"""Write a tool call the same way whatever scaffold made it."""
+"""Write tool calls in one form, whichever scaffold made them."""
 
 from __future__ import annotations
 
@@ -50,13 +50,13 @@ class WrittenCall:
 
 
 def format_call(name: str, arguments: Any) -> str:
-    """`name({"argument": ...})`, on one line."""
+    """Write a call as `name({"argument": ...})`, on one line."""
     written = json.dumps(_as_arguments(arguments), ensure_ascii=False, default=str)
     return f"{re.sub(r'[^A-Za-z0-9_.-]+', '_', name) if name.isascii() else name.strip()}({written})"
 
 
 def read_calls(action: str) -> list[Call] | None:
-    """The calls that `format_call` wrote, one a line. None for an action of any other form, such as code."""
+    """Parse the calls that `format_call` wrote. Return None for any other action, such as code."""
     found = [_WRITTEN_CALL.fullmatch(line) for line in action.split("\n")]
     calls = [Call(each[1], parse_json_text(each[2])) for each in found if each]
     return (
@@ -71,6 +71,7 @@ def count_calls(action: str) -> int:
 
 
 def write_call(call: Call) -> WrittenCall:
+    """Write a call under its common name, and set apart its reasoning and its settings."""
     name, arguments = call.name or "tool", dict(_as_arguments(call.arguments))
     texts = {key: value for key, value in arguments.items() if isinstance(value, str)}
     if name.lower().rpartition("__")[2] in _THINKING_TOOLS and texts.keys() <= _THINKING_ARGUMENTS:
@@ -94,7 +95,7 @@ def write_call(call: Call) -> WrittenCall:
 
 
 def _command_line(command: Any) -> str | None:
-    """A command may come as a list of words, which is often a script for a shell."""
+    """Return a shell command as one string, whether it came as text or as a list of words."""
     if isinstance(command, list) and all(isinstance(word, str) for word in command):
         is_script = len(command) == 3 and command[0].endswith("sh") and command[1] in ("-c", "-lc")
         return command[2] if is_script else shlex.join(command)

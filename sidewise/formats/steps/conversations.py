@@ -1,4 +1,4 @@
-"""The one path from what happened in a run to its steps. A turn, its calls and their results make one."""
+"""Build a run's steps. One agent turn, with its calls and their results, makes one step."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from typing import Any
 from sidewise.content import Role, Step
 from sidewise.errors import InputError
 from sidewise.formats import limits
-from sidewise.formats.cleaning import take_pictures
+from sidewise.formats.cleaning import extract_pictures
 from sidewise.formats.intake import Intake, Run
 from sidewise.formats.records import MediaFile, ReadStep, add_reasoning, start_clock
 from sidewise.formats.report import Hidden
 from sidewise.formats.scenarios import scenario_for, task_in
 from sidewise.formats.sources import Source
-from sidewise.formats.steps.agent_text import sort_text
+from sidewise.formats.steps.agent_text import split_agent_text
 from sidewise.formats.steps.calls import Call, write_call
 from sidewise.formats.steps.outputs import read_output
 from sidewise.formats.steps.parts import MISSING_PICTURE, Parts, PartSorter, read_result
@@ -49,6 +49,8 @@ _ANSWER_ARGUMENTS = ("answer", "message", "final_thought", "result")
 
 @dataclass(slots=True)
 class CallResult:
+    """The result of one call, collected as its pieces arrive."""
+
     step: ReadStep
     is_shown: bool = True  # a call to `think` is not
     text: str | None = None  # until a result arrives
@@ -60,7 +62,7 @@ class CallResult:
 
 
 def in_order_of_calls(results: Sequence[CallResult]) -> str:
-    """Results arrive in any order, and some are empty."""
+    """Join the results of a step's calls, each under its call's number."""
     return paragraphs(*(_headed(each, number) for number, each in enumerate(results, start=1)))
 
 
@@ -72,6 +74,8 @@ def _headed(result: CallResult, number: int) -> str:
 
 
 class Conversation:
+    """Collects one run's steps. Readers call `user`, `agent`, `result` and the like, then `to_run`."""
+
     def __init__(
         self,
         intake: Intake,
@@ -105,24 +109,28 @@ class Conversation:
         self._depth = 0
 
     def at(self, timestamp: Any) -> Conversation:
+        """Set the time of the steps that follow."""
         self.time = as_timestamp(timestamp)
         return self
 
     def name_model(self, *models: Any) -> None:
+        """Record the names of models that took part. The first names the system."""
         self.models.update(dict.fromkeys(name for name in map(as_name, models) if name and name[0] != "<"))
 
     def hide(self, kind: Hidden) -> None:
         self.intake.hide(kind)
 
     def setup(self, kind: Hidden) -> None:
-        """A message to the model that is no part of what it did. It counts as a step."""
+        """Add a hidden step for a message that only set the model up, such as a system prompt."""
         self.hide(kind)
         self._append(Step("setup"))
 
     def unknown(self, item: Any) -> None:
+        """Add an item that no reader understands, to be shown raw."""
         self._append(unknown_step(item, self.intake, self.source.name)).time = self.time
 
     def user(self, content: Any, calls: Sequence[Call] = ()) -> None:
+        """Add a user's message. Before the agent's first turn it is the task."""
         parts = self.parts.sort(content)
         self._add_results(parts)
         had_text = bool(parts.text)
@@ -151,14 +159,14 @@ class Conversation:
         joins: bool = False,
         calls_follow: bool = False,
     ) -> ReadStep:
-        """With `joins`, this may be a further piece of the turn before, if nothing has come of that yet."""
+        """Add an agent's turn. With `joins`, extend the previous turn if that has not acted yet."""
         self.has_begun = True
         parts = self.parts.sort(content)
         last = self.steps[-1] if self.steps else Step("setup")
         is_open = last.role == "agent" and not (last.action or last.observation or last.screenshot)
         step = last if joins and is_open and not (last.message and parts.text) else self._new_step("agent")
         calls = [*parts.calls, *calls]
-        said = sort_text(parts.text, has_calls=bool(calls) or calls_follow)
+        said = split_agent_text(parts.text, has_calls=bool(calls) or calls_follow)
         add_reasoning(step, *reasoning, *parts.reasoning, *said.reasoning)
         if said.is_doubtful:
             problem = (
@@ -179,7 +187,7 @@ class Conversation:
         return step
 
     def result(self, call: str, content: Any, *, failed: bool = False, exit_code: Any = None) -> None:
-        """The answer to the call with this id, or else to the turn before."""
+        """Add the result of the call with this id or, if there is none, of the previous turn."""
         waiting = self._unanswered.get(call)
         if waiting:
             self._answered[call] = waiting.pop()
@@ -192,12 +200,12 @@ class Conversation:
         self._observe(step, self.parts.sort(content, is_output=True), failed, exit_code, result)
 
     def reply(self, content: Any, *, failed: bool = False) -> None:
-        """The environment's answer to the turn before, even one that called nothing."""
+        """Add the environment's answer to the previous turn, even if that made no call."""
         self.awaits_result_as_message = True
         self._observe(self._last_turn(), self.parts.sort(content, is_output=True), failed)
 
     def notice(self, content: Any, *, failed: bool = False) -> None:
-        """Something from the environment that answers no turn."""
+        """Add a message from the environment that answers no turn."""
         self._observe(self._new_step("environment"), self.parts.sort(content, is_output=True), failed)
 
     def add_result(self, fields: dict[str, Any]) -> None:
@@ -219,7 +227,7 @@ class Conversation:
         return self.has_called(call) and not self._unanswered.get(call)
 
     def subagent(self, call: str = "", source: Source | None = None) -> Conversation:
-        """A conversation whose steps will follow the call with this id, or else the latest step."""
+        """Start a subagent's conversation, shown after the call with this id or else the latest step."""
         child = Conversation(self.intake, source or self.source, self.row, resolve=self._resolve)
         child._depth, child.adds_tagged_context = self._depth + 1, self.adds_tagged_context
         if child._depth > limits.MAX_SUBAGENT_DEPTH:
@@ -229,11 +237,11 @@ class Conversation:
         return child
 
     def to_run(self, format_name: str, task_id: str = "", scaffold: str = "", **more: Any) -> Run:
-        """Of the system `scaffold/model`, or of the model alone. `more` is what else its reader knows."""
+        """Finish as a run of the system `scaffold/model`. `more` sets further fields of the run."""
         steps = list(self._all_steps())
         start_clock(steps)
-        family = list(self._family())
-        calls = sum(each.calls for each in family)
+        conversations = list(self._with_subagents())
+        calls = sum(each.calls for each in conversations)
         messages = {"message": self.messages} if self.messages else {}
         model = next(iter(self.models), "")
         picture = self.first_screenshot.path.name if self.first_screenshot else ""
@@ -249,16 +257,16 @@ class Conversation:
             "settings": self.settings,
         }
         run = Run(steps=steps, source=self.source, row=self.row, calls=calls, model=model, **known | more)
-        run.aliases = [*run.aliases, scaffold, *(model for each in family for model in each.models)]
+        run.aliases = [*run.aliases, scaffold, *(model for each in conversations for model in each.models)]
         run.format_name = format_name
-        run.counts = {**messages, "tool_call": calls, "step": len(steps), "subagent": len(family) - 1}
+        run.counts = {**messages, "tool_call": calls, "step": len(steps), "subagent": len(conversations) - 1}
         return run
 
-    def _family(self) -> Iterator[Conversation]:
+    def _with_subagents(self) -> Iterator[Conversation]:
         yield self
         for children in self._subagents.values():
             for child in children:
-                yield from child._family()
+                yield from child._with_subagents()
 
     def _all_steps(self) -> Iterator[ReadStep]:
         for step in self.steps:
@@ -283,14 +291,15 @@ class Conversation:
         return self._append(Step(role, time=self.time))
 
     def _last_turn(self) -> ReadStep:
+        """Return the step that an unmatched result belongs to, adding one if needed."""
         last = self.steps[-1] if self.steps else None
         if last and (last.action or (last.role == "agent" and self.awaits_result_as_message)):
             return last
         return self._new_step("environment")
 
     def _open(self, parts: Parts) -> None:
-        """What is said before the agent's first turn is its task."""
-        text, pictures = take_pictures(parts.text, self.intake, self.source.name)
+        """Take a message before the agent's first turn as the task."""
+        text, pictures = extract_pictures(parts.text, self.intake, self.source.name)
         task, pictures = task_in(text), parts.images + pictures
         if self._depth:
             self.hide(Hidden.BRIEF)
@@ -339,6 +348,7 @@ class Conversation:
             self.add_result(result)
 
     def _add_rest(self, parts: Parts) -> None:
+        """Add the reasoning and the unknown parts that a message has left."""
         if any(parts.reasoning):
             add_reasoning(self._new_step("user"), *parts.reasoning)
         for item in parts.unknown:
@@ -352,6 +362,7 @@ class Conversation:
         exit_code: Any = None,
         result: CallResult | None = None,
     ) -> None:
+        """Add output and pictures to a step, without the scaffold's framing."""
         self.awaits_result_as_message = False
         text = parts.text
         if self.adds_tagged_context and text.endswith(_REMINDER[1]) and _REMINDER[0] in text:
@@ -368,7 +379,7 @@ class Conversation:
         self._add_pictures(step, parts.images)
 
     def _add_pictures(self, step: ReadStep, pictures: Sequence[MediaFile]) -> None:
-        """A step has one screenshot, so each further picture gets a step of its own."""
+        """Attach pictures to a step. It holds one, so each further picture gets a step of its own."""
         for picture in pictures:
             if picture == step.screenshot:
                 continue
@@ -379,5 +390,5 @@ class Conversation:
 
 
 def system_name(scaffold: str, model: str) -> str:
-    """Beside a scaffold, a model goes without the provider that served it."""
+    """Name a system `scaffold/model`, without the provider's prefix, or by its model alone."""
     return "/".join(filter(None, (scaffold, model.rpartition("/")[2]))) if scaffold else model

@@ -1,4 +1,4 @@
-"""Bring the actions of computer-use runners into one shape, with their reasoning set apart."""
+"""Read computer-use actions into one form, with their reasoning set apart."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _FENCE = re.compile(r"\A```(?:\w+\n)?(.*)```\Z", re.DOTALL)
 
 
 def read_gui_action(action: Any, *, surely_code: bool = True) -> tuple[str, str]:
-    """The action as code, a signal or a call, and the reasoning that came with it."""
+    """Return an action as code, a signal such as DONE, or a call, and the reasoning written with it."""
     if isinstance(action, list):
         parts = [read_gui_action(item, surely_code=surely_code) for item in action]
         return "\n".join(part[0] for part in parts), paragraphs(*(part[1] for part in parts))
@@ -58,6 +58,7 @@ def _read_object(action: dict[str, Any], surely_code: bool) -> tuple[str, str]:
 
 
 def _split_code(code: str) -> tuple[str, str]:
+    """Split pyautogui code into the code and its comments, with numbered marks as coordinates."""
     code = _FENCE.sub(r"\1", code)
     tags = {name: (x, y) for name, x, y in _TAG_DEFINITION.findall(code)}
     remarks: list[str] = []
@@ -85,5 +86,5 @@ def _split_code(code: str) -> tuple[str, str]:
 
 
 def _unwrap_points(code: str) -> str:
-    """`click((675, 486))` would show that the position came from a numbered mark."""
+    """Rewrite `click((675, 486))` as `click(675, 486)`, since the form would reveal the scaffold."""
     return re.sub(r"(?<=\w)\(\((-?[\d.]+, -?[\d.]+)\)(?=[,)])", r"(\1", code)

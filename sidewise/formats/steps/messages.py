@@ -1,4 +1,4 @@
-"""Chat messages, in any provider's dialect."""
+"""Add any provider's chat messages, and the items of OpenAI's Responses API, to a conversation."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from sidewise.formats.report import Hidden
 from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.parts import CALLS, RESULTS, ROLES, call_id, calls_beside, part_kind
-from sidewise.formats.steps.unknown import as_it_came
+from sidewise.formats.steps.unknown import without_metadata
 from sidewise.formats.values import as_dict, as_list, as_name, as_text, dicts_in, dig, first_name, paragraphs
 
 _CONTENT = ("content", "parts", "refusal", "text")
@@ -48,7 +48,7 @@ def add_messages(chat: Conversation, messages: Any) -> Conversation:
 
 
 def add_message(chat: Conversation, message: Any, *, calls_follow: bool = False) -> None:
-    """With `calls_follow` its calls are the next items, so those written in its text are the same ones."""
+    """Add one message. With `calls_follow`, its calls are the next items, so its text has no others."""
     chat.messages += 1
     if not isinstance(message, dict):
         chat.unknown(message)
@@ -68,7 +68,7 @@ def add_message(chat: Conversation, message: Any, *, calls_follow: bool = False)
         chat.setup(Hidden.SYSTEM_PROMPT)
     elif role == "tool":
         _add_results(chat, message, content)
-    elif _has_its_words_elsewhere(message):
+    elif _has_only_unknown_keys(message):
         chat.unknown(message)
     elif role == "user" and message.get("message_type") == "observation" and chat.has_begun:
         chat.reply(content)
@@ -80,8 +80,8 @@ def add_message(chat: Conversation, message: Any, *, calls_follow: bool = False)
         chat.unknown(message)
 
 
-def _has_its_words_elsewhere(message: dict[str, Any]) -> bool:
-    """Whether it has none of the keys that are read, and yet is not empty."""
+def _has_only_unknown_keys(message: dict[str, Any]) -> bool:
+    """Whether a message holds something, but under none of the keys that are read."""
     is_read = message.keys() & {*_CONTENT, *_READ, "additional_kwargs", "reasoning_content", "reasoning"}
     return not is_read and any(message[key] for key in message.keys() - _LABELS)
 
@@ -132,7 +132,7 @@ def _add_agent(chat: Conversation, message: dict[str, Any], content: Any, calls_
 
 
 def _turns_in(content: Any) -> list[Any]:
-    """A provider that runs tools itself puts calls, results and the words after them in one message."""
+    """Split content into turns, where a provider ran tools itself within one message."""
     if not isinstance(content, list):
         return [content]
     turns: list[list[Any]] = [[]]
@@ -149,6 +149,7 @@ def _is_a_providers_result(part: Any) -> bool:
 
 
 def add_item(chat: Conversation, item: dict[str, Any]) -> None:
+    """Add one item of the Responses API: reasoning, a call or a result."""
     kind = as_name(item.get("type"))
     if kind in _HIDDEN:
         chat.hide(_HIDDEN[kind])
@@ -169,7 +170,9 @@ def add_item(chat: Conversation, item: dict[str, Any]) -> None:
     elif (kind.endswith("_call") and kind.removesuffix("_call") in _KNOWN_TOOLS) or kind in _OTHER_CALLS:
         _add_call(chat, item, kind)
     elif kind.endswith("_call"):  # surely an action, whatever it does
-        _add_call(chat, as_it_came(item, chat.intake, chat.source.name) | {"call_id": call_id(item)}, kind)
+        _add_call(
+            chat, without_metadata(item, chat.intake, chat.source.name) | {"call_id": call_id(item)}, kind
+        )
     elif kind.endswith("_call_output") or kind in ("program_output", "tool_search_output"):
         _add_output(chat, item, kind)
     else:

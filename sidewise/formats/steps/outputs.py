@@ -1,4 +1,4 @@
-"""A tool's result without its scaffold's frame, and with its exit code told one way for every agent."""
+"""Remove a scaffold's framing from a tool's output, and state its exit code one way for all agents."""
 
 from __future__ import annotations
 
@@ -49,6 +49,7 @@ class Output:
 
 
 def read_output(framed: str, exit_code: object = None) -> Output:
+    """Return the output without its framing, and whether it reports a failure."""
     text, code = framed, as_number(exit_code)
     if text.startswith("{") and (unwrapped := _from_json(text)):
         text, code = unwrapped
@@ -66,7 +67,7 @@ def read_output(framed: str, exit_code: object = None) -> Output:
 
 
 def _from_json(text: str) -> tuple[str, float | None] | None:
-    """The output and the exit code, if this is how Codex or mini-swe-agent wraps them."""
+    """Unwrap the output and exit code from Codex's or mini-swe-agent's JSON, or return None."""
     if not _JSON_FRAME.match(text):
         return None
     wrapped = as_dict(parse_json_text(text))

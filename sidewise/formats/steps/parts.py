@@ -1,4 +1,4 @@
-"""A message's content in any provider's dialect, sorted by kind."""
+"""Parse the parts of any provider's message: text, images, reasoning, calls and results."""
 
 from __future__ import annotations
 
@@ -78,13 +78,13 @@ class Parts:
 
 
 class PartSorter:
-    """`resolve` gives the text that a reference, such as one to an attachment, stands for."""
+    """Sorts content into `Parts`. `resolve` turns a reference, as to an attachment, into its text."""
 
     def __init__(self, intake: Intake, file: str, resolve: Callable[[str], str] = str) -> None:
         self._intake, self._file, self.resolve = intake, file, resolve
 
     def sort(self, content: Any, *, is_output: bool = False) -> Parts:
-        """A tool's output may be any data, so there a part of no known kind is text, and no surprise."""
+        """Sort content by kind. With `is_output` it is a tool's, so data of no known kind is text."""
         if isinstance(content, str):
             content = self.resolve(content)
             if content.startswith(("{", "[")) and '"image' in content:
@@ -235,7 +235,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _is_shown_part(part: Any) -> bool:
-    """Whether this is a piece of a message, and not a tool's own record that happens to have such a key."""
+    """Whether this is a text or media part, and not a tool's own data with similar keys."""
     kind = part_kind(part)
     if kind in _TEXT:
         known = {"type", "text", "annotations", "cache_control", "cache_prompt", "citations", "internal"}
@@ -249,7 +249,7 @@ def _is_shown_part(part: Any) -> bool:
 
 
 def _providers_result(content: Any) -> Any:
-    """What a command printed reads as it does from any other shell."""
+    """Format the result of a tool that the provider ran like any other shell's."""
     result = _without_providers_keys(content)
     if "stdout" not in as_dict(result):
         return result
@@ -259,5 +259,5 @@ def _providers_result(content: Any) -> Any:
 
 
 def _without_providers_keys(value: Any) -> Any:
-    """A provider's own object, without the keys that say whose it is."""
+    """Remove the keys that would reveal the provider."""
     return without_keys(value, lambda key, _: key in _PROVIDERS_KEYS)

@@ -1,4 +1,4 @@
-"""What a reader does not understand is shown as it came, since it may be the action that matters."""
+"""Show items that no reader understands raw, since one may be the action that matters."""
 
 from __future__ import annotations
 
@@ -22,26 +22,27 @@ _OF_EVERY_ROW = re.compile(
     r"cwd|version|gitbranch|usertype|issidechain|slug|entrypoint"
 )  # in a session's log
 _METADATA = ("metadata", "meta", "extra", "extras")
-_PROVIDERS_OWN = re.compile(r"encrypted\w*|llmmetrics|llmconfig|totalcostusd|modelresponse")
+_PROVIDER_METADATA = re.compile(r"encrypted\w*|llmmetrics|llmconfig|totalcostusd|modelresponse")
 _OPAQUE = re.compile(r"[a-z]{1,10}_[A-Za-z\d]+|[\da-f-]{32,}|[\w+/=-]{60,}")
 _REASONING = ("reasoning", "reasoning_content", "thought", "thinking")
 
 
 def unknown_step(item: Any, intake: Intake, file: str) -> ReadStep:
+    """Make a step that shows an unknown item, with its reasoning set apart."""
     thoughts = {
         key: text for key, text in as_dict(item).items() if key in _REASONING and isinstance(text, str)
     }
     rest = {key: value for key, value in item.items() if key not in thoughts} if thoughts else item
-    shown = spell_out(as_it_came(rest, intake, file))
+    shown = spell_out(without_metadata(rest, intake, file))
     return Step("unknown", message=shown, reasoning="\n\n".join(thoughts.values()))
 
 
-def as_it_came(item: Any, intake: Intake, file: str) -> Any:
-    """The item without what is never shown. The report gets a warning."""
+def without_metadata(item: Any, intake: Intake, file: str) -> Any:
+    """Remove settings, costs and scores from an unknown item, and warn that it will be shown."""
     kind = first_name(*map(as_dict(item).get, ("type", "kind", "role", "action", "observation", "source")))
     what = f"an item of the unknown kind {quote(kind)}" if kind else "an item of no known kind"
-    intake.warn(file, f"{what} is shown as it came. Check that it does not give its system away.")
-    shown = without_keys(_allowed(item) if isinstance(item, dict) else item, _is_providers_own)
+    intake.warn(file, f"{what} is shown as it came. Check that it does not reveal its system.")
+    shown = without_keys(_allowed(item) if isinstance(item, dict) else item, _is_provider_metadata)
     intake.hide(Hidden.BOOKKEEPING, shown != item)
     intake.redactor.scan_settings(shown)
     return shown
@@ -52,6 +53,7 @@ def _plain(key: str) -> str:
 
 
 def _allowed(fields: dict[str, Any]) -> dict[str, Any]:
+    """Keep the fields that annotators may see."""
     is_a_row = bool(fields.keys() & {"uuid", "sessionId", "session_id"})
     return {
         key: _allowed(value) if key in _METADATA and isinstance(value, dict) else value
@@ -62,7 +64,7 @@ def _allowed(fields: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _is_providers_own(key: str, value: Any) -> bool:
+def _is_provider_metadata(key: str, value: Any) -> bool:
     if key == "signature":
         return bool(_OPAQUE.fullmatch(as_name(value)))
-    return bool(_PROVIDERS_OWN.fullmatch(_plain(key))) or (key == "usage" and isinstance(value, dict))
+    return bool(_PROVIDER_METADATA.fullmatch(_plain(key))) or (key == "usage" and isinstance(value, dict))

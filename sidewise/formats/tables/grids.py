@@ -1,4 +1,4 @@
-"""From rows of cells to a table: find the header, and check the rows against it."""
+"""Turn rows of cells into a table: find the header, name the columns and check the size."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Header:
 
 
 def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> Header | None:
-    """The row with the most known names; failing two of those, the first that is not a title."""
+    """Find the row with the most known names or, if none has two, the first that is not a title."""
     recognised = [len({normalise_header(cell[:200]) for cell in row}.intersection(known)) for row in rows]
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
@@ -49,7 +49,7 @@ def name_columns(
     keep: Collection[str] | None,
     row: int | None = None,
 ) -> dict[str, int]:
-    """Fill in `table.headers`, and say where each column stands that is to be kept."""
+    """Fill in `table.headers`, and return the position of each column to keep."""
     positions: dict[str, int] = {}
     for position, cell in enumerate(cells):
         column = normalise_header(cell)
@@ -122,12 +122,14 @@ def fill_table(
 
 
 def text_frame(columns: dict[str, Any], numbers: Any) -> pd.DataFrame:
+    """Make a frame of text columns, indexed by row number."""
     index = pd.Index(numbers, dtype="int64")
     series = {name: pd.Series(cells, index, dtype=object, copy=False) for name, cells in columns.items()}
     return pd.DataFrame(series, index=index, copy=False)
 
 
 def read_frame(frame: pd.DataFrame, known: Collection[str], keep: Collection[str] | None) -> Table:
+    """Read a pandas DataFrame as a table."""
     table = Table("the DataFrame", pd.DataFrame(), {})
     positions = name_columns(table, [str(header) for header in frame.columns], known, keep)
     cells = {column: _as_text(frame.iloc[:, position]) for column, position in positions.items()}
@@ -144,7 +146,7 @@ def _as_text(column: pd.Series) -> np.ndarray:
 
 
 def as_cell(value: object) -> object:
-    """A Python value as a table holds it: text, a list or a dict."""
+    """Convert a Python value to a cell: text, a list or a dict."""
     if isinstance(value, list | tuple | set | np.ndarray):
         return list(value)
     if isinstance(value, dict):

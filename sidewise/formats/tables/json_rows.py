@@ -60,6 +60,7 @@ def read_json(table: Table, text: TextIO, known: Collection[str], keep: Collecti
 
 
 def _records(text: TextIO, name: str, known: Collection[str]) -> Iterator[tuple[int, Any]]:
+    """Yield each row's number and value."""
     if _is_json_lines(text):
         for number, line in _lines(text):
             yield number, parse_json(_DECODER.decode, line, name, number)
@@ -83,6 +84,7 @@ def _is_json_lines(text: TextIO) -> bool:
 
 
 def _unwrap(value: Any, name: str, known: Collection[str]) -> list[Any]:
+    """Find the list of rows in a JSON document, bare or under the key that fits best."""
     if isinstance(value, list):
         return value
     if not isinstance(value, dict):
@@ -106,6 +108,7 @@ def _count_known(record: dict[str, Any], known: Collection[str]) -> int:
 
 
 def _cell(value: Any, name: str, row: int) -> Any:
+    """Convert a JSON value to a cell: text, a list or a dict."""
     if isinstance(value, str):
         return check_cell(str(value), name, row)
     if value is None:
@@ -114,6 +117,7 @@ def _cell(value: Any, name: str, row: int) -> Any:
 
 
 def _with_numbers(value: Any) -> Any:
+    """Turn the numbers inside a list or an object back from text into numbers."""
     if isinstance(value, _Number):
         return int(value) if len(value) < 100 and value.lstrip("-").isdigit() else float(value)
     if isinstance(value, list):

@@ -44,6 +44,7 @@ def _read(table: Table, file: Any, known: Collection[str], keep: Collection[str]
 
 
 def _cells(column: Any, name: str) -> np.ndarray:
+    """Convert one Parquet column to an array of cells."""
     parts = [np.empty(0, object)]
     for chunk in column.chunks:
         is_coded = pa.types.is_dictionary(chunk.type)

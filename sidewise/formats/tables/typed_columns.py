@@ -50,10 +50,12 @@ class Column:
         self.values: list[str] = values.tolist()
 
     def refuse(self, value: str, cause: str) -> InputError:
+        """Make an error that names the first row holding `value`."""
         row = self.rows[int(np.argmax(self.codes == self.values.index(value)))]
         return InputError(cause, file=self.file, row=int(row))
 
     def parse(self, parser: Callable[[str], Value]) -> list[Value]:
+        """Parse each distinct value, and add the row to any error."""
         parsed = []
         for value in self.values:
             try:
@@ -87,7 +89,7 @@ class Column:
         return bool(counts[numbers].sum() >= counts[filled].sum() / 2)
 
     def as_times(self) -> pd.DatetimeIndex | None:
-        """UTC times, or None where days cannot be told from months."""
+        """Parse UTC times. Return None if days cannot be told from months."""
         texts = np.array(["" if is_missing(value) else trim(value) for value in self.values], dtype=object)
         times = pd.Series(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce").as_unit("us"))
         others = np.flatnonzero(times.isna().to_numpy() & (texts != ""))

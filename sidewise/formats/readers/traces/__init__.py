@@ -1,4 +1,8 @@
-"""Traces, from OpenTelemetry or Langfuse. One trace is one run, wherever in a file its spans are."""
+"""Read OpenTelemetry and Langfuse traces. One trace is one run.
+
+`exports` and `conventions` parse spans, `tree` picks those to show, and `timeline` removes what they repeat.
+The remaining turns go to a `Conversation`, like any other format's.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +28,7 @@ from sidewise.formats.readers.traces.spans import (
     stated_answer,
     stated_request,
 )
-from sidewise.formats.readers.traces.timeline import Story, Turn
+from sidewise.formats.readers.traces.timeline import Timeline, Turn
 from sidewise.formats.readers.traces.tree import Tree, build_tree
 from sidewise.formats.report import Hidden
 from sidewise.formats.sources import JSON_SUFFIXES, Source
@@ -91,7 +95,7 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
 
 
 def runs_in(source: Source, intake: Intake, seen: dict[str, int] | None = None) -> Iterator[Run]:
-    """`seen` has a digest of the spans of each trace in the files before."""
+    """Yield a run for each trace. `seen` has a digest of each trace's spans in earlier files."""
     seen = {} if seen is None else seen
     records = list(_printed_records(source) if source.document is None else source.records())
     for (name, trace), (row, spans) in _traces(records, source, intake).items():
@@ -105,7 +109,7 @@ def runs_in(source: Source, intake: Intake, seen: dict[str, int] | None = None) 
 def _traces(
     records: _Records, source: Source, intake: Intake
 ) -> dict[tuple[str, str], tuple[int | None, dict[str, Span]]]:
-    """By format and id: the row on which each starts, and its spans by their ids."""
+    """Group spans by format and trace id, each group with the row on which it starts."""
     logs: Logs = defaultdict(list)
     for _, record in records:
         for span_id, event in otel_logs(record):
@@ -127,19 +131,20 @@ def _traces(
 
 
 def _first_rows(value: Any) -> Any:
-    """Enough to tell the format by, so that a large table is not searched."""
+    """Cut each list short, so that recognising a large file is quick."""
     if isinstance(value, dict):
         return {key: _first_rows(inner) for key, inner in value.items()}
     return value[:_FIRST_ROWS] if isinstance(value, list) else value
 
 
 def _is_printed(source: Source) -> bool:
+    """Whether the file holds spans printed by the console exporter."""
     is_text = source.explicit or source.path.suffix.lower() in _PRINTED_SUFFIXES
     return is_text and bool(_PRINTED_SPAN.search(source.head))
 
 
 def _printed_records(source: Source) -> Iterator[tuple[int, Any]]:
-    """The console exporter prints among what else the program does, even in the middle of a line."""
+    """Yield the console exporter's spans from among the program's other output."""
     text = source.text()
     row, at = 1, 0
     while start := _PRINTED_RECORD.search(text, at):
@@ -157,16 +162,16 @@ def read_trace(
 ) -> Run | None:
     tree = build_tree(spans, intake)
     chat = Conversation(intake, source, row)
-    story = _read_story(tree, chat)
-    acts = [span for span in tree.told if span.kind in (Kind.MODEL, Kind.TOOL)]
+    timeline = _read_timeline(tree, chat)
+    acts = [span for span in tree.shown if span.kind in (Kind.MODEL, Kind.TOOL)]
     is_agents = acts or any(span.agent for span in spans)
-    if not (is_agents and (story.task or any(span.has_content for span in acts)) and story.turns):
+    if not (is_agents and (timeline.task or any(span.has_content for span in acts)) and timeline.turns):
         intake.leave_out(f"{source.name} (trace {spans[0].trace[:8]})", _why_empty(spans, bool(is_agents)))
         return None
-    _warn_of_prompt(story, chat)
-    tell(story, chat)
-    answer = next(filter(None, map(stated_answer, _around_the_end(tree))), "")
-    if answer and not story.ends_with(answer):
+    _warn_of_prompt(timeline, chat)
+    add_timeline(timeline, chat)
+    answer = next(filter(None, map(stated_answer, _answer_spans(tree))), "")
+    if answer and not timeline.ends_with(answer):
         chat.answer = answer
     chat.name_model(*(span.model for span in spans if span.kind is not Kind.EVALUATION and span.agent))
     framework, service, agent = (
@@ -181,7 +186,7 @@ def read_trace(
         scaffold,
         system=system_name(scaffold, next(iter(chat.models), "")),
         settings=_settings(spans, acts, framework),
-        setup=", ".join(filter(None, (agent if agent != scaffold else "", _digest(story.instructions)))),
+        setup=", ".join(filter(None, (agent if agent != scaffold else "", _digest(timeline.instructions)))),
         trial=spans[0].trace,
         crashed=_has_crashed(tree, acts),
         facts=_facts(spans, tree),
@@ -193,7 +198,7 @@ def read_trace(
 
 
 def _settings(spans: Sequence[Span], acts: Sequence[Span], framework: str) -> dict[str, str]:
-    """The application's release and framework, and the settings of its first call to a model."""
+    """Return the application's release and framework, and the settings of its first model call."""
     settings = as_settings({"release": first_name(*(span.release for span in spans)), "framework": framework})
     for config in next((as_list(span.config) for span in acts if span.kind is Kind.MODEL), []):
         settings |= model_settings(config)
@@ -201,9 +206,9 @@ def _settings(spans: Sequence[Span], acts: Sequence[Span], framework: str) -> di
 
 
 def _has_crashed(tree: Tree, acts: Sequence[Span]) -> bool:
-    """A span that failed is no crash if the run went on after it, as on a retry."""
-    told = set(acts)
-    around = _lasting([span for span in (*tree.roots, *tree.outer[:1]) if span not in told], tree)
+    """Whether the run ended on a failed span. A failure that was retried is no crash."""
+    shown = set(acts)
+    around = _open_until_the_end([span for span in (*tree.roots, *tree.outer[:1]) if span not in shown], tree)
     return any(span.failed for span in (*around, *acts[-1:]) if span.kind is not Kind.TOOL)
 
 
@@ -213,35 +218,35 @@ def _why_empty(spans: Sequence[Span], is_agents: bool) -> str:
     return _NO_CONTENT if is_agents else _NO_ACTIVITY
 
 
-def _read_story(tree: Tree, chat: Conversation) -> Story:
-    story = Story(chat.intake, stated_request(tree.outer))
-    if any(span.replies for span in tree.told if span.kind is Kind.MODEL):
-        return add_spans(story, tree.told, chat)
+def _read_timeline(tree: Tree, chat: Conversation) -> Timeline:
+    timeline = Timeline(chat.intake, stated_request(tree.outer))
+    if any(span.replies for span in tree.shown if span.kind is Kind.MODEL):
+        return add_spans(timeline, tree.shown, chat)
     # Only the agent as a whole was recorded. Its calls come first, so that the tools' spans find them.
-    whole = next((span.replies for span in _around_the_end(tree) if span.replies), [])
+    whole = next((span.replies for span in _answer_spans(tree) if span.replies), [])
     last_call = max((at for at, message in enumerate(whole) if message.calls), default=-1)
-    story.add_output([replace(message, results=[]) for message in whole[: last_call + 1]])
-    add_spans(story, tree.told, chat).add_output(whole)
-    return story
+    timeline.add_output([replace(message, results=[]) for message in whole[: last_call + 1]])
+    add_spans(timeline, tree.shown, chat).add_output(whole)
+    return timeline
 
 
-def _around_the_end(tree: Tree) -> list[Span]:
-    """The spans that may know the answer, outermost first."""
-    return _lasting(tree.outer, tree)
+def _answer_spans(tree: Tree) -> list[Span]:
+    """List the enclosing spans that may hold the final answer, outermost first."""
+    return _open_until_the_end(tree.outer, tree)
 
 
-def _lasting(spans: Sequence[Span], tree: Tree) -> list[Span]:
-    last = max((span.start or 0 for span in tree.told), default=0)
+def _open_until_the_end(spans: Sequence[Span], tree: Tree) -> list[Span]:
+    last = max((span.start or 0 for span in tree.shown), default=0)
     return [span for span in spans if span.end is None or span.end >= last]
 
 
-def _warn_of_prompt(story: Story, chat: Conversation) -> None:
+def _warn_of_prompt(timeline: Timeline, chat: Conversation) -> None:
     gaps = {
         "a trace does not record what was asked, so its scenario is named after its id.": not (
-            story.task or story.pictures
+            timeline.task or timeline.pictures
         ),
         "a trace continues a conversation. Its prompt is the latest request, without the turns before.": (
-            story.earlier_turns
+            timeline.earlier_turns
         ),
     }
     for problem, applies in gaps.items():
@@ -256,12 +261,12 @@ def _framework(spans: Sequence[Span]) -> str:
 
 
 def _service(tree: Tree) -> str:
-    service = first_name(*(span.service for span in tree.told))
+    service = first_name(*(span.service for span in tree.shown))
     return "" if service.startswith("unknown") else service
 
 
 def _digest(instructions: str) -> str:
-    """Agents that a trace does not name may still differ in their system prompts, apart from a date."""
+    """Identify a system prompt by its letters, so that a date in it makes no difference."""
     words = "".join(filter(str.isalpha, instructions))
     return f"system prompt {hashlib.sha256(words.encode()).hexdigest()[:6]}" if words else ""
 
@@ -275,28 +280,30 @@ def _facts(spans: Sequence[Span], tree: Tree) -> Facts:
     )
 
 
-def add_spans(story: Story, spans: Sequence[Span], chat: Conversation) -> Story:
+def add_spans(timeline: Timeline, spans: Sequence[Span], chat: Conversation) -> Timeline:
+    """Add spans to a timeline, and warn of what they failed to record."""
     for span in spans:
         _warn(gaps_in_span(span), chat)
         if span.kind is Kind.MODEL:
             chat.name_model(span.model)
             sent, replies = span.sent, span.replies  # each reading parses the whole history
-            story.add_model_call(span, sent, replies)
+            timeline.add_model_call(span, sent, replies)
             _warn(gaps_in_model_call(span, sent, replies), chat)
         else:
-            story.add_span(span)
-    return story
+            timeline.add_span(span)
+    return timeline
 
 
-def tell(story: Story, chat: Conversation) -> None:
-    _warn(gaps_in_story(story), chat)
-    if story.task or story.pictures:
-        chat.user([story.task, *story.pictures])
+def add_timeline(timeline: Timeline, chat: Conversation) -> None:
+    """Add a timeline's task and turns to the conversation."""
+    _warn(gaps_in_timeline(timeline), chat)
+    if timeline.task or timeline.pictures:
+        chat.user([timeline.task, *timeline.pictures])
     chat.has_begun = True
-    for turn in story.turns:
+    for turn in timeline.turns:
         chat.time = turn.time
         if turn.role == "agent":
-            _tell_agents(turn, chat)
+            _add_agent_turn(turn, chat)
         elif turn.role == "user":
             chat.user(turn.content)
         elif turn.role == "environment":
@@ -305,7 +312,7 @@ def tell(story: Story, chat: Conversation) -> None:
         elif turn.role == "item":
             add_message(chat, turn.content[0])
         else:
-            _tell_span(turn.content[0], chat)
+            _add_other_span(turn.content[0], chat)
 
 
 def _warn(gaps: Iterable[str], chat: Conversation) -> None:
@@ -317,7 +324,7 @@ def _as_parts(turn: Turn) -> list[object]:
     return [{"type": "text", "text": part} if isinstance(part, str) else part for part in turn.content]
 
 
-def _tell_agents(turn: Turn, chat: Conversation) -> None:
+def _add_agent_turn(turn: Turn, chat: Conversation) -> None:
     actions, content, reply = [], list(turn.content), turn.reply
     for action in turn.actions:
         if action.call.name == _STRUCTURED_REPLY and not action.span:
@@ -334,33 +341,33 @@ def _tell_agents(turn: Turn, chat: Conversation) -> None:
     calls = [replace(action.call, id=str(chat.calls + at)) for at, action in enumerate(actions)]
     chat.agent(content, calls, [turn.reasoning], joins=True)
     for action, call in zip(actions, calls, strict=True):
-        _tell_result(action, call.id, chat)
+        _add_result(action, call.id, chat)
         if call.name == _ANSWER_TOOL:
             chat.answer = as_text(as_dict(parse_json_text(call.arguments)).get("answer"))
     if reply:
         chat.reply(reply)
 
 
-def _tell_result(action: Action, call: str, chat: Conversation) -> None:
-    span, told = action.span, action.result
-    if not (span or told):
+def _add_result(action: Action, call: str, chat: Conversation) -> None:
+    span, shown = action.span, action.result
+    if not (span or shown):
         return
     recorded = span.output if span else None
-    content, failed = result_in(told.content if told and is_blank(recorded) else recorded, action.call.name)
-    chat.result(call, content, failed=failed or bool(span and span.failed) or bool(told and told.failed))
+    content, failed = result_in(shown.content if shown and is_blank(recorded) else recorded, action.call.name)
+    chat.result(call, content, failed=failed or bool(span and span.failed) or bool(shown and shown.failed))
     if span and span.failed and span.error not in as_text(content):
         chat.result(call, span.error)
     if span:
-        _tell_subagent(span, call, chat)
+        _add_subagent(span, call, chat)
 
 
-def _tell_subagent(span: Span, call: str, chat: Conversation) -> None:
+def _add_subagent(span: Span, call: str, chat: Conversation) -> None:
     if span.inside:
         subagent = chat.subagent(call)
-        tell(add_spans(Story(chat.intake), span.inside, subagent), subagent)
+        add_timeline(add_spans(Timeline(chat.intake), span.inside, subagent), subagent)
 
 
-def _tell_span(span: Span, chat: Conversation) -> None:
+def _add_other_span(span: Span, chat: Conversation) -> None:
     if span.kind is Kind.RETRIEVAL:
         found = span.output if isinstance(span.output, list) else [span.output]
         text = paragraphs(f"Looked up: {as_text(span.input)}", *map(as_text, found), span.error)
@@ -375,27 +382,30 @@ def _tell_span(span: Span, chat: Conversation) -> None:
             {"type": "span", "name": span.name}
             | {key: each for key, each in fields.items() if each not in (None, "")}
         )
-    _tell_subagent(span, "", chat)
+    _add_subagent(span, "", chat)
 
 
 def gaps_in_span(span: Span) -> Iterator[str]:
+    """Yield a warning if the span was cut short."""
     if span.has_lost_attributes or (span.kind is Kind.MODEL and (is_cut(span.input) or is_cut(span.output))):
         yield _CUT
 
 
 def gaps_in_model_call(span: Span, sent: Sequence[Message], replies: Sequence[Message]) -> Iterator[str]:
+    """Yield warnings for a missing reply or redacted messages."""
     if not (replies or span.failed):
         yield _NO_REPLY
     if any(map(_is_redacted, [*sent, *replies])):
         yield _REDACTED
 
 
-def gaps_in_story(story: Story) -> Iterator[str]:
-    turns = [turn for turn in story.turns if turn.role == "agent"]
+def gaps_in_timeline(timeline: Timeline) -> Iterator[str]:
+    """Yield warnings for calls that lack a result or arguments."""
+    turns = [turn for turn in timeline.turns if turn.role == "agent"]
     if any(action.is_open for turn in turns[:-1] for action in turn.actions):
         yield _NO_RESULT
-    unasked = (action.span for turn in turns for action in turn.actions if not action.is_asked)
-    if any(span and is_blank(span.input) and span.input not in ("{}", {}) for span in unasked):
+    unrequested = (action.span for turn in turns for action in turn.actions if not action.is_requested)
+    if any(span and is_blank(span.input) and span.input not in ("{}", {}) for span in unrequested):
         yield _NO_ARGUMENTS
 
 

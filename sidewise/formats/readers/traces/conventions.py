@@ -1,4 +1,4 @@
-"""What a span's attributes mean: GenAI, OpenLLMetry, OpenInference, Google's ADK and Vercel's AI SDK."""
+"""Interpret a span's attributes: GenAI, OpenLLMetry, OpenInference, Google's ADK and Vercel's AI SDK."""
 
 from __future__ import annotations
 
@@ -76,11 +76,13 @@ _SECOND_RECORDS = ("(merged", "handoff to ")
 
 
 class Attributes:
+    """A span's attributes, which exporters write flat, nested or as typed pairs."""
+
     def __init__(self, written: Any) -> None:
         self.values = as_mapping(written)
 
     def get(self, *keys: str) -> Any:
-        """The value of the first that has one."""
+        """Return the value of the first key that has one."""
         for key in keys:
             value = self.values[key] if key in self.values else dig(self.values, *key.split("."))
             if value not in (None, ""):
@@ -88,10 +90,11 @@ class Attributes:
         return None
 
     def name(self, *keys: str) -> str:
+        """Return the first of these keys' values that is text or a number, as text."""
         return next(filter(None, (as_name(self.get(key)) for key in keys)), "")
 
     def listed(self, prefix: str) -> list[dict[str, Any]]:
-        """The list that was flattened into `prefix.0.…`, `prefix.1.…`."""
+        """Rebuild the list that was flattened into `prefix.0.…`, `prefix.1.…`."""
         pairs = [(key, value) for key, value in self.values.items() if key.startswith(f"{prefix}.")]
         pairs += _flattened(prefix, as_list(parse_json_text(self.get(prefix))))
         tree: dict[str, Any] = {}
@@ -107,7 +110,7 @@ class Attributes:
 
 
 def in_order(numbered: Any) -> list[dict[str, Any]]:
-    """The values of `{"0": …, "1": …}`."""
+    """List the values of `{"0": …, "1": …}` by number."""
     numbers = sorted(filter(str.isdecimal, as_dict(numbered)), key=lambda number: (len(number), number))
     return dicts_in([numbered[number] for number in numbers])
 
@@ -120,7 +123,7 @@ def as_mapping(written: Any) -> dict[str, Any]:
 
 
 def untyped(value: Any) -> Any:
-    """OTLP wraps each value in the name of its type."""
+    """Unwrap an OTLP value such as `{"stringValue": …}`."""
     if not isinstance(value, dict):
         return value
     for key, inner in value.items():
@@ -148,10 +151,12 @@ class Event(NamedTuple):
 
 
 def flat_sent(attributes: Attributes) -> list[Any]:
+    """Rebuild a model's input messages from flattened attributes."""
     return _flat(attributes, "llm.input_messages", "gen_ai.prompt")
 
 
 def flat_replies(attributes: Attributes) -> list[Any]:
+    """Rebuild a model's output messages from flattened attributes."""
     reasoning = attributes.get("ai.response.reasoning")
     text = attributes.get("ai.response.text", "ai.response.object", "ai.result.text")
     calls = parse_json_text(attributes.get("ai.response.toolCalls", "ai.result.toolCalls"))
@@ -161,7 +166,7 @@ def flat_replies(attributes: Attributes) -> list[Any]:
 
 
 def messages_of_events(attributes: Attributes, events: Sequence[Event], of_tool: bool) -> tuple[Any, Any]:
-    """What was sent and what came back."""
+    """Return the input and the output that a span's events record."""
     listed = dicts_in(parse_json_text(attributes.get("events")))  # Logfire keeps them in an attribute
     sent: list[Any] = []
     replies: list[Any] = []
@@ -198,6 +203,7 @@ def _flat(attributes: Attributes, openinference: str, openllmetry: str) -> list[
 
 
 def _rejoined(message: dict[str, Any]) -> dict[str, Any]:
+    """Rebuild one message's content and calls from their numbered pieces."""
     parts = [_part(as_dict(each.get("message_content"))) for each in in_order(message.get("contents"))]
     content = message.get("content")
     if isinstance(content, dict) and all(map(str.isdecimal, content)):
@@ -217,7 +223,7 @@ def _part(part: dict[str, Any]) -> dict[str, Any]:
 
 
 def describe(span: Span, attributes: Attributes, events: Sequence[Event] = ()) -> None:
-    """Fill in what the envelope left open."""
+    """Fill in a span's kind, names, usage and content from its attributes."""
     if span.kind is Kind.UNKNOWN:
         span.kind = _kind(span, attributes)
     span.tool = attributes.name(*_TOOL_NAMES) or _AROUND_A_TOOLS_NAME.sub("", span.name)
@@ -275,7 +281,7 @@ def _find_content(span: Span, attributes: Attributes, events: Sequence[Event]) -
 
 
 def _fullest(records: Sequence[Any], role: str) -> Any:
-    """An SDK keeps 128 attributes of a span, so flattened messages may stop short of the raw request."""
+    """Choose the record with the most detail, since SDKs keep only 128 attributes of a span."""
     filled = [record for record in records if not (is_blank(record) or is_cut(record))]
     if len(filled) < 2:
         return filled[0] if filled else _first(records)

@@ -1,4 +1,4 @@
-"""OpenTelemetry's envelopes: OTLP, Tempo, Jaeger, Phoenix, and the SDKs' own dumps of a span."""
+"""Find the spans in an export: OTLP, Tempo, Jaeger, Phoenix, an SDK's own dump, or Langfuse."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ WHOLE_TRACE = "(trace)"  # the id of the span that stands for the trace's own re
 
 @dataclass(frozen=True, slots=True)
 class _Envelope:
-    """What an envelope says once of all the spans in it."""
+    """The fields that an export states once for all the spans under them."""
 
     service: str = ""
     release: str = ""
@@ -92,7 +92,7 @@ def otel_spans(record: Any, logs: Logs) -> Iterator[Span]:
 
 
 def otel_logs(record: Any) -> Iterator[tuple[str, Event]]:
-    """Some instrumentations send a span's messages as log records."""
+    """Yield the log records in which some libraries send a span's messages, with the span's id."""
     for resource in dicts_in(dig(record, "resourceLogs")):
         for scope in dicts_in(resource.get("scopeLogs")):
             for log in dicts_in(scope.get("logRecords")):
@@ -102,6 +102,7 @@ def otel_logs(record: Any) -> Iterator[tuple[str, Event]]:
 
 
 def _walk(value: Any, envelope: _Envelope) -> Iterator[tuple[Attributes, _Envelope]]:
+    """Yield every span nested in a value, with the fields that it inherits."""
     if isinstance(value, list):
         for item in value:
             yield from _walk(item, envelope)
@@ -123,7 +124,7 @@ def _walk(value: Any, envelope: _Envelope) -> Iterator[tuple[Attributes, _Envelo
 
 
 def _is_span(fields: Attributes) -> bool:
-    """A table may have a column of span ids too."""
+    """Whether an object is a span, and not just a table's row with a span id."""
     has_id = fields.name(*_SPAN_IDS) or (fields.name("id") and fields.name(*_TRACE_IDS))
     has_attributes = any(key.partition(".")[0] in _ATTRIBUTES[:2] for key in fields.values)
     return bool(has_id) and (has_attributes or bool(fields.values.keys() & {"operationName", *_STARTS[:2]}))
@@ -173,7 +174,7 @@ def _read_event(event: dict[str, Any]) -> Event:
 
 
 def _seconds(time: Any) -> float | None:
-    """From ISO 8601, a pair of seconds and nanoseconds, or a number in any unit down to nanoseconds."""
+    """Read a time from ISO 8601, seconds and nanoseconds, or a number in any unit."""
     if isinstance(time, list) and len(time) == 2:
         time = (as_number(time[0]) or 0) + (as_number(time[1]) or 0) / 1e9
     number = as_number(time)
@@ -257,6 +258,6 @@ def _read_observation(fields: Attributes, trace: str) -> Span:
 
 
 def _decoded(value: Any) -> Any:
-    """Exports write a value as JSON, even one that was JSON already."""
+    """Undo the extra layer of JSON quoting that Langfuse's exports add to text."""
     parsed = parse_json_text(value) if isinstance(value, str) and value.startswith('"') else value
     return parsed if isinstance(parsed, str) else value

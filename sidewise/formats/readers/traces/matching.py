@@ -1,4 +1,4 @@
-"""One call may be told three times: by the model, by its tool's span, and in every later history."""
+"""Match the records of one call: the model's request, the tool's span, and later histories."""
 
 from __future__ import annotations
 
@@ -20,13 +20,14 @@ _MOST_COMPARED = 50
 class Action:
     call: Call
     span: Span | None = None  # of the tool that ran it
-    result: Result | None = None  # as a model was told it
-    is_recalled: bool = False  # whether a history has held it
-    is_asked: bool = True  # whether a model's message is known to hold it
+    result: Result | None = None  # as the model saw it
+    in_history: bool = False  # whether a history has held it
+    is_requested: bool = True  # whether a model's message is known to hold it
     reply: int = 0  # the number of the model's reply that holds it
 
     @property
     def is_open(self) -> bool:
+        """Whether the call has neither a span nor a result yet."""
         return not (self.span or self.result)
 
     @property
@@ -41,41 +42,41 @@ class CallMatcher:
         self._open: dict[str, deque[Action]] = defaultdict(deque)
         self._latest: dict[str, deque[Action]] = {}  # of the last reply that had this name, id or arguments
         self._reply = 0
-        self._unrecalled: dict[str, deque[Action]] = defaultdict(deque)  # by name and arguments
-        self._unasked: dict[str, deque[Action]] = defaultdict(deque)
+        self._not_in_history: dict[str, deque[Action]] = defaultdict(deque)  # by name and arguments
+        self._unrequested: dict[str, deque[Action]] = defaultdict(deque)
 
     def start_reply(self) -> None:
         self._reply += 1
 
-    def ask(self, calls: Sequence[Call]) -> list[Action]:
-        """Note a turn's calls. Returns those that no tool's span has told already."""
+    def add_requests(self, calls: Sequence[Call]) -> list[Action]:
+        """Record the calls that a model requested. Return those not already known from a tool's span."""
         actions = []
         for call in calls:
-            if (ran := self.with_id(call.id)) and not ran.is_asked:
-                self._claim(ran, call)
+            if (ran := self.with_id(call.id)) and not ran.is_requested:
+                self._attach_request(ran, call)
                 continue
             actions.append(action := Action(call, reply=self._reply))
             for key in (call.name, *_keys(call)):
                 if not (self._latest.get(key) and self._latest[key][-1].reply == self._reply):
                     self._latest[key] = deque()
                 self._latest[key].append(action)
-            self._unrecalled[_signature_key(call)].append(action)
+            self._not_in_history[_signature_key(call)].append(action)
             for key in _keys(call):
                 self._known[key].append(action)
                 self._open[key].append(action)
         return actions
 
-    def run(self, span: Span) -> Action | None:
-        """Give a tool's span to its call. Returns a new action if no model is known to have asked for it."""
+    def add_tool_span(self, span: Span) -> Action | None:
+        """Attach a tool's span to its call. Return a new action if no request for it is known."""
         call = Call(span.tool, arguments_in(span.input), span.call_id)
-        if action := self._asked_for(call):
+        if action := self._request_for(call):
             action.span = span
-            action.call = _as_it_ran(action.call, call)
+            action.call = _merge_arguments(action.call, call)
             if call.id and call.id != action.call.id:
                 self._known[_id_key(call.id)].append(action)
             return None
-        action = Action(call, span, is_asked=False)
-        self._unasked[call.name].append(action)
+        action = Action(call, span, is_requested=False)
+        self._unrequested[call.name].append(action)
         for key in _keys(call):
             self._known[key].append(action)
         return action
@@ -84,8 +85,8 @@ class CallMatcher:
         known = self._known.get(_id_key(call_id))
         return known[-1] if known else None
 
-    def recall(self, calls: Sequence[Call]) -> list[Action | None]:
-        """The action that each call of one history stands for, or None for one that is new."""
+    def match_history(self, calls: Sequence[Call]) -> list[Action | None]:
+        """Return the known action for each call in a history, or None for a new call."""
         keys = [self._key_in_history(call) for call in calls]
         # Ids and arguments repeat, and a history may have lost its start: like calls line up from the end.
         positions = {key: max(0, len(self._known[key]) - count) for key, count in Counter(keys).items()}
@@ -93,37 +94,38 @@ class CallMatcher:
         for call, key in zip(calls, keys, strict=True):
             known, position = self._known[key], positions[key]
             positions[key] += 1
-            action = known[position] if position < len(known) else self._retold(call)
+            action = known[position] if position < len(known) else self._match_by_content(call)
             if action and position >= len(known) and call.id:
                 known.append(action)
-            if action and not action.is_recalled:
-                action.is_recalled = True
-                self._claim(action, call)
+            if action and not action.in_history:
+                action.in_history = True
+                self._attach_request(action, call)
             actions.append(action)
         return actions
 
     def _key_in_history(self, call: Call) -> str:
         return _id_key(call.id) if call.id else _signature_key(call)
 
-    def _retold(self, call: Call) -> Action | None:
-        """A history may give a call another id, or be the only record of what a tool's span answers."""
-        alike = self._unrecalled[_signature_key(call)]
+    def _match_by_content(self, call: Call) -> Action | None:
+        """Find a call whose id changed, by its name and arguments or by an unrequested tool span."""
+        alike = self._not_in_history[_signature_key(call)]
         while alike:
-            if not (action := alike.popleft()).is_recalled:
+            if not (action := alike.popleft()).in_history:
                 return action
-        waiting = self._unasked[call.name]
-        while waiting and waiting[0].is_asked:
+        waiting = self._unrequested[call.name]
+        while waiting and waiting[0].is_requested:
             waiting.popleft()
         return waiting.popleft() if waiting else None
 
-    def _claim(self, action: Action, asked: Call) -> None:
-        if not action.is_asked:
-            action.is_asked = True
-            action.call = _as_it_ran(asked, action.call)
+    def _attach_request(self, action: Action, asked: Call) -> None:
+        if not action.is_requested:
+            action.is_requested = True
+            action.call = _merge_arguments(asked, action.call)
         if asked.id and not self.with_id(asked.id):
             self._known[_id_key(asked.id)].append(action)
 
-    def _asked_for(self, call: Call) -> Action | None:
+    def _request_for(self, call: Call) -> Action | None:
+        """Find the open request that a tool's span carried out."""
         for key in _keys(call):
             # A like call that is still open from an earlier reply was most likely never run.
             if waiting := _still_open(self._latest.get(key)) or _still_open(self._open.get(key)):
@@ -131,7 +133,7 @@ class CallMatcher:
         named = [
             each for each in islice(_still_open(self._latest.get(call.name)), _MOST_COMPARED) if each.is_open
         ]
-        agreeing = (each for each in named if _agree(each.call, call))
+        agreeing = (each for each in named if _arguments_agree(each.call, call))
         return next(agreeing, None) or next((each for each in named if not (each.call.id and call.id)), None)
 
 
@@ -139,10 +141,10 @@ class UnansweredCalls:
     """The calls of one turn in a history, which the results after it answer."""
 
     def __init__(self, actions: Sequence[Action], answered: Collection[str] = ()) -> None:
-        """`answered` has the ids of the history's results. A call with one of them takes no other result."""
+        """`answered` has the ids of the history's results. A call with such an id takes no other."""
         self._answered = answered
         self._queues: dict[str, deque[Action]] = {}
-        self._taken: set[Action] = set()
+        self._matched: set[Action] = set()
         self.extended(actions)
 
     def extended(self, actions: Sequence[Action]) -> UnansweredCalls:
@@ -155,15 +157,16 @@ class UnansweredCalls:
     def has(self, result: Result) -> bool:
         return f"#{result.id}" in self._queues
 
-    def has_given(self, action: Action) -> bool:
-        return action in self._taken
+    def was_matched(self, action: Action) -> bool:
+        return action in self._matched
 
-    def take(self, result: Result) -> Action | None:
+    def pop_match(self, result: Result) -> Action | None:
+        """Remove and return the call that a result answers, by id, by name or by order."""
         keys = (f"#{result.id}", f"={result.name}") if result.id else (f"={result.name}",)
         queue = self._queues.get(next((key for key in keys if key in self._queues), ""))
         while queue:
-            if (action := queue.popleft()) not in self._taken:
-                self._taken.add(action)
+            if (action := queue.popleft()) not in self._matched:
+                self._matched.add(action)
                 return action
         return None
 
@@ -186,7 +189,7 @@ def _keys(call: Call) -> list[str]:
     return [_id_key(call.id), _signature_key(call)] if call.id else [_signature_key(call)]
 
 
-def _agree(asked: Call, ran: Call) -> bool:
+def _arguments_agree(asked: Call, ran: Call) -> bool:
     wanted, given = as_dict(parse_json_text(asked.arguments)), ran.arguments
     if isinstance(given, dict) and "args" not in given:
         return all(given.get(key, value) == value for key, value in wanted.items())
@@ -194,8 +197,8 @@ def _agree(asked: Call, ran: Call) -> bool:
     return not given or list(wanted.values()) == values
 
 
-def _as_it_ran(asked: Call, ran: Call) -> Call:
-    """A span may hold more than the model's record does, or the same without its names."""
+def _merge_arguments(asked: Call, ran: Call) -> Call:
+    """Combine the arguments that the model requested with those that the span recorded."""
     wanted, given = parse_json_text(asked.arguments), as_dict(ran.arguments)
     if not wanted:
         return replace(asked, arguments=ran.arguments or wanted)
@@ -204,6 +207,8 @@ def _as_it_ran(asked: Call, ran: Call) -> Call:
 
 @dataclass(frozen=True, slots=True)
 class ModelCall:
+    """A summary of one model call, to detect that two libraries both recorded it."""
+
     span: Span
     request: str
     words: list[str]
@@ -223,7 +228,7 @@ class ModelCall:
         )
 
     def repeats(self, earlier: ModelCall) -> bool:
-        """Either may lack the request or the ids, so only what both have is compared."""
+        """Whether this is a second record of an earlier call, comparing what both have."""
         has_ids = bool(self.ids and earlier.ids)
         return (
             self.span.interval[0] < earlier.span.interval[1]

@@ -1,4 +1,4 @@
-"""The messages in what a span was given or gave back, which is whatever its library had at hand."""
+"""Find the messages in a span's input or output, in whatever shape its library recorded them."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Message:
 
     @cached_property
     def key(self) -> str:
-        """Alike wherever this message is told again."""
+        """Text that is the same wherever this message is repeated."""
         if self.role == "assistant" and self.text:
             return " ".join(self.text.split())
         if self.item_id:
@@ -62,7 +62,7 @@ class Message:
 
     @property
     def detail(self) -> int:
-        """How much of the agent's work this records. Any string passes for a user's words."""
+        """A count of the agent's calls, results and words in this message."""
         if self.role == "item":
             kind = part_kind(self.content[0])
             return 2 if kind.endswith("_call") else int(kind.endswith("_call_output"))
@@ -72,7 +72,7 @@ class Message:
 
 
 def messages_in(payload: Any, role: str) -> list[Message]:
-    """`role` is that of a message which names none."""
+    """List the messages in a payload. `role` is given to a message that names none."""
     parsed = parse_json_text(payload)
     if parsed in (None, "", [], {}, _LOST_INPUT):
         return []
@@ -91,7 +91,7 @@ def messages_in(payload: Any, role: str) -> list[Message]:
 
 
 def is_cut(payload: Any) -> bool:
-    """Whether these were messages in JSON until a limit on an attribute's length ended them."""
+    """Whether JSON messages were cut off by a limit on an attribute's length."""
     if not (isinstance(payload, str) and _OPENS_MESSAGES.match(payload)):
         return False
     try:
@@ -111,6 +111,7 @@ def _is_chunk(message: Message) -> bool:
 
 
 def _find(value: Any, role: str) -> list[Message] | None:
+    """Search nested data for messages. Return None if it has none."""
     if isinstance(value, list):
         if value and all(part_kind(part) in (*CALLS, "text") and not dig(part, "call_id") for part in value):
             return [_message({"content": value}, role)]

@@ -1,4 +1,4 @@
-"""The one span that every envelope and convention becomes."""
+"""The span that every export becomes, and its tool's arguments and result, request and answer."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _ANSWER_KEYS = (
 _CREW_TASK = re.compile(
     r"\s*Current Task: (.*?)\n\nThis is the expected criteria for your final answer", re.DOTALL
 )
-_NUDGES = frozenset({"Now proceed and carry out this plan."})
+_STOCK_REMINDERS = frozenset({"Now proceed and carry out this plan."})
 
 
 class Kind(Enum):
@@ -46,7 +46,7 @@ class Kind(Enum):
     TOOL = auto()
     RETRIEVAL = auto()
     EVALUATION = auto()  # a verdict on the run, which would sway whoever judges it
-    PLUMBING = auto()  # also an agent or a chain, whose work is told by the spans inside it
+    PLUMBING = auto()  # also an agent or a chain, whose work is recorded by the spans inside it
     UNKNOWN = auto()
 
 
@@ -101,6 +101,7 @@ def is_blank(value: Any) -> bool:
 
 
 def arguments_in(recorded: Any) -> Any:
+    """Unwrap a tool's arguments from its framework's record."""
     value = parse_recorded(recorded)
     fields = as_dict(value)
     if "input_str" in fields:  # OpenLLMetry's record of a LangChain tool
@@ -115,7 +116,7 @@ def arguments_in(recorded: Any) -> Any:
 
 
 def with_names(recorded: Any, parameters: Any) -> Any:
-    """Arguments that were passed by position, under the names that the tool declares."""
+    """Name the arguments that were passed by position, from the tool's declared parameters."""
     fields, declared = as_dict(parse_json_text(recorded)), as_dict(parse_json_text(parameters))
     names, values = as_dict(declared.get("properties", declared)), as_list(fields.get("args"))
     if not ("kwargs" in fields and fields.keys() <= _KEYS_OF_A_SIGNATURE and 0 < len(values) <= len(names)):
@@ -124,7 +125,7 @@ def with_names(recorded: Any, parameters: Any) -> Any:
 
 
 def result_in(recorded: Any, tool: str) -> tuple[Any, bool]:
-    """What the tool answered, and whether that says it failed."""
+    """Unwrap a tool's result from its framework's record, and return whether it failed."""
     value = parse_json_text(recorded)
     key = _RESULT_KEYS.get(frozenset(as_dict(value)))
     if key and value.get("name", tool) == tool:
@@ -147,20 +148,20 @@ def result_in(recorded: Any, tool: str) -> tuple[Any, bool]:
     return value if is_unwrapped else recorded, fields.get("status") == "error" or bool(fields.get("error"))
 
 
-def contradict(first: Any, second: Any) -> bool:
-    """Whether two records of arguments cannot be of one call. Either may hold less, or in another form."""
+def arguments_conflict(first: Any, second: Any) -> bool:
+    """Whether two records of arguments cannot be of one call. Either may be incomplete."""
     if isinstance(first, dict) and isinstance(second, dict):
         return any(as_text(first[key]) != as_text(second[key]) for key in first.keys() & second.keys())
     return all(isinstance(each, str) and each for each in (first, second)) and first != second
 
 
 def signature(name: str, arguments: Any) -> str:
-    """Alike for two records of one call."""
+    """Return a key that is equal for two records of one call."""
     return f"{name} {json.dumps(parse_recorded(arguments) or {}, sort_keys=True, default=str)}"
 
 
 def parse_recorded(value: Any) -> Any:
-    """Some libraries record a value as Python prints it."""
+    """Parse a value that was recorded as JSON or as a Python literal."""
     value = parse_json_text(value)
     if not (isinstance(value, str) and value.startswith("{'") and len(value) <= _LONGEST_LITERAL):
         return value
@@ -176,17 +177,19 @@ def without_wrapper(text: str) -> str:
     return "" if text in REDACTED else task_in(crew[1] if crew else text.removeprefix("New task:\n"))
 
 
-def is_nudge(message: Message) -> bool:
-    return message.text in _NUDGES
+def is_stock_reminder(message: Message) -> bool:
+    return message.text in _STOCK_REMINDERS
 
 
 def is_request(message: Message) -> bool:
     is_users = message.role in ("user", "data") and bool(message.content)
-    return is_users and not (message.results or is_nudge(message) or message.text.startswith("Observation:"))
+    return is_users and not (
+        message.results or is_stock_reminder(message) or message.text.startswith("Observation:")
+    )
 
 
 def latest_request(messages: Sequence[Message]) -> range:
-    """Where the last thing is that the user said, which may be several messages."""
+    """Return the positions of the messages in which the user last spoke."""
     end = next((at + 1 for at in reversed(range(len(messages))) if is_request(messages[at])), 0)
     start = end
     while start and (is_request(messages[start - 1]) or messages[start - 1].role == "system"):
@@ -195,6 +198,7 @@ def latest_request(messages: Sequence[Message]) -> range:
 
 
 def stated_request(outer: Sequence[Span]) -> str:
+    """Return the user's request from the first enclosing span that has it."""
     for span in outer:
         sent = span.sent
         said = [sent[at] for at in latest_request(sent) if sent[at].role != "system"]
@@ -204,6 +208,7 @@ def stated_request(outer: Sequence[Span]) -> str:
 
 
 def stated_answer(span: Span) -> str:
+    """Return the final answer in a span's output."""
     if is_blank(span.output) or is_cut(span.output):
         return ""
     replies = messages_in(parse_recorded(span.output), "assistant")
@@ -216,6 +221,7 @@ def _words(message: Message, keys: Sequence[str]) -> str:
 
 
 def _text_under(value: Any, keys: Sequence[str]) -> str:
+    """Find the first text under any of these keys, at any depth."""
     if isinstance(value, str):
         return value.strip()
     # A lone word among a function's arguments is more often a setting than a request.

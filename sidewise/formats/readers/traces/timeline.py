@@ -1,4 +1,4 @@
-"""Spans become turns. Each model call repeats the history, and only what is new in it is kept."""
+"""Order a trace's turns, keeping only what is new in the history that each model call repeats."""
 
 from __future__ import annotations
 
@@ -10,15 +10,21 @@ from typing import Any, Literal
 
 from sidewise.formats.readers.traces.matching import Action, CallMatcher, ModelCall, UnansweredCalls
 from sidewise.formats.readers.traces.payloads import Message
-from sidewise.formats.readers.traces.spans import Kind, Span, is_nudge, latest_request, without_wrapper
+from sidewise.formats.readers.traces.spans import (
+    Kind,
+    Span,
+    is_stock_reminder,
+    latest_request,
+    without_wrapper,
+)
 from sidewise.formats.report import Hidden, Report
 from sidewise.formats.steps.parts import Result
 from sidewise.formats.values import as_text
 
-_RETOLD_CALL = ("Calling tools:", "Called Tool:")  # smolagents turns calls into text
+_CALL_AS_TEXT = ("Calling tools:", "Called Tool:")  # smolagents turns calls into text
 _OBSERVATION = re.compile(r"(?:Call id: \S+\n)?(?:Observation:\s?|(?=Error:))")
 _RECENT_TURNS = 8
-_OPENING = 200  # characters by which a turn is known inside a scaffold's retelling
+_OPENING = 200  # characters by which a turn is known inside a scaffold's rewording
 
 
 @dataclass(eq=False, slots=True)
@@ -36,7 +42,7 @@ class Turn:
         return bool(self.reply or (self.actions and all(action.result for action in self.actions)))
 
 
-class Story:
+class Timeline:
     def __init__(self, report: Report, request: str = "") -> None:
         self.turns: list[Turn] = []
         self.task = request
@@ -44,35 +50,36 @@ class Story:
         self.instructions = ""
         self.earlier_turns = 0
         self._report, self._calls = report, CallMatcher()
-        self._has_opened = False
+        self._has_task = False
         self._prompt = ""  # the last that came without a history
-        self._said: dict[str, Turn] = {}
+        self._turns_by_text: dict[str, Turn] = {}
         self._recent: deque[tuple[str, Turn]] = deque(maxlen=_RECENT_TURNS)
-        self._heard: set[tuple[Any, ...]] = set()
+        self._seen_messages: set[tuple[Any, ...]] = set()
         self._item_ids: set[str] = set()  # a provider's own call is an item in one record, a call in another
         self._model_calls: deque[ModelCall] = deque(maxlen=_RECENT_TURNS)
         self._last_turn: Turn | None = None
         self._time: float | None = None
 
     def add_span(self, span: Span) -> None:
-        """Any but a model's."""
+        """Add a span that is not a model call."""
         self._time = span.start
         if span.kind is not Kind.TOOL:
             self._add(Turn("span", span.start, [span]))
-        elif action := self._calls.run(span):
+        elif action := self._calls.add_tool_span(span):
             self._add(Turn("agent", span.start, actions=[action]))
 
     def ends_with(self, text: str) -> bool:
         return bool(self._recent) and " ".join(text.split()) in self._recent[-1][0]
 
     def add_history(self, messages: Sequence[Message]) -> None:
+        """Add the messages in a history that have not been seen before."""
         if not messages:
             return
-        if not self._has_opened:
+        if not self._has_task:
             messages = self._open(messages)
         for message in messages:
             message.calls = [call for call in message.calls if call.id not in self._item_ids]
-        recalled = iter(self._calls.recall([call for message in messages for call in message.calls]))
+        matched = iter(self._calls.match_history([call for message in messages for call in message.calls]))
         replies = [at for at, each in enumerate(messages) if each.role == "assistant"] or [len(messages)]
         first, last = replies[0], replies[-1]
         turn = self._last_turn
@@ -83,7 +90,7 @@ class Story:
         waiting = UnansweredCalls(turn.actions if turn and not has_calls else [], answered)
         for at, message in enumerate(messages):
             if message.role == "assistant" or message.calls:
-                turn, actions = self._recall_turn(message, recalled, verbatim)
+                turn, actions = self._match_history_turn(message, matched, verbatim)
                 goes_on = at and messages[at - 1].calls
                 waiting = waiting.extended(actions) if goes_on else UnansweredCalls(actions, answered)
             for result in message.results:
@@ -96,8 +103,8 @@ class Story:
                 self._add_input(message, turn, is_latest, is_fresh=first > at)
 
     def add_output(self, messages: Sequence[Message]) -> None:
-        """What an agent gave back, which may be its whole conversation."""
-        self._has_opened |= bool(self.task) and not latest_request(messages)
+        """Add an agent's output, which may be its whole conversation."""
+        self._has_task |= bool(self.task) and not latest_request(messages)
         self.add_history([each for each in messages if each.role != "data"])
 
     def _add(self, turn: Turn) -> Turn:
@@ -107,8 +114,9 @@ class Story:
         return turn
 
     def _is_new(self, *key: Any) -> bool:
-        is_new = key not in self._heard
-        self._heard.add(key)
+        """Record a key, and return whether it was new."""
+        is_new = key not in self._seen_messages
+        self._seen_messages.add(key)
         return is_new
 
     def add_model_call(self, span: Span, sent: Sequence[Message], replies: Sequence[Message]) -> None:
@@ -124,7 +132,7 @@ class Story:
         self.add_history(sent)
         start = _start_of_reply(replies)
         self.add_history(replies[:start])
-        self._has_opened |= bool(self.task and replies)
+        self._has_task |= bool(self.task and replies)
         self._add_reply(replies[start:])
         if span.failed:
             self._report.hide(Hidden.ERROR_TEXT, bool(span.error))
@@ -141,11 +149,11 @@ class Story:
             elif message.results and not message.calls:
                 self.add_history([message])
             else:
-                actions = self._calls.ask(message.calls)
+                actions = self._calls.add_requests(message.calls)
                 if turn and message.calls and not message.content:
                     turn.actions += actions
                 else:
-                    turn = self._say(message, actions)
+                    turn = self._add_agent_turn(message, actions)
                 waiting = UnansweredCalls(actions)
                 for result in message.results:  # of a tool that the provider ran
                     self._add_result(result, waiting)
@@ -160,20 +168,20 @@ class Story:
         else:
             self._report.hide(Hidden.REPEAT)
 
-    def _say(self, message: Message, actions: list[Action]) -> Turn:
+    def _add_agent_turn(self, message: Message, actions: list[Action]) -> Turn:
         content = [as_text(message.content[0])] if message.role == "data" else message.content
         turn = self._add(Turn("agent", self._time, content, actions, message.reasoning))
         if message.key:
-            self._said[message.key] = turn
+            self._turns_by_text[message.key] = turn
             self._recent.append((message.key, turn))
         return turn
 
     def _open(self, messages: Sequence[Message]) -> list[Message]:
-        """Take the task from the first messages. Returns those that follow it."""
+        """Take the task from the first messages, and return those that follow it."""
         request = latest_request(messages)
         if not request:
             return list(messages)
-        self._has_opened = True
+        self._has_task = True
         said = [messages[at] for at in request if messages[at].role != "system"]
         texts = [message.text if message.role == "user" else as_text(message.content[0]) for message in said]
         if not (self.task and any(self.task in text for text in texts)):
@@ -186,11 +194,11 @@ class Story:
             self._is_new(message.key)
             if message.role == "system":
                 self._add_instructions(message)
-        self._forget([each for each in messages[: request.start] if each.role != "system"], said)
+        self._hide_earlier_turns([each for each in messages[: request.start] if each.role != "system"], said)
         return list(messages[request.stop :])
 
-    def _forget(self, earlier: Sequence[Message], request: Sequence[Message]) -> None:
-        """Turns from before the request are another trace's, though every history repeats them."""
+    def _hide_earlier_turns(self, earlier: Sequence[Message], request: Sequence[Message]) -> None:
+        """Mark turns from before the request as seen, since they belong to another trace."""
         self.earlier_turns = len(earlier)
         self._report.hide(Hidden.EARLIER_TURN, len(earlier))
         turn = None
@@ -198,9 +206,11 @@ class Story:
             for result in message.results:
                 self._is_new(result.id, as_text(result.content))
             if message.role == "assistant":
-                turn = self._said[message.key] = Turn("agent", None, actions=self._calls.ask(message.calls))
+                turn = self._turns_by_text[message.key] = Turn(
+                    "agent", None, actions=self._calls.add_requests(message.calls)
+                )
                 for action in turn.actions:
-                    action.result, action.is_recalled = Result("", "", None), True
+                    action.result, action.in_history = Result("", "", None), True
         for message in request:
             self._is_new(turn, message.key)
 
@@ -208,44 +218,47 @@ class Story:
         self.instructions = self.instructions or message.text
         self._report.hide(Hidden.SYSTEM_PROMPT)
 
-    def _recall_turn(
-        self, message: Message, recalled: Iterator[Action | None], verbatim: set[str]
+    def _match_history_turn(
+        self, message: Message, matched: Iterator[Action | None], verbatim: set[str]
     ) -> tuple[Turn | None, list[Action]]:
-        known = [next(recalled) for _ in message.calls]
+        """Find the known turn and actions of a history's message, adding any that are new."""
+        known = [next(matched) for _ in message.calls]
         new: list[Action] = []
         actions = []
         for call, action in zip(message.calls, known, strict=True):
-            asked = [action] if action else self._calls.ask([call])
+            asked = [action] if action else self._calls.add_requests([call])
             actions += asked
             new += [] if action else asked
         for action in new:
-            action.is_recalled = True
-        turn = self._turn_told_in(message, verbatim)
+            action.in_history = True
+        turn = self._find_turn(message, verbatim)
         is_new_text = message.text and not turn
         if new or is_new_text:
-            return self._say(message if is_new_text else Message("assistant"), new), actions
+            return self._add_agent_turn(message if is_new_text else Message("assistant"), new), actions
         self._report.hide(Hidden.REPEAT)
         return turn or self._last_turn, actions
 
-    def _turn_told_in(self, message: Message, verbatim: set[str]) -> Turn | None:
-        """A turn that the history has word for word is not also the one that this message retells."""
+    def _find_turn(self, message: Message, verbatim: set[str]) -> Turn | None:
+        """Find the turn that a message repeats, word for word or in a scaffold's rewording."""
         key = message.key
-        if key and key not in self._said:
-            retold = (
-                turn for said, turn in reversed(self._recent) if said not in verbatim and _retells(key, said)
+        if key and key not in self._turns_by_text:
+            matches = (
+                turn
+                for said, turn in reversed(self._recent)
+                if said not in verbatim and _paraphrases(key, said)
             )
-            if turn := next(retold, self._last_turn if key.startswith(_RETOLD_CALL) else None):
-                self._said[key] = turn
-        return self._said.get(key) if key else None
+            if turn := next(matches, self._last_turn if key.startswith(_CALL_AS_TEXT) else None):
+                self._turns_by_text[key] = turn
+        return self._turns_by_text.get(key) if key else None
 
     def _add_result(self, result: Result, waiting: UnansweredCalls) -> None:
-        action = waiting.take(result) if not result.id or waiting.has(result) else None
-        action = action or self._calls.with_id(result.id) or waiting.take(result)
+        action = waiting.pop_match(result) if not result.id or waiting.has(result) else None
+        action = action or self._calls.with_id(result.id) or waiting.pop_match(result)
         if action and action.result:
             self._report.hide(Hidden.REPEAT)
             return
         is_new = self._is_new(result.id, as_text(result.content))
-        if action and (is_new or waiting.has_given(action)):
+        if action and (is_new or waiting.was_matched(action)):
             self._report.hide(Hidden.REPEAT, not action.is_open)
             action.result = result
         elif is_new:
@@ -254,6 +267,7 @@ class Story:
             self._report.hide(Hidden.REPEAT)
 
     def _add_input(self, message: Message, turn: Turn | None, is_latest: bool, is_fresh: bool) -> None:
+        """Add a message to the model as a result, a user's turn or a new prompt, unless it repeats."""
         is_new = self._is_new(message.key)
         if is_latest and message.role == "user":
             is_new = self._is_new(turn, message.key)
@@ -263,7 +277,7 @@ class Story:
             self._report.hide(Hidden.REPEAT)
         elif message.role == "item":
             self._add_item(message)
-        elif is_nudge(message):
+        elif is_stock_reminder(message):
             self._report.hide(Hidden.FRAMING)
         elif observation and turn and not turn.is_answered:
             self._observe(turn, text[observation.end() :], message)
@@ -273,7 +287,7 @@ class Story:
             self._add_prompt(text, message, turn)
 
     def _add_prompt(self, text: str, message: Message, turn: Turn | None) -> None:
-        """A prompt with no history was written by the application, for the next stage of its work."""
+        """Add a prompt without history, which the application wrote for its next stage."""
         earlier, self._prompt = self._prompt, text
         if turn and not (turn.actions or turn.reply):
             turn.reply = _pasted_result(text, earlier, turn)
@@ -287,10 +301,13 @@ class Story:
             self._report.hide(Hidden.REPEAT)
 
     def _observe(self, turn: Turn, text: str, message: Message) -> None:
+        """Attach an "Observation:" message to the turn that it answers."""
         unanswered = [action for action in turn.actions if not action.result]
         if any(action.has_outcome for action in turn.actions):
             unanswered = [action for action in unanswered if action.is_open]
-        if not any(action.is_asked for action in turn.actions):  # code, which may print more than its tools
+        if not any(
+            action.is_requested for action in turn.actions
+        ):  # code, which may print more than its tools
             turn.reply = text
         elif unanswered:
             unanswered[0].result = Result("", "", text)
@@ -301,7 +318,7 @@ class Story:
 
 
 def _start_of_reply(output: Sequence[Message]) -> int:
-    """Some libraries record the whole conversation as a call's output."""
+    """Return where the reply starts in an output that holds the whole conversation."""
     roles = [message.role for message in output]
     if "assistant" not in roles or roles[0] not in ("system", "user"):
         return 0
@@ -309,7 +326,7 @@ def _start_of_reply(output: Sequence[Message]) -> int:
 
 
 def _pasted_result(prompt: str, earlier: str, turn: Turn) -> str:
-    """A ReAct loop sends its last prompt again, followed by the model's words and what came of them."""
+    """Return the result that a ReAct loop appended to its last prompt and the model's words."""
     words = Message("assistant", turn.content).text
     added = prompt.removeprefix(earlier).lstrip()
     if not (words and prompt.startswith(earlier) and added.startswith(words)):
@@ -318,11 +335,12 @@ def _pasted_result(prompt: str, earlier: str, turn: Turn) -> str:
 
 
 def _quotes(text: str, task: str) -> bool:
+    """Whether the text contains the task as whole words."""
     before, found, after = text.partition(task) if 0 < len(task) <= len(text) else ("", "", "")
     return bool(found) and not (before[-1:].isalnum() or after[:1].isalnum())
 
 
-def _retells(text: str, said: str) -> bool:
+def _paraphrases(text: str, said: str) -> bool:
     return (
         text.startswith(said)
         or (len(said) > 40 and said[:_OPENING] in text)

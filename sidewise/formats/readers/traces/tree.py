@@ -1,4 +1,4 @@
-"""Which of a trace's spans tell what happened, each thing once and in time order."""
+"""Choose the spans of a trace to show: each model or tool call once, in order of time."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
-from sidewise.formats.readers.traces.spans import Kind, Span, arguments_in, contradict, is_blank
+from sidewise.formats.readers.traces.spans import Kind, Span, arguments_conflict, arguments_in, is_blank
 from sidewise.formats.report import Hidden, Report
 from sidewise.formats.values import as_dict
 
@@ -18,20 +18,20 @@ _LIBRARY_SPAN = re.compile(
     r"|should_continue\Z|tools_condition\Z"
 )
 
-_MOST_AT_ONCE = 16  # tools that a subagent's span is compared with
+_MAX_RUNNING_TOOLS = 16  # tools that a subagent's span is compared with
 
 
 @dataclass(slots=True)
 class Tree:
     roots: list[Span]
     outer: list[Span]  # those around the run, outermost first: they know its request and its answer
-    told: list[Span]
+    shown: list[Span]
     billed: list[Span]  # each model call once
 
 
 @dataclass(frozen=True, slots=True)
 class _Place:
-    told: list[Span]
+    shown: list[Span]
     tool: Span | None = None
     is_evaluation: bool = False
 
@@ -53,13 +53,13 @@ def build_tree(spans: Sequence[Span], report: Report) -> Tree:
         if span in holds_reply and _hands_over(span, children[span]):
             handovers.add(span)
     tree = Tree(children[None], [], [], [])
-    places = dict.fromkeys(tree.roots, _Place(tree.told))
+    places = dict.fromkeys(tree.roots, _Place(tree.shown))
     callers: dict[Span, Span | None] = dict.fromkeys(tree.roots)  # the model span that each is a part of
     for span in ordered:
         place, caller = places[span], callers[span]
         if place.is_evaluation or span.kind is Kind.EVALUATION:
             report.hide(Hidden.PLUMBING)
-            place = _Place(place.told, is_evaluation=True)
+            place = _Place(place.shown, is_evaluation=True)
         elif span.kind is Kind.MODEL:
             if (span in holds_reply and span not in handovers) or (
                 caller and not _has_reply(span) and caller not in holds_reply
@@ -68,17 +68,17 @@ def build_tree(spans: Sequence[Span], report: Report) -> Tree:
                 tree.outer += [] if place.tool or caller else [span]
             else:
                 _inherit(span, caller)
-                place.told.append(span)
+                place.shown.append(span)
                 tree.billed.append(span)
             caller = None if span in handovers else span
         elif span.kind is Kind.TOOL and place.tool and _is_same_call(span, place.tool):
             report.hide(Hidden.REPEAT)
             _complete(place.tool, span)
         elif span.kind is Kind.TOOL:
-            place.told.append(span)
+            place.shown.append(span)
             place, caller = _Place(span.inside, span), None
         elif not place.tool and span not in holds_action and _may_be_an_action(span, children):
-            place.told.append(span)
+            place.shown.append(span)
             place = _Place(span.inside, span) if span.kind is Kind.RETRIEVAL else place
         else:
             report.hide(Hidden.PLUMBING)
@@ -86,14 +86,15 @@ def build_tree(spans: Sequence[Span], report: Report) -> Tree:
             tree.outer += [span] if is_around and not place.tool else []
         for child in children[span]:
             places[child], callers[child] = place, caller
-    for told in (tree.told, *(span.inside for span in ordered)):
-        if all(span.start is not None for span in told):
-            told.sort(key=attrgetter("interval"))
-    tree.told = with_strays_nested(tree.told)
+    for shown in (tree.shown, *(span.inside for span in ordered)):
+        if all(span.start is not None for span in shown):
+            shown.sort(key=attrgetter("interval"))
+    tree.shown = _nest_subagent_spans(tree.shown)
     return tree
 
 
 def _children(spans: Sequence[Span]) -> dict[Span | None, list[Span]]:
+    """Map each span to its children, and None to the roots."""
     by_id = {span.id: span for span in spans}
     parents = {span: by_id.get(span.parent) for span in spans}
     visited: dict[Span, Span] = {}
@@ -119,7 +120,7 @@ def _top_down(children: dict[Span | None, list[Span]]) -> list[Span]:
 
 
 def _find_tools(spans: Sequence[Span]) -> None:
-    """A span of no kind is a tool's if a model called something of its name."""
+    """Mark a span of no kind as a tool's if a model called a tool of its name."""
     replies = [reply for span in spans if span.kind is Kind.MODEL for reply in span.replies]
     called = {call.name for reply in replies for call in reply.calls}
     called -= {span.tool for span in spans if span.kind is Kind.TOOL}
@@ -129,13 +130,13 @@ def _find_tools(spans: Sequence[Span]) -> None:
 
 
 def _hands_over(span: Span, children: Sequence[Span]) -> bool:
-    """An agent that takes over may run inside the span of the model call that chose it."""
+    """Whether a model's span contains the work of an agent that it handed over to."""
     has_calls = span.kind is Kind.MODEL and any(reply.calls for reply in span.replies)
     return has_calls and not any(child.kind is Kind.MODEL for child in children)
 
 
 def _keep_fuller_records(spans: Sequence[Span], children: dict[Span | None, list[Span]]) -> None:
-    """Of two spans of one call to a model the inner is told, unless it has fewer of the messages."""
+    """Of two nested spans of one model call, blank the inner if it has fewer messages."""
     for span in filter(_has_reply, spans):
         inner = [child for child in children[span] if child.kind is Kind.MODEL]
         if len(inner) == 1 and len(inner[0].sent) < len(span.sent):
@@ -147,10 +148,10 @@ def _has_reply(span: Span) -> bool:
 
 
 def _is_same_call(span: Span, outer: Span) -> bool:
-    """As when a framework and an MCP client both record it."""
+    """Whether nested tool spans record one call, as a framework and an MCP client both do."""
     if span.call_id and outer.call_id:
         return span.call_id == outer.call_id
-    if contradict(arguments_in(span.input), arguments_in(outer.input)):
+    if arguments_conflict(arguments_in(span.input), arguments_in(outer.input)):
         return False
     is_only_work = not any(each.kind is Kind.MODEL for each in outer.inside[:1])
     return is_only_work and span.tool == outer.tool
@@ -165,6 +166,7 @@ def _may_be_an_action(span: Span, children: dict[Span | None, list[Span]]) -> bo
 
 
 def _inherit(span: Span, outer: Span | None) -> None:
+    """Fill in a model span's missing input and usage from the span around it."""
     if outer:
         span.model = outer.model or span.model
         if is_blank(span.input):
@@ -174,24 +176,26 @@ def _inherit(span: Span, outer: Span | None) -> None:
 
 
 def _complete(span: Span, inner: Span) -> None:
+    """Fill in a tool span's missing input, output and error from the span inside it."""
     span.input = inner.input if is_blank(span.input) else span.input
     span.output = inner.output if is_blank(span.output) else span.output
     span.failed |= inner.failed
     span.error = span.error or inner.error
 
 
-def with_strays_nested(told: Sequence[Span]) -> list[Span]:
+def _nest_subagent_spans(shown: Sequence[Span]) -> list[Span]:
+    """Attach subagent spans to the tool call that started them, matching by time and prompt."""
     kept: list[Span] = []
-    tools: deque[tuple[Span, set[str]]] = deque(maxlen=_MOST_AT_ONCE)
-    homes: dict[str, Span] = {}  # by the id of the subagent's span
-    for span in told:
+    tools: deque[tuple[Span, set[str]]] = deque(maxlen=_MAX_RUNNING_TOOLS)
+    parents: dict[str, Span] = {}  # by the id of the subagent's span
+    for span in shown:
         running = [(tool, texts) for tool, texts in tools if _is_during(span, tool)]
         if running and span.kind is Kind.MODEL:
-            brief = next((message.text for message in span.sent if message.role == "user"), "")
-            if briefed := [tool for tool, texts in running if brief and brief in texts]:
-                homes[span.parent] = briefed[-1]
-        if (home := homes.get(span.parent)) and _is_during(span, home):
-            home.inside.append(span)
+            prompt = next((message.text for message in span.sent if message.role == "user"), "")
+            if callers := [tool for tool, texts in running if prompt and prompt in texts]:
+                parents[span.parent] = callers[-1]
+        if (parent_tool := parents.get(span.parent)) and _is_during(span, parent_tool):
+            parent_tool.inside.append(span)
             continue
         kept.append(span)
         if span.kind is Kind.TOOL:
