@@ -40,7 +40,7 @@ def read_delimited(table: Table, data: bytes, known: Collection[str], keep: Coll
     }
     rows = _parse(data, separator, ends, widths, kinds).iloc[header.position + 1 :]
     if (overflows := grids.has_content(rows.iloc[:, named:])).any():
-        row = rows.index[overflows.argmax()]
+        row = rows.index[int(overflows.argmax())]
         cause = f"it has {widths[row]} cells, but the header names {named}"
         advice = "Put double quotes around text that holds the separator"
         raise InputError(f"{cause}. {advice}", file=table.name, row=row + 1)
@@ -63,7 +63,9 @@ def _find_layout(start: bytes, known: Collection[str]) -> tuple[bytes, Header | 
         ends, widths = (
             each[: limits.MAX_ROWS_ABOVE_HEADER + 1] for each in _measure_rows(start, separator)[:2]
         )
-        rows = _parse(start[: ends[-1] + 1], separator, ends, widths, object).to_numpy() if len(ends) else []
+        rows: Any = (
+            _parse(start[: ends[-1] + 1], separator, ends, widths, object).to_numpy() if len(ends) else []
+        )
         if header := grids.find_header(
             [row[:width].tolist() for row, width in zip(rows, widths, strict=True)], known
         ):
