@@ -69,8 +69,10 @@ def draft_board(
     if not len(games):
         return draft
     for part, results in split_pools(games):
-        draft.refits.append(Refitter(fit_strengths(results)))
-        draft.pools.append(bootstrap_pool(part, results, draft.refits[-1], method, draft.look))
+        draft.pools.append(
+            bootstrap_pool(part, results, Refitter(fit_strengths(results)), method, draft.look)
+        )
+    draft.is_plain = not judges
     if judges:
         _assist(draft, frame, games, judges)
     draft.pools = [with_shared_gaps(pool, draft.coverage, method) for pool in draft.pools]
@@ -106,11 +108,10 @@ def _assist(draft: Draft, frame: pd.DataFrame, games: Games, judges: Judges) -> 
     between = frame[frame["system_a"].astype(object) != frame["system_b"].astype(object)]
     verdicts = match_verdicts(between, [within(each, board.slice, frame) for each in judges.values()])
     assisted = [
-        assist(pool, refit.fit, verdicts.of_pool(games, pool.games))
-        for pool, refit in zip(draft.pools, draft.refits, strict=True)
+        assist(pool, fit_strengths(pool.results, pool.strengths), verdicts.of_pool(games, pool.games))
+        for pool in draft.pools
     ]
     draft.pools, helps = [pool for pool, _ in assisted], [each for _, each in assisted]
-    draft.refits = []  # they are the plain ratings'
     board.worth = sum(each.plain_variance for each in helps) / sum(each.assisted_variance for each in helps)
     board.method["assisted"] = {
         "by": list(judges),

@@ -23,7 +23,6 @@ from sidewise.reports.warnings import circle_warning, fragile_warning, pool_warn
 from sidewise.stats.boards.fitting import pool_rows
 from sidewise.stats.boards.fragility import find_circle, fragile_gaps
 from sidewise.stats.boards.pools import Method, Pool
-from sidewise.stats.boards.solver import Refitter
 from sidewise.stats.contrasts import ranking_interaction
 from sidewise.stats.games import Games
 from sidewise.stats.looks import FINISHED, WATCHING_FACTOR, Look
@@ -67,7 +66,7 @@ class Draft:
     look: Look
     coverage: dict[str, int]  # the scenarios of each system that has too few for a rank
     pools: list[Pool] = field(default_factory=list)
-    refits: list[Refitter] = field(default_factory=list)  # for each pool, to find fragile gaps with
+    is_plain: bool = False  # neither assisted nor controlled, so it can be refitted without a group
     warnings: list[str] = field(default_factory=list)  # to follow the pools' own
     limited_by: Leaderboard | None = None  # a board whose claims this one may take away, but not add to
     rows: pd.Index | None = None  # of its judgments in the whole frame
@@ -171,8 +170,8 @@ def _finish(draft: Draft) -> Leaderboard:
         board.gaps += rows.gaps
         board.head_to_head += rows.head_to_head
         stretches.append(rows.stretches)
-        if draft.refits:
-            fragile = fragile_gaps(draft.refits[number], pool, p_adjusted < SIGNIFICANCE)
+        if draft.is_plain:
+            fragile = fragile_gaps(pool, p_adjusted < SIGNIFICANCE)
             board.warnings += map(fragile_warning, fragile)
         if circle := find_circle(pool):
             board.warnings.append(circle_warning(pool, circle))

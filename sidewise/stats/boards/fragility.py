@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from sidewise.stats.boards.pools import Pool, sum_by
-from sidewise.stats.boards.solver import Refitter
+from sidewise.stats.boards.solver import Refitter, fit_strengths
 from sidewise.stats.games import Games
 from sidewise.stats.scale import POINTS_PER_LOGIT, SIGNIFICANCE, UNITS
 
@@ -30,13 +30,14 @@ class FragileGap(NamedTuple):
     overturned: int  # how many gaps some one group of this unit overturns
 
 
-def fragile_gaps(refit: Refitter, pool: Pool, significant: np.ndarray) -> Iterator[FragileGap]:
+def fragile_gaps(pool: Pool, significant: np.ndarray) -> Iterator[FragileGap]:
     """The worst case for each unit that has one."""
     if pool.shared is not None:  # those come from other fits
         significant = significant & (pool.shared[0] == 0)
     if not significant.any():
         return
     games, size = pool.games, len(pool.systems)
+    refit = Refitter(fit_strengths(pool.results, pool.strengths))  # too large to keep for every board
     first, second = (side[significant] for side in np.triu_indices(size, 1))
     gaps = pool.gaps[significant]
     margins = pool.spread.margin()[size:][significant]

@@ -103,13 +103,17 @@ class Fit:
         return inverse - inverse.mean(axis=0)
 
 
-def fit_strengths(results: np.ndarray) -> Fit:
-    """Fit one connected pool: exactly where a finite maximum exists, and otherwise under the weak prior."""
+def fit_strengths(results: np.ndarray, strengths: np.ndarray | None = None) -> Fit:
+    """Fit one connected pool: exactly where a finite maximum exists, and otherwise under the weak prior.
+
+    `strengths` is the answer, if it is known from before.
+    """
     schedule = Schedule(results.sum(axis=2) > 0)
     points = results[:, :, 2] + results[:, :, 1] / 2
     wins = points[schedule.winner, schedule.loser]
     provisional = not schedule.has_maximum(wins[:, None])[0]
-    strengths = None if provisional or schedule.size > _CHOIX_UP_TO_SYSTEMS else _fit_with_choix(points)
+    if strengths is None and not provisional and schedule.size <= _CHOIX_UP_TO_SYSTEMS:
+        strengths = _fit_with_choix(points)
     if strengths is None:
         precision = np.array([PRIOR_PRECISION * provisional])
         strengths = _newton(schedule, wins[:, None], np.zeros(schedule.size), precision, _FIT_TOLERANCE)[:, 0]
