@@ -10,6 +10,7 @@ from studies.models import Study
 
 COOKIE_LIFE_SECONDS = 365 * 24 * 3600
 MOST_REMEMBERED = 10
+_UNPROVED = "#unproved"
 
 
 def remembered(request: HttpRequest, study: Study) -> list[str]:
@@ -18,13 +19,21 @@ def remembered(request: HttpRequest, study: Study) -> list[str]:
 
 
 def knows(request: HttpRequest, study: Study, annotator: Annotator) -> bool:
-    """Whether this browser has proved that it is this annotator's."""
+    """Whether this browser may judge as this annotator."""
+    return bool({_entry(annotator), _entry(annotator) + _UNPROVED} & set(_entries(request, study)))
+
+
+def is_proved(request: HttpRequest, study: Study, annotator: Annotator) -> bool:
+    """Whether this browser joined as this annotator or showed a secret of theirs, and so may withdraw."""
     return _entry(annotator) in _entries(request, study)
 
 
-def remember(request: HttpRequest, response: HttpResponseBase, study: Study, annotator: Annotator) -> None:
+def remember(
+    request: HttpRequest, response: HttpResponseBase, study: Study, annotator: Annotator, proved: bool = True
+) -> None:
     """Add an annotator to the browser's signed cookie."""
-    entries = list(dict.fromkeys([_entry(annotator), *_entries(request, study)]))
+    entry = _entry(annotator) + ("" if proved else _UNPROVED)
+    entries = list(dict.fromkeys([entry, *_entries(request, study)]))
     response.set_signed_cookie(
         _cookie_name(study),
         " ".join(entries[:MOST_REMEMBERED]),

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from annotate import leasing, standing
-from annotate.models import Annotator, Claim, Payment
+from annotate.models import Annotator, Claim, Payment, VotesRead
 from annotate.questions.base import clean_text
 from sidewise.errors import InputError
 from studies import audit, mail
 from studies.locking import mark_boards_stale, study_lock
-from studies.models import Event
+from studies.models import Event, Study
 
 Status = Claim.Status
 
@@ -73,11 +74,26 @@ def erase(annotator: Annotator, actor: str) -> None:
         for status in (Status.LEASED, Status.JUDGED, Status.SKIPPED):
             _move_all(annotator, status, Status.EXPIRED)
         annotator.judgments.all().delete()
+        annotator.payments.update(erased_payee=payee_hash(study, annotator.identity))
+        VotesRead.objects.filter(study=study, reader=annotator.label).delete()
         # A reason for an exclusion may quote or name them.
         name = annotator.pseudonym
         study.events.filter(kind=Event.Kind.EXCLUSION, pseudonym=name).update(text=f"Excluded {name}")
         audit.record(study, actor, f"Erased {name}", Event.Kind.ERASURE, name)
         annotator.delete()
+
+
+def payee_hash(study: Study, identity: str) -> str:
+    """A keyed hash that stays on an erased person's payments, so that they cannot join and be paid again."""
+    return salted_hmac(__name__, f"{study.key} {identity}", algorithm="sha256").hexdigest()
+
+
+def was_paid_and_erased(study: Study, identity: str) -> bool:
+    return (
+        Payment.objects.counted()
+        .filter(channel__study=study, erased_payee=payee_hash(study, identity))
+        .exists()
+    )
 
 
 def _move_all(annotator: Annotator, old: str, new: str) -> None:

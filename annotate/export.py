@@ -14,7 +14,7 @@ from annotate.models import Batch, JudgmentQuerySet
 from sidewise.formats.cells import escape_cell
 from sidewise.judgment_columns import COLUMNS
 from studies.models import Study
-from studies.rubrics import dimension_names
+from studies.rubrics import asked_dimensions
 
 CHUNK = 5000
 
@@ -28,7 +28,9 @@ def score_columns(study: Study) -> list[str]:
     imported = (
         Batch.objects.filter(study=study, complete=True).order_by("pk").values_list("dimensions", flat=True)
     )
-    keys = dict.fromkeys([*dimension_names(study), *(key for each in imported for key in each)])
+    keys = dict.fromkeys(
+        [*(each["key"] for each in asked_dimensions(study)), *(key for each in imported for key in each)]
+    )
     return [f"{side}_{key}" for key in keys for side in "ab"]
 
 

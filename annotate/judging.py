@@ -25,6 +25,7 @@ class Receipt(StrEnum):
     NOT_SAVED = "Not saved: you had already sent a different answer to that one, and it stands."
     NOT_SKIPPED = "Not skipped: you had already answered that one, and your answer stands."
     NOT_RESUMED = "There is nothing more for you to do just now."
+    NOT_WITHDRAWN = "Not withdrawn: do that in the browser that you joined in, or write to the researchers."
 
     @property
     def is_refusal(self) -> bool:

@@ -36,6 +36,7 @@ class NoWork(Enum):
 def next_assignment(study: Study, annotator: Annotator) -> Assignment | NoWork:
     """The assignment that this annotator holds, or else one that lapsed and can go on, or else a new one."""
     with study_lock(study.pk):
+        _release_if_stopped(study)
         history = checks.history_of(annotator)
         statuses = {each.status for each in history}
         if Claim.Status.LEASED in statuses and study.is_collecting:
@@ -56,9 +57,9 @@ def next_assignment(study: Study, annotator: Annotator) -> Assignment | NoWork:
                 claim.assignment.study, claim.assignment.annotator = study, annotator
                 _take_back(claim.assignment)
                 return claim.assignment
-        pair = _choose(study, history)
+        pair = _choose(study, annotator, history)
         if pair is None and dealing.plan_more(study):
-            pair = _choose(study, history)
+            pair = _choose(study, annotator, history)
         if pair is None:
             return NoWork.WAITING if _more_may_come(study, annotator) else NoWork.FINISHED
         # Checks go only to someone for whom there is real work too.
@@ -83,6 +84,7 @@ def reload(assignment: Assignment) -> None:
 def renew(assignment: Assignment) -> None:
     """Keep the lease of a page that is still in use. A lapsed one resumes if its pair still has room."""
     with study_lock(assignment.study_id):
+        _release_if_stopped(assignment.study)
         reload(assignment)
         if assignment.status == Status.LEASED:
             extend(assignment)
@@ -146,6 +148,12 @@ def release_expired(study_id: int) -> None:
         study=study_id, status=Status.LEASED, expires_at__lt=timezone.now()
     ):
         end(each, Status.EXPIRED)
+
+
+def _release_if_stopped(study: Study) -> None:
+    """End lapsed leases while a study is not open, or whoever came back would seem never to have left."""
+    if study.status != Study.Status.OPEN:
+        release_expired(study.pk)
 
 
 def store_unfinished(study: Study) -> None:
@@ -222,10 +230,10 @@ def _count_answers(assignment: Assignment, answered: Sequence[Claim]) -> None:
         Annotator.objects.filter(pk=annotator.pk).update(answers=F("answers") + work)
 
 
-def _choose(study: Study, history: Sequence[checks.Past]) -> Pair | None:
+def _choose(study: Study, annotator: Annotator, history: Sequence[checks.Past]) -> Pair | None:
     """The pair near the front of the queue whose scenario the annotator has seen least."""
     # An attention check only borrows its pair, which can still be judged for real.
-    met = {each.pair for each in history if each.purpose != Purpose.ATTENTION}
+    met = {each.pair for each in history if each.purpose != Purpose.ATTENTION} | {*annotator.pairs_read()}
     queue = Pair.objects.filter(study=study.pk, due__isnull=False, ready=True).order_by("due")
     front = [row for row in queue.values_list("pk", "scenario")[: WINDOW + len(met)] if row[0] not in met]
     if not front:
@@ -320,6 +328,7 @@ def _more_may_come(study: Study, annotator: Annotator) -> bool:
         status=Claim.Status.LEASED, purpose=Purpose.ORDINARY, pair__taken__lte=F("pair__target")
     )
     ruled_out = annotator.claims.exclude(purpose=Purpose.ATTENTION).exclude(status=Claim.Status.EXPIRED)
+    held_by_others = held_by_others.exclude(pair__in=annotator.pairs_read())
     return held_by_others.exclude(pair__in=ruled_out.values("pair")).exists() or (
         study.media.filter(status=Media.Status.PENDING).exists()
         and study.pairs.filter(ready=False, due__isnull=False).exists()

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-OPEN, INVITATION, PROLIFIC = "open", "invitation", "prolific"
+OPEN, INVITATION, TEAM, PROLIFIC = "open", "invitation", "team", "prolific"
 CREDIT_GRANTED = "Credit granted"
 TIMED_OUT = "TIMED-OUT"  # Prolific's status for a submission
+NOT_FOUND = "NOT FOUND"  # ours, for a submission that Prolific does not have
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Secret:
 class Service:
     label: str
     is_paid: bool = True
+    is_personal: bool = False  # each annotator has a link of their own
     phrase: str = ""  # completes "Annotators came through …" in a publication, where the label does not
     help: str = ""  # shown under the link
 

@@ -6,7 +6,7 @@ An outcome is final once they have the code for a reward, have been screened out
 from __future__ import annotations
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
@@ -137,12 +137,24 @@ def _outcome(study: Study, annotator: Annotator, left_work: bool) -> str:
     history = checks.history_of(annotator)
     done = checks.answered(history)
     skips = sum(each.status == Claim.Status.SKIPPED and each.purpose != Purpose.PRACTICE for each in history)
-    # Whoever timed out had gone before the work ran out, or has worked long enough for their time to pay.
-    was_cut_short = not left_work and skips <= done and annotator.submission_status != services.TIMED_OUT
+    was_cut_short = not left_work and skips <= done and not _walked_away(study, annotator)
     if done and (was_cut_short or done >= (study.pairs_per_annotator or float("inf"))):
         return Completion.COMPLETE
     met_quiz = annotator.quiz_scores or not annotator.quiz_passed
     return Completion.PARTIAL if history or met_quiz else Completion.NO_WORK
+
+
+def _walked_away(study: Study, annotator: Annotator) -> bool:
+    """Whether they had left their last page unanswered, and so had gone before the work ran out."""
+    if annotator.submission_status == services.TIMED_OUT:
+        return True
+    last = annotator.assignments.order_by("expires_at", "pk").last()
+    if last is None or last.status == Assignment.Status.SKIPPED:
+        return False
+    if last.status == Assignment.Status.ANSWERED:  # perhaps from an old tab, long after the study stopped
+        answered_at = datetime.fromisoformat(last.answers[-1]["at"]) if last.answers else last.shown_at
+        return study.status != Study.Status.OPEN and answered_at > last.expires_at
+    return last.status == Assignment.Status.LEASED or last.expires_at < timezone.now()
 
 
 def _record(annotator: Annotator, outcome: str, *, is_over: bool = False) -> None:

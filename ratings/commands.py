@@ -1,4 +1,4 @@
-"""`sidewise leaderboard`, `annotators` and `exclude`."""
+"""`sidewise leaderboard`, `annotators`, `exclude` and `confirm-distinct`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from annotate import exclusions
+from annotate import crowding, exclusions
 from ratings import results
 from ratings.boards import checked_options
 from ratings.kinds import results_of
@@ -43,6 +43,7 @@ def leaderboard(name: str, explain: bool, as_json: bool, **options: Any) -> None
     study = lifecycle.get_study(name)
     result = results.fresh(study, results.BOARDS, **checked_options(study, **options))
     answer, text = results_of(study).report(result, explain)
+    _warn_of_shared_addresses(study)
     if as_json:
         echo_json(answer)
     else:
@@ -58,6 +59,7 @@ def annotators(name: str, as_json: bool) -> None:
     records = sorted(
         results.fresh(study, results.KIND).value["quality"], key=lambda each: -len(each["flags"])
     )
+    _warn_of_shared_addresses(study)
     excluded = list(study.annotators.exclude(excluded_at=None).values_list("pseudonym", "exclusion_reason"))
     if as_json:
         left_out = [{"annotator": each, "reason": reason} for each, reason in excluded]
@@ -109,3 +111,18 @@ def exclude(name: str, pseudonym: str, reason: str, undo: bool) -> None:
     else:
         exclusions.exclude(annotator, reason, audit.COMMAND_LINE)
         click.echo(f"The answers of {pseudonym} are left out, and their pairs are back in the pool.")
+
+
+@click.command("confirm-distinct")
+@study_argument
+def confirm_distinct(name: str) -> None:
+    """Confirm that the annotators of STUDY who share a network address are distinct people."""
+    confirmed = crowding.confirm_distinct(lifecycle.get_study(name), audit.COMMAND_LINE)
+    click.echo(
+        f"Confirmed {confirmed:,} annotators as distinct." if confirmed else "Nobody needs confirming."
+    )
+
+
+def _warn_of_shared_addresses(study: Study) -> None:
+    if warning := crowding.warning(study):
+        click.echo(f"Warning: {warning}", err=True)

@@ -14,6 +14,7 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
+from annotate import crowding
 from ratings import looks
 from ratings.kinds import results_of
 from ratings.models import Leaderboard, Result, this_release
@@ -157,7 +158,11 @@ def monitor(result: Result) -> Computed:
     study, part = result.study, results_of(result.study)
     marks = pd.DataFrame(list(part.check_marks(study)), columns=["annotator", "kind", "passed"])
     excluded = set(study.annotators.exclude(excluded_at=None).values_list("pseudonym", flat=True))
-    return Computed(part.quality(study, marks[~marks["annotator"].isin(excluded)]))
+    found, shared = part.quality(study, marks[~marks["annotator"].isin(excluded)]), crowding.flags(study)
+    for record in found["quality"]:
+        if flag := shared.get(record["annotator"]):
+            record["flags"] = [*record["flags"], flag]
+    return Computed(found)
 
 
 register(KIND, monitor)

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from ratings.views import agreement, annotators, evidence, planner, why
+from ratings.views import agreement, annotators, evidence, pairs, planner, why
 
 study_patterns = [
     path("exclude/", annotators.exclude_many, name="exclude-many"),
@@ -8,6 +8,8 @@ study_patterns = [
     path("why/", why.why, name="why"),
     path("agreement/", agreement.agreement, name="agreement"),
     path("agreement/pair/", agreement.disputed, name="disputed"),
+    path("pairs/<int:pair_id>/settle/", pairs.settle, name="settle-pair"),
+    path("confirm-distinct/", annotators.confirm_distinct, name="confirm-distinct"),
     path("annotators/", annotators.annotators, name="annotators"),
     path("annotators/<slug:pseudonym>/", annotators.annotator, name="annotator"),
     path("planner/", planner.planner, name="planner"),

@@ -48,6 +48,8 @@ def invite_first_account() -> str | None:
 def invite(study: Study | None, role: int, inviter: str = "", recipient: str = "") -> str:
     """Make a one-time invitation to a study, and return its token."""
     token = new_token()
+    if recipient:  # inviting someone again replaces their link
+        Invitation.objects.filter(study=study, recipient=recipient).delete()
     Invitation.objects.create(
         token_hash=hash_token(token),
         study=study,

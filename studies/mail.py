@@ -22,7 +22,7 @@ def send_invitation(recipient: str, inviter: Member, link: str) -> bool:
         f"{inviter.name} invites you to the study “{inviter.study.name}” on Sidewise.\n\n"
         f"{link}\n\nThe link works once, for a week."
     )
-    return _send(recipient, "An invitation to a study on Sidewise", text)
+    return send(recipient, "An invitation to a study on Sidewise", text)
 
 
 def send_reset_link(recipient: str, link: str) -> None:
@@ -34,7 +34,7 @@ def send_reset_link(recipient: str, link: str) -> None:
         f"Choose a new password for Sidewise here:\n\n{link}\n\n"
         "The link works once, for a day. If you did not ask for it, ignore this mail."
     )
-    Thread(target=_send, args=(recipient, "Your Sidewise password", text), daemon=True).start()
+    Thread(target=send, args=(recipient, "Your Sidewise password", text), daemon=True).start()
 
 
 def tell_owners(study: Study, subject: str, news: str) -> None:
@@ -42,10 +42,11 @@ def tell_owners(study: Study, subject: str, news: str) -> None:
     if is_set_up():
         text = f"In the study “{study.name}” on Sidewise:\n\n{news}"
         for recipient in study.members.filter(role=Role.OWNER).values_list("user__username", flat=True):
-            Thread(target=_send, args=(recipient, subject, text), daemon=True).start()
+            Thread(target=send, args=(recipient, subject, text), daemon=True).start()
 
 
-def _send(recipient: str, subject: str, text: str) -> bool:
+def send(recipient: str, subject: str, text: str) -> bool:
+    """Send a mail, and return whether the mail server took it."""
     try:
         send_mail(subject, text, None, [recipient])
     except (OSError, ValueError) as error:

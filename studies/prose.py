@@ -40,3 +40,8 @@ def naming_warning(study: Study, *texts: str) -> str:
         f"This names {', '.join(sorted(masker.counts))}, which the study hides elsewhere. "
         "Annotators read it as you wrote it, so it may tell them what is being compared."
     )
+
+
+def rubric_warning(study: Study) -> str:
+    texts = (text for each in study.rubric.asked for field, text in each.items() if field != "key")
+    return naming_warning(study, *texts)

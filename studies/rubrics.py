@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import count
 
@@ -66,19 +67,26 @@ def _keyed_by_name(study: Study, dimensions: Sequence[Dimension]) -> list[Dimens
 
 def _free_key(dimension: Dimension, unavailable: set[str]) -> str:
     wanted = dimension.key or slugify(dimension.name).replace("-", "_")[:40] or "dimension"
-    stem = re.sub(r"_v\d+$", "", wanted)
     if wanted not in unavailable:
         return wanted
-    return next(key for number in count(2) if (key := f"{stem}_v{number}") not in unavailable)
+    stem = re.sub(r"_v\d+$", "", wanted) + "_v" if dimension.key else f"{wanted}_"  # reworded, or only alike
+    return next(key for number in count(2) if (key := f"{stem}{number}") not in unavailable)
+
+
+def asked_dimensions(study: Study) -> list[dict[str, str]]:
+    """The dimensions that annotators or model judges have been asked about, or are about to be."""
+    rubrics = list(study.rubrics.order_by("version"))
+    if not study.annotators.filter(is_model=True).exists():
+        rubrics = [each for each in rubrics if each.used or (each is rubrics[-1] and study.is_collecting)]
+    return list({each["key"]: each for rubric in rubrics for each in rubric.asked}.values())
 
 
 def dimension_names(study: Study) -> dict[str, str]:
-    """Every key that the study's scores can have, with a name for it."""
-    names = {dimension.key: dimension.name for dimension in DEFAULT_DIMENSIONS}
-    for rubric in study.rubrics.filter(used=True).order_by("version"):
-        for dimension in rubric.asked:
-            reworded = re.search(r"_v(\d+)$", dimension["key"])
-            names[dimension["key"]] = dimension["name"] + (f" (wording {reworded[1]})" if reworded else "")
+    """A name for each key that the study's scores can have. A name that was reworded is numbered."""
+    names, wordings = {each.key: each.name for each in DEFAULT_DIMENSIONS}, Counter[str]()
+    for dimension in asked_dimensions(study):
+        wordings[name := dimension["name"]] += 1
+        names[dimension["key"]] = f"{name} (wording {wordings[name]})" if wordings[name] > 1 else name
     return names
 
 

@@ -20,7 +20,7 @@ WINDOW = timedelta(minutes=15)
 # For one account, or from one address. The first is for both together.
 MAX_SIGN_INS, MAX_SIGN_INS_AS, MAX_SIGN_INS_FROM = 10, 100, 300
 MAX_RESETS, MAX_RESETS_FROM = 3, 30
-MAX_INVITATION_MAILS = 30
+MAX_INVITATION_MAILS = 100
 
 
 class Limit(NamedTuple):

@@ -113,3 +113,24 @@ class Judgment(models.Model):
             b_length=b.length,
             **answer,
         )
+
+
+class Comment(models.Model):
+    """A member's comment on a pair, with A and B as its page shows them."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="comments")
+    pair = models.ForeignKey(Pair, models.CASCADE, related_name="comments")
+    actor = models.TextField()
+    text = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class AgreedAnswer(models.Model):
+    """The answer that a team settled on for a pair. It enters no rating and no measure of agreement."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="agreed_answers")
+    pair = models.OneToOneField(Pair, models.CASCADE, related_name="agreed")
+    winner = models.CharField(max_length=3, choices=Winner)  # with the pair's first candidate as A
+    reason = models.TextField(blank=True)
+    actor = models.TextField()
+    updated_at = models.DateTimeField(auto_now=True)

@@ -8,9 +8,10 @@ from django.db import models
 from django.db.models import Q
 
 from annotate import services
-from studies.models import Consent, Study, new_token
+from studies.models import Consent, Pair, Study, new_token
 
 PSEUDONYM_PREFIX = "anon-"
+REVOKED = "revoked:"  # starts the identity of someone whose personal link no longer works
 
 
 def new_pseudonym() -> str:
@@ -50,6 +51,7 @@ class Channel(models.Model):
     remote_id = models.CharField(max_length=64, blank=True)  # of the study on Prolific
     remote = models.JSONField(default=dict)  # what Prolific last said of it
     synced_at = models.DateTimeField(null=True)
+    declined = models.PositiveIntegerField(default=0, db_default=0)  # consent; nothing else is kept of them
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_channel_per_name")]
@@ -76,6 +78,11 @@ class Channel(models.Model):
         return self.has_api and bool(self.remote_id)
 
 
+class AnnotatorQuerySet(models.QuerySet["Annotator"]):
+    def in_team(self) -> AnnotatorQuerySet:
+        return self.filter(channel__kind=services.TEAM)
+
+
 class Annotator(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="annotators")
     # None for someone whose judgments were imported.
@@ -86,7 +93,12 @@ class Annotator(models.Model):
     is_model = models.BooleanField(default=False)
     consent = models.ForeignKey(Consent, models.RESTRICT, null=True)
     source = models.CharField(max_length=16, blank=True)  # a keyed hash of the address that they joined from
+    is_confirmed_distinct = models.BooleanField(
+        default=False, db_default=False
+    )  # from others at that address
+    could_see_systems = models.BooleanField(default=False, db_default=False)  # as a member, so is not blind
     created_at = models.DateTimeField(auto_now_add=True)
+    reminded_at = models.DateTimeField(null=True)
 
     quiz_passed = models.BooleanField(default=True)
     quiz_scores = models.JSONField(default=list)  # a share for each attempt
@@ -106,11 +118,29 @@ class Annotator(models.Model):
     submission_id = models.CharField(max_length=200, blank=True)  # the recruiting service's
     submission_status = models.CharField(max_length=200, blank=True)  # as the service last gave it
 
+    objects = AnnotatorQuerySet.as_manager()
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["study", "identity"], name="one_annotator_per_identity"),
             models.UniqueConstraint(fields=["study", "pseudonym"], name="one_annotator_per_pseudonym"),
         ]
+
+    def pairs_read(self) -> list[int]:
+        """The pairs whose votes they have read as a member. They are never given those."""
+        if not self.could_see_systems:
+            return []
+        read = VotesRead.objects.filter(study=self.study_id, reader=self.label)
+        return list(read.values_list("pair", flat=True))
+
+    @property
+    def has_joined(self) -> bool:
+        """False for someone who has only been invited, or whose judgments were imported."""
+        return self.consent_id is not None or self.seconds_worked is not None
+
+    @property
+    def is_revoked(self) -> bool:
+        return self.identity.startswith(REVOKED)
 
     @property
     def platform_id(self) -> str:
@@ -118,6 +148,17 @@ class Annotator(models.Model):
         source, _, name = self.identity.partition(":")
         paid = [service.prefix for service in services.all_services().values() if service.is_paid]
         return name if source in (*paid, "imported") else ""
+
+
+class VotesRead(models.Model):
+    """That a member has read the votes on a pair."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+")
+    pair = models.ForeignKey(Pair, models.CASCADE, related_name="+")
+    reader = models.CharField(max_length=150)  # their address
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["reader", "pair"], name="votes_are_read_once")]
 
 
 class PaymentQuerySet(models.QuerySet["Payment"]):
@@ -149,6 +190,8 @@ class Payment(models.Model):
     annotator = models.ForeignKey(Annotator, models.SET_NULL, null=True, related_name="payments")
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.BONUS)
     cents = models.PositiveIntegerField(null=True)  # None where the service does not say
+    currency = models.CharField(max_length=3)
+    erased_payee = models.CharField(max_length=64, blank=True, db_default="")  # see exclusions.payee_hash
     replaces_reward = models.BooleanField(default=False)  # a bonus for work that the reward would pay again
     was_found = models.BooleanField(default=False)  # on the service, and not ordered or recorded here
     order = models.CharField(max_length=32, blank=True)  # the form that it was confirmed on, which works once

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
+from enum import Enum, auto
 from typing import NamedTuple
 
+from django.db.models import F
 from django.http import HttpRequest
 from django.utils import timezone
 
 from annotate import cookies, services
 from annotate.models import Annotator, Channel
 from annotate.recruiting import prolific_submissions
+from studies import throttling
 from studies.models import new_token
 
 # Anything else, such as a placeholder that was never filled in, would make many people one annotator.
@@ -43,21 +46,31 @@ def admits_newcomer(channel: Channel, entrant: Entrant) -> bool:
     return not channel.is_linked or prolific_submissions.is_theirs(channel, *entrant) is not False
 
 
-def admits_new_browser(channel: Channel, entrant: Entrant, annotator: Annotator) -> bool:
-    """Whether a new browser may act as a known annotator.
+class Proof(Enum):
+    """What a new browser has shown of being a known annotator."""
 
-    An id is no secret, so whoever joined with a submission must show it, or another that is theirs.
-    """
-    own = annotator.channel
-    if not (own and own.is_paid):
-        return True
-    if own.pk != channel.pk:
-        return False
+    NONE = auto()
+    ID = auto()  # which is no secret: it lets them go on judging, but not withdraw
+    SECRET = auto()  # their personal link, or a submission of theirs
+
+
+def proof_of(channel: Channel, entrant: Entrant, annotator: Annotator) -> Proof:
+    """Judge a new browser's claim. Whoever joined with a submission must show it, or another of theirs."""
+    if not annotator.platform_id:
+        return Proof.SECRET
+    if annotator.channel and annotator.channel.is_paid and annotator.channel_id != channel.pk:
+        return Proof.NONE
     if annotator.submission_id and entrant.submission_id == annotator.submission_id:
-        return True
+        return Proof.SECRET
     if channel.is_linked:
-        return prolific_submissions.is_theirs(channel, *entrant) is True
-    return not annotator.submission_id
+        return Proof.SECRET if prolific_submissions.is_theirs(channel, *entrant) is True else Proof.NONE
+    return Proof.NONE if annotator.submission_id else Proof.ID
+
+
+def note_decline(channel: Channel, entrant: Entrant) -> None:
+    """Count someone who declined consent, once however often they press the button."""
+    if throttling.count_try(throttling.Limit(("decline", channel.pk, entrant.identity), 1)):
+        Channel.objects.filter(pk=channel.pk).update(declined=F("declined") + 1)
 
 
 def enrol(channel: Channel, entrant: Entrant, consent_version: str, source: str) -> Annotator:
@@ -65,7 +78,7 @@ def enrol(channel: Channel, entrant: Entrant, consent_version: str, source: str)
     study = channel.study
     shown = [each for each in study.consents.all() if str(each.version) == consent_version]
     values = {
-        "consent": shown[0] if shown else study.consent,
+        "consent": None if channel.kind == services.TEAM else shown[0] if shown else study.consent,
         "quiz_passed": not study.quiz,
         "seconds_worked": 0,
     }
@@ -74,7 +87,7 @@ def enrol(channel: Channel, entrant: Entrant, consent_version: str, source: str)
         identity=entrant.identity,
         defaults={"channel": channel, "submission_id": entrant.submission_id, "source": source, **values},
     )
-    if annotator.consent_id is None:  # invited, and here for the first time
+    if not annotator.has_joined:  # invited, and here for the first time
         Annotator.objects.filter(pk=annotator.pk).update(created_at=timezone.now(), **values)
         annotator.refresh_from_db()
     return annotator

@@ -7,9 +7,12 @@ import secrets
 from django.db import IntegrityError, transaction
 from django.urls import reverse
 
-from annotate import services
+from annotate import leasing, services
 from annotate.models import Annotator, Channel, Completion
+from annotate.models.people import REVOKED
 from sidewise.errors import InputError
+from studies import audit
+from studies.locking import study_lock
 from studies.models import Study, new_token
 
 OPEN_LINK = "Open link"
@@ -41,8 +44,26 @@ def link_path(channel: Channel) -> str:
 
 
 def invite(channel: Channel, label: str) -> Annotator:
+    """Give someone a personal link. Inviting a name again keeps one annotator, and renews a revoked link."""
     identity = f"{channel.service.prefix}:{new_token()}"
-    return Annotator.objects.create(study=channel.study, channel=channel, identity=identity, label=label)
+    with study_lock(channel.study_id):
+        person = channel.annotators.filter(label=label).first()
+        if person is None:
+            return Annotator.objects.create(
+                study=channel.study, channel=channel, identity=identity, label=label
+            )
+        if person.is_revoked:
+            person.identity = identity
+            person.save(update_fields=["identity"])
+        return person
+
+
+def revoke(annotator: Annotator, actor: str) -> None:
+    """End a personal link, and with it every browser that has used it."""
+    with study_lock(annotator.study_id):
+        leasing.release(annotator)
+        Annotator.objects.filter(pk=annotator.pk).update(identity=REVOKED + new_token())
+        audit.record(annotator.study, actor, f"Revoked the link of {annotator.pseudonym}")
 
 
 def invitation_path(channel: Channel, annotator: Annotator) -> str:

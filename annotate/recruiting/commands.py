@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from annotate.recruiting import prolific_study
 from annotate.recruiting.channels import join_path
 from sidewise.command_line import (
     echo_json,
@@ -45,8 +46,8 @@ def open_study(name: str, as_json: bool, **quotas: Any) -> None:
     given = {field: value for field, value in quotas.items() if value is not None}
     if quotas["budget"] == 0:
         given["budget"] = None
-    lifecycle.set_status(study, Study.Status.OPEN, actor=audit.COMMAND_LINE, **given)
-    for warning in lifecycle.warnings_about_readers(study):
+    warnings = prolific_study.set_status(study, Study.Status.OPEN, actor=audit.COMMAND_LINE, **given)
+    for warning in warnings + lifecycle.warnings_about_readers(study):
         click.echo(f"Warning: {warning}", err=True)
     join_url = site_address() + join_path(study)
     if as_json:
@@ -65,7 +66,8 @@ def open_study(name: str, as_json: bool, **quotas: Any) -> None:
 def close_study(name: str) -> None:
     """Close STUDY, so that nobody gets a new pair and its results are no longer interim."""
     study = lifecycle.get_study(name)
-    lifecycle.set_status(study, Study.Status.CLOSED)
+    for warning in prolific_study.set_status(study, Study.Status.CLOSED, actor=audit.COMMAND_LINE):
+        click.echo(f"Warning: {warning}", err=True)
     click.echo(f"“{study.name}” is closed.")
     if study.judgments.exists() or study.labellings.exists():
         click.echo(f"Next: sidewise publish {study.slug}")

@@ -31,8 +31,10 @@ def ending_for(channel: Channel, outcome: str) -> Ending:
         code = code or channel.codes.get(Completion.PARTIAL, "")
     if channel.service.completion_url:
         url = channel.service.completion_url.format(code=quote_plus(code)) if code else ""
-    else:
-        url = channel.complete_url if outcome == Completion.COMPLETE else channel.partial_url
+    elif outcome == Completion.COMPLETE:
+        url = channel.complete_url
+    else:  # the service may pay for this way out too, so it is only for those who worked
+        url = channel.partial_url if outcome in standing.WORKED else ""
     return Ending(outcome, code, url, channel.get_kind_display() if channel.is_paid else "")
 
 

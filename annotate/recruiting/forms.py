@@ -13,7 +13,7 @@ from django.forms.models import model_to_dict
 from annotate import services
 from annotate.models import Channel, Completion
 from annotate.quiz import parse_quiz
-from annotate.recruiting import prolific_study
+from annotate.recruiting import payments, prolific_study
 from annotate.recruiting.pay import SYMBOLS
 from studies.forms import MAX_TEXT, refusal_as_field_error
 from studies.kinds import kind_of
@@ -31,7 +31,10 @@ def money_field(**options: Any) -> forms.DecimalField:
 
 
 class NewChannelForm(forms.Form):
-    kind = forms.ChoiceField(choices=services.kinds, initial=services.PROLIFIC)
+    kind = forms.ChoiceField(
+        choices=lambda: [each for each in services.kinds() if each[0] != services.TEAM],
+        initial=services.PROLIFIC,
+    )
     name = forms.CharField(
         max_length=80,
         required=False,
@@ -125,6 +128,9 @@ class ChannelForm(Merging, forms.Form):
             for name in ("currency", "exit_payment", *(() if is_draft else ("reward", "minutes"))):
                 self.fields[name].disabled = True
                 self.fields[name].help_text = "As Prolific has it."
+        elif "currency" in self.fields and channel.payments.counted().exclude(cents=None).exists():
+            self.fields["currency"].disabled = True
+            self.fields["currency"].help_text = "People have been paid in it. For another, add a channel."
 
     def clean(self) -> dict[str, Any]:
         cleaned = super().clean()
@@ -138,6 +144,9 @@ class ChannelForm(Merging, forms.Form):
                 and field.to_python(self.data[name]) != self[name].initial
             ):
                 self.add_error(name, "The study has been published meanwhile, so this can no longer change.")
+        currency = self.fields.get("currency")
+        if currency and currency.disabled and self.data.get("currency") not in (None, self.channel.currency):
+            self.add_error("currency", "The currency can no longer change.")
         codes = [code for name, code in cleaned.items() if name.startswith("code_") and code]
         if len(set(codes)) < len(codes):
             self.add_error("code_complete", "Give each way out a code of its own, or none.")
@@ -172,6 +181,7 @@ class ChannelForm(Merging, forms.Form):
             name.removeprefix("code_"): code for name, code in changes.items() if name.startswith("code_")
         }
         Channel.objects.filter(pk=channel.pk).update(codes=channel.codes | codes, **values)
+        payments.fill_in_amounts(Channel.objects.get(pk=channel.pk))
         return [str(self[name].label).lower() for name in changes]
 
 

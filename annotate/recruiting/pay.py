@@ -16,7 +16,7 @@ MINIMUM_HOURLY_CENTS = {"GBP": 600, "USD": 800}  # Prolific's
 AWAITING_REVIEW = "AWAITING REVIEW"
 UNDER_WAY = ("", "RESERVED", "ACTIVE")
 GIVEN_UP = ("RETURNED", "REJECTED")
-NOT_APPROVABLE = (*GIVEN_UP, services.TIMED_OUT)
+NOT_APPROVABLE = (*GIVEN_UP, services.TIMED_OUT, services.NOT_FOUND)
 
 Kind = Payment.Kind
 
@@ -47,6 +47,8 @@ class Account:
     @property
     def worked(self) -> bool:
         person = self.annotator
+        if person.submission_status == services.NOT_FOUND:
+            return False
         if person.outcome:
             return person.outcome in standing.WORKED
         return bool(person.seconds_worked or person.answers)
@@ -91,13 +93,12 @@ class Account:
         was_lost = self.for_submission is not None and self.for_submission.status == Payment.Status.INTENDED
         return self.may_be_approved and (self.is_due_reward or was_lost)
 
-    @property
-    def should_return(self) -> bool:
-        """Whether to ask them to return their submission.
-
-        Or Prolific will in time approve them, and so pay for the same work again.
-        """
-        return self.is_paid_by_bonus and self.annotator.submission_status == AWAITING_REVIEW
+    def should_return(self, channel: Channel) -> bool:
+        """Whether to ask them to return their submission, which Prolific would in time approve and pay."""
+        # Without a token, any submission that is not known to have ended may be awaiting review.
+        waiting = (AWAITING_REVIEW,) if channel.is_linked else (AWAITING_REVIEW, *UNDER_WAY)
+        is_waiting = channel.kind == services.PROLIFIC and self.annotator.submission_status in waiting
+        return self.is_paid_by_bonus and is_waiting
 
     @property
     def is_owed(self) -> bool:
@@ -147,13 +148,14 @@ def payroll(channel: Channel) -> Payroll:
         return owed
     reward, minutes = channel.reward_cents or 0, typical or channel.minutes
     minimum = rate = float(MINIMUM_HOURLY_CENTS.get(channel.currency, 0))
-    top_up = 0
+    minimum_cents = 0  # for the whole of the work
     if reward and minutes:
         owed.hourly_cents = 60 * reward / minutes
-        top_up = max(0, _rounded_up(minimum * minutes / 60) - reward)
+        minimum_cents = _rounded_up(minimum * minutes / 60)
         rate = max(minimum, 60 * reward / (channel.minutes or minutes))
     for each in accounts:
-        each.suggested_cents = _suggestion(channel, each, top_up, rate)
+        each.suggested_cents = _suggestion(channel, each, minimum_cents, rate)
+    top_up = max(0, minimum_cents - reward)
     if top_up and (not finished or any(each.suggested_cents for each in finished)):
         owed.warning = (
             f"At the {'median' if typical else 'estimated'} time of {minutes:.0f} minutes, "
@@ -164,12 +166,16 @@ def payroll(channel: Channel) -> Payroll:
     return owed
 
 
-def _suggestion(channel: Channel, account: Account, top_up: int, hourly_cents: float) -> int:
+def _suggestion(channel: Channel, account: Account, minimum_cents: int, hourly_cents: float) -> int:
     """What they have earned, less what they have had and what the service is still to pay."""
     person, reward = account.annotator, channel.reward_cents or 0
     is_over = person.outcome or person.submission_status not in UNDER_WAY or not channel.study.is_collecting
-    if not (account.worked and is_over) or any(each.cents is None for each in account.payments):
+    is_unknown = any(each.cents is None or each.currency != channel.currency for each in account.payments)
+    if not (account.worked and is_over) or is_unknown:
         return 0
+    if (paid := account.for_submission) and paid.kind == Kind.REWARD:
+        reward = paid.cents or 0  # theirs, whatever the reward has become since
+    top_up = max(0, minimum_cents - reward) if reward else 0
     earned = max(1, _rounded_up(hourly_cents * account.minutes / 60))
     if person.outcome == Completion.COMPLETE and person.submission_status not in GIVEN_UP:
         earned = reward + top_up if reward or account.gets_reward else earned

@@ -23,6 +23,8 @@ class Line(NamedTuple):
     is_approved: bool
     bonus_cents: int
     replaces_reward: bool
+    reward_cents: int | None
+    currency: str
 
 
 def add(channel: Channel, annotator: Annotator, **values: Any) -> Payment:
@@ -31,11 +33,13 @@ def add(channel: Channel, annotator: Annotator, **values: Any) -> Payment:
     It ends the annotator's part, or they could also earn the reward for paid work.
     """
     standing.end(annotator)
-    return Payment.objects.create(channel=channel, annotator=annotator, **values)
+    return Payment.objects.create(
+        channel=channel, annotator=annotator, **{"currency": channel.currency} | values
+    )
 
 
 def describe(payment: Payment) -> str:
-    amount = "" if payment.cents is None else f" of {money(payment.cents, payment.channel.currency)}"
+    amount = "" if payment.cents is None else f" of {money(payment.cents, payment.currency)}"
     who = payment.annotator.pseudonym if payment.annotator else "an erased annotator"
     return f"the {payment.get_kind_display().lower()}{amount} for {who}"
 
@@ -46,7 +50,9 @@ def note_submission_paid(channel: Channel, annotator: Annotator, kind: str, cent
     if payment is None:
         payment = add(channel, annotator, kind=kind, cents=cents, was_found=True)
     if payment.status != Status.PAID:
-        payment.kind, payment.cents, payment.status, payment.note = kind, cents, Status.PAID, ""
+        if payment.kind != kind or payment.cents is None:  # or else it keeps the amount that was approved
+            payment.kind, payment.cents = kind, cents
+        payment.status, payment.note = Status.PAID, ""
         payment.save()
         audit.record(channel.study, channel.get_kind_display(), f"Paid: {describe(payment)}.")
 
@@ -60,7 +66,7 @@ def note_bonuses_found(channel: Channel, annotator: Annotator, amounts: Sequence
         audit.record(channel.study, channel.get_kind_display(), f"Found paid: {describe(payment)}.")
 
 
-def lines_of(owed: Payroll) -> list[Line]:
+def lines_of(channel: Channel, owed: Payroll) -> list[Line]:
     return [
         Line(
             each.annotator.pseudonym,
@@ -68,6 +74,8 @@ def lines_of(owed: Payroll) -> list[Line]:
             each.is_due_reward,
             each.suggested_cents,
             not each.gets_reward,
+            channel.reward_cents,
+            channel.currency,
         )
         for each in owed.accounts
         if each.is_due_reward or each.suggested_cents
@@ -83,7 +91,7 @@ def note_paid_by_hand(channel: Channel, lines: Sequence[Line], actor: str) -> in
                 continue
             wanted: list[dict[str, Any]] = []
             if line.is_approved and not Account.of(annotator).for_submission:
-                wanted.append({"kind": Kind.REWARD, "cents": channel.reward_cents})
+                wanted.append({"kind": Kind.REWARD, "cents": line.reward_cents or channel.reward_cents})
             if line.bonus_cents and not annotator.payments.filter(order=line.fingerprint).exists():
                 wanted.append(
                     {
@@ -93,9 +101,27 @@ def note_paid_by_hand(channel: Channel, lines: Sequence[Line], actor: str) -> in
                     }
                 )
             for values in wanted:
-                added.append(add(channel, annotator, status=Status.PAID, **values))
+                added.append(add(channel, annotator, status=Status.PAID, currency=line.currency, **values))
                 audit.record(channel.study, actor, f"Paid by hand: {describe(added[-1])}.")
     return len(added)
+
+
+def fill_in_amounts(channel: Channel) -> None:
+    """Give an amount to payments that were recorded before the channel stated one."""
+    for kind, cents in ((Kind.REWARD, channel.reward_cents), (Kind.SCREEN_OUT, channel.exit_cents)):
+        if cents:
+            channel.payments.filter(kind=kind, cents=None).update(cents=cents, currency=channel.currency)
+
+
+def settle_unfollowed(payment: Payment, *, paid: bool, actor: str) -> None:
+    """Record what became of a payment that Sidewise can no longer ask Prolific about."""
+    with study_lock(payment.channel.study_id):
+        unsettled = Payment.objects.filter(pk=payment.pk, status__in=Payment.UNSETTLED)
+        status = Status.PAID if paid else Status.NOT_PAID
+        if unsettled.update(status=status, note="Checked on Prolific."):
+            audit.record(payment.channel.study, actor, f"{status.label}: {describe(payment)}.")
+            if not paid and payment.kind != Kind.BONUS:  # so that the submission can still be paid
+                payment.delete()
 
 
 def needing_attention(channel: Channel, owed: Payroll) -> list[Payment]:
@@ -105,6 +131,8 @@ def needing_attention(channel: Channel, owed: Payroll) -> list[Payment]:
     for payment in channel.payments.select_related("annotator").order_by("pk"):
         if not (payment.was_found and payment.annotator_id in still_owed):
             latest[payment.annotator_id] = payment
-        if payment.status in Payment.UNSETTLED and (payment.kind == Kind.BONUS or payment.note):
+        if payment.status in Payment.UNSETTLED and (
+            payment.kind == Kind.BONUS or payment.note or not channel.is_linked
+        ):
             open_ones.append(payment)
     return open_ones + [each for each in latest.values() if each.status == Status.NOT_PAID and each.annotator]

@@ -11,7 +11,7 @@ from annotate.recruiting import channels
 from annotate.recruiting.pay import money
 from annotate.recruiting.prolific_client import Json, Prolific, ProlificError, Refused
 from sidewise.errors import InputError
-from studies import audit, jobs
+from studies import audit, jobs, lifecycle
 from studies.locking import study_lock
 from studies.models import Study
 
@@ -147,9 +147,7 @@ def note(channel: Channel, **facts: Any) -> None:
 
 def transition(channel: Channel, action: str, actor: str, *, confirmed_cents: int | None = None) -> None:
     """Publish, pause, start or stop a channel's study on Prolific."""
-    if action in ("PUBLISH", "START") and not (
-        channel.study.status == Study.Status.OPEN and channel.admitting
-    ):
+    if action in ("PUBLISH", "START") and not _admits(channel):
         raise InputError(
             "First open the study here, and have this channel admit new annotators. "
             "Otherwise those who arrive will be turned away."
@@ -179,18 +177,50 @@ def transition(channel: Channel, action: str, actor: str, *, confirmed_cents: in
     read_study(channel)
 
 
+def set_status(study: Study, status: str, *, actor: str, **values: Any) -> list[str]:
+    """Open, pause or close a study, and pause its recruiting with it. Returns what is left to do."""
+    lifecycle.set_status(study, status, actor=actor, **values)
+    return [warning for channel in study.channels.order_by("pk") if (warning := match_status(channel, actor))]
+
+
+def match_status(channel: Channel, actor: str) -> str:
+    """Pause a channel on Prolific if people would be turned away here. Returns a warning, or nothing."""
+    if _admits(channel):  # resuming spends money, so that is left to an owner
+        is_paused = channel.is_linked and channel.remote.get("status") == "PAUSED"
+        return f"“{channel.name}” is still paused on Prolific. Resume it on its page." if is_paused else ""
+    if not channel.is_linked:
+        is_in_use = channel.is_paid and channel.annotators.exists()
+        return (
+            f"Stop “{channel.name}” on {channel.service.label} too, if it is recruiting." if is_in_use else ""
+        )
+    try:
+        pause_if_unwanted(channel, actor)
+    except ProlificError as error:
+        jobs.enqueue(channel.study, PAUSE_JOB, channel_id=channel.pk, actor=actor)
+        return f"“{channel.name}” may still be recruiting on Prolific. {error} The server will try again."
+    return ""
+
+
 def pause_recruiting(study: Study, actor: str) -> None:
-    """Pause a study's channels on Prolific, which would otherwise go on sending people."""
+    """Have jobs pause a study's channels on Prolific, for a caller that cannot wait."""
     for channel in study.channels.all():
         if channel.is_linked:
             jobs.enqueue(study, PAUSE_JOB, channel_id=channel.pk, actor=actor)
 
 
 def pause_job(study: Study, progress: jobs.Progress, channel_id: int, actor: str) -> None:
-    channel = study.channels.get(pk=channel_id)
+    pause_if_unwanted(study.channels.get(pk=channel_id), actor)
+
+
+def pause_if_unwanted(channel: Channel, actor: str) -> None:
+    """Read a channel's study from Prolific, and pause it if it sends people who are turned away."""
     read_study(channel)
-    if channel.remote["status"] == "ACTIVE" and study.status != Study.Status.OPEN:
+    if channel.remote["status"] == "ACTIVE" and not _admits(channel):
         transition(channel, "PAUSE", actor)
+
+
+def _admits(channel: Channel) -> bool:
+    return Channel.objects.filter(pk=channel.pk, admitting=True, study__status=Study.Status.OPEN).exists()
 
 
 jobs.register(PAUSE_JOB, pause_job, queue="services")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from django.db.models import Q
@@ -20,7 +20,9 @@ from studies.models import Study
 
 JOB = "follow Prolific"
 FOLLOW_EVERY = timedelta(seconds=60)
-FOLLOW_LAST_FOR = timedelta(days=1)
+FOLLOW_FOR = timedelta(days=30)  # Prolific approves whatever is left after 21
+UNREVIEWED = (*UNDER_WAY, AWAITING_REVIEW, services.TIMED_OUT)
+NOT_FOUND_REASON = "Prolific has no such submission"
 
 Kind, Status = Payment.Kind, Payment.Status
 # Prolific takes none of these back, so whatever says otherwise afterwards is an older answer.
@@ -37,13 +39,17 @@ def is_theirs(channel: Channel, identity: str, submission_id: str) -> bool | Non
     return found is not None
 
 
-def _look_up(client: Prolific, channel: Channel, identity: str, submission_id: str) -> Submission | None:
+def _fetch(client: Prolific, submission_id: str) -> Submission | None:
     try:
-        found = client.submission(submission_id) if submission_id else None
+        return client.submission(submission_id) if submission_id else None
     except Refused as refusal:
         if refusal.status in (400, 404):
             return None
         raise
+
+
+def _look_up(client: Prolific, channel: Channel, identity: str, submission_id: str) -> Submission | None:
+    found = _fetch(client, submission_id)
     is_ours = found and channel.remote_id in (found.study_id, found.parent_study_id)
     return found if found and is_ours and found.identity == identity else None
 
@@ -52,13 +58,14 @@ def enqueue_following() -> None:
     now = timezone.now()
     due = Q(synced_at=None) | Q(synced_at__lt=now - FOLLOW_EVERY)
     linked = Channel.objects.filter(due, kind=services.PROLIFIC).exclude(secret="").exclude(remote_id="")
-    # Closing a study sends its last annotators off to submit, and they too must be found to be paid.
-    lately = Q(created_at__gt=now - FOLLOW_LAST_FOR)
-    under_way = Annotator.objects.filter(lately, submission_status__in=UNDER_WAY)
+    # Until a submission is reviewed, its participant can still return it, which is how they withdraw.
+    lately = Q(created_at__gt=now - FOLLOW_FOR)
+    unreviewed = Annotator.objects.filter(lately, submission_status__in=UNREVIEWED)
     approving = Payment.objects.filter(lately, _UNSETTLED_APPROVAL)
     for channel in linked.filter(
         Q(study__status__in=[Study.Status.OPEN, Study.Status.PAUSED])
-        | Q(pk__in=under_way.values("channel"))
+        | Q(remote__status="ACTIVE")
+        | Q(pk__in=unreviewed.values("channel"))
         | Q(pk__in=approving.values("channel"))
     ):
         Channel.objects.filter(pk=channel.pk).update(synced_at=now)
@@ -73,15 +80,20 @@ def follow_job(study: Study, progress: jobs.Progress, channel_id: int) -> None:
         prolific_study.note(channel, error=str(error))
 
 
+def catch_up(study: Study) -> None:
+    """Take in late returns before a publication, where no server may have been following them."""
+    for channel in study.channels.filter(annotators__submission_status__in=UNREVIEWED).distinct():
+        if channel.is_linked:
+            follow_job(study, jobs.no_progress, channel.pk)
+
+
 def follow(channel: Channel) -> None:
     """Read all of a channel's submissions from Prolific, and take each in."""
-    prolific_study.read_study(channel)
+    prolific_study.pause_if_unwanted(channel, "Sidewise")
     client = Prolific(channel.secret)
     known = {each.identity: each for each in channel.annotators.all()}
     listed = _list_all(client, channel, list(known.values()))
-    # Someone who was let in again has two submissions, and the one that is paid or still stands is theirs.
-    listed.sort(key=lambda each: (each.status in _PAID, each.status not in ("RETURNED", services.TIMED_OUT)))
-    latest = {each.identity: each for each in listed}
+    latest = standing_submissions(listed)
     for identity in latest.keys() & known.keys():
         annotator, submission = known[identity], latest[identity]
         if (annotator.submission_id, annotator.submission_status) != (submission.id, submission.status):
@@ -89,9 +101,35 @@ def follow(channel: Channel) -> None:
             if submission.status not in UNDER_WAY and not annotator.payments.filter(_UNSETTLED_APPROVAL):
                 submission = client.submission(submission.id)
             take_in(channel, annotator, submission)
-    strangers = [each for identity, each in latest.items() if identity not in known]
-    prolific_study.note(channel, strangers_waiting=sum(each.status == AWAITING_REVIEW for each in strangers))
+    for annotator in (known[identity] for identity in known.keys() - latest.keys()):
+        if not annotator.submission_status and _is_made_up(client, annotator):  # let in during an outage
+            note_not_found(annotator)
+    strangers = [
+        name for name, each in latest.items() if name not in known and each.status == AWAITING_REVIEW
+    ]
+    paid = sum(exclusions.was_paid_and_erased(channel.study, identity) for identity in strangers)
+    prolific_study.note(channel, strangers_waiting=len(strangers), strangers_paid=paid)
     Channel.objects.filter(pk=channel.pk).update(synced_at=timezone.now())
+
+
+def standing_submissions(listed: Iterable[Submission]) -> dict[str, Submission]:
+    """Each participant's submission. Of two, it is the one that is paid or has not been given up."""
+    given_up = ("RETURNED", services.TIMED_OUT)
+    ranked = sorted(listed, key=lambda each: (each.status in _PAID, each.status not in given_up))
+    return {each.identity: each for each in ranked}
+
+
+def _is_made_up(client: Prolific, annotator: Annotator) -> bool:
+    found = _fetch(client, annotator.submission_id)
+    return found is None or found.identity != annotator.identity
+
+
+def note_not_found(annotator: Annotator) -> None:
+    """Leave someone whom Prolific does not know out of the results and the lists to pay, until it does."""
+    with study_lock(annotator.study_id):
+        unchecked = Annotator.objects.filter(pk=annotator.pk, submission_status="")
+        if unchecked.update(submission_status=services.NOT_FOUND):
+            exclusions.exclude(annotator, NOT_FOUND_REASON, "Prolific")
 
 
 def _list_all(client: Prolific, channel: Channel, annotators: Sequence[Annotator]) -> list[Submission]:
@@ -126,6 +164,8 @@ def take_in(channel: Channel, annotator: Annotator, submission: Submission) -> N
         if before in _PAID or (person.submission_id, before) == (submission.id, status):
             return
         channel.annotators.filter(pk=person.pk).update(submission_id=submission.id, submission_status=status)
+        if person.exclusion_reason == NOT_FOUND_REASON and not person.withdrew:
+            exclusions.include(person, "Prolific")
         if kind := _PAID.get(status):
             cents = {Kind.REWARD: channel.reward_cents, Kind.SCREEN_OUT: channel.exit_cents}.get(kind)
             payments.note_submission_paid(channel, person, kind, cents)

@@ -1,6 +1,6 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
-from annotate.recruiting.views import channels, joining, paying
+from annotate.recruiting.views import channels, joining, paying, team
 from annotate.recruiting.views.joining import current_page
 from annotate.views import judging
 
@@ -26,15 +26,26 @@ channel_patterns = [
     path("prolific/draft/", paying.draft, name="prolific-draft"),
     path("prolific/transition/", paying.transition, name="prolific-transition"),
     path("prolific/review/", paying.review, name="prolific-review"),
-    path("prolific/settle-bonus/", paying.settle_bonus, name="settle-bonus"),
+    path("prolific/settle-bonus/", paying.settle_payment, name="settle-bonus"),
+    path("prolific/export/", paying.check_export, name="prolific-export"),
 ]
 
+study_patterns: list[URLPattern | URLResolver] = [
+    path("status/", channels.status, name="status"),
+    path("recruiting/", channels.recruiting, name="recruiting"),
+    path("recruiting/<int:channel_id>/", include(channel_patterns)),
+    path("annotators/<slug:pseudonym>/revoke/", channels.revoke_link, name="revoke-link"),
+    path("judge/", team.judge, name="judge-as-member"),
+    path("members/", team.members, name="members"),
+    path("members/remind/", team.remind, name="remind"),
+    path("members/<int:member_id>/", team.change_member, name="change-member"),
+    path("invitations/<int:invitation_id>/revoke/", team.revoke_invitation, name="revoke-invitation"),
+]
 
 urlpatterns = [
     path("j/<slug:token>/", joining.join, name="join"),
     path("j/<slug:token>/as/<str:pseudonym>/", include(own_patterns)),
     path("j/<slug:token>/pair/<slug:assignment_token>/", include(assignment_patterns)),
     path("j/<slug:token>/pair/<slug:assignment_token>/<int:number>/", include(assignment_patterns)),
-    path("studies/<str:slug>/recruiting/", channels.recruiting, name="recruiting"),
-    path("studies/<str:slug>/recruiting/<int:channel_id>/", include(channel_patterns)),
+    path("studies/<str:slug>/", include(study_patterns)),
 ]

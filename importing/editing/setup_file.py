@@ -121,7 +121,7 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
     "harm-recovery": ("Harm recovery", _scored(DEFAULT_DIMENSIONS, CONTENT_WARNING)),
     "coding": ("Coding", _scored(_CODING)),
     "customer-service": ("Customer service", _scored(_CUSTOMER_SERVICE)),
-    "winner": ("The winner alone", {"rubric": {"mode": "winner"}}),
+    "winner": ("The winner alone", {"rubric": {"mode": "winner"}, "content_warning": ""}),
 }
 
 

@@ -49,7 +49,9 @@ def obstacles(study: Study) -> list[str]:
     if working and study.is_collecting:
         found.append(f"It has {count_of(working, 'annotator')} at work. Close it first.")
     if payments := Payment.objects.filter(channel__study=study, status__in=Payment.UNSETTLED).count():
-        found.append(f"It has {count_of(payments, 'payment')} to settle first, on the channel's page.")
+        found.append(
+            f"It has {count_of(payments, 'payment')} to settle first, on the channel’s page under Recruiting."
+        )
     for channel in study.channels.exclude(remote_id="").exclude(secret=""):
         if channel.remote.get("status") in _RECRUITING:
             found.append(
@@ -78,6 +80,8 @@ def losses(study: Study) -> list[str]:
         found.append(f"{count_of(verdicts, 'verdict')} of model judges.")
     if rulings := study.rulings.exclude(actor=Ruling.IMPORTED).count():
         found.append(f"{count_of(rulings, 'ruling')} by its researchers.")
+    if notes := study.comments.count() + study.agreed_answers.count():
+        found.append(f"{notes:,} of its members’ comments and agreed answers.")
     found += filter(None, (_unpaid(channel) for channel in study.channels.order_by("pk") if channel.is_paid))
     published = versions_of(study).filter(status=Version.Status.PUBLISHED).order_by("number")
     found += [

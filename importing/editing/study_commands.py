@@ -15,7 +15,7 @@ from sidewise.command_line import echo_json, file_type, json_option, study_argum
 from sidewise.errors import InputError
 from sidewise.formats.decoding import read_text
 from sidewise.wording import count_of, list_of, printable
-from studies import audit, lifecycle
+from studies import audit, lifecycle, prose
 from studies.locking import study_lock
 
 
@@ -77,6 +77,8 @@ def setup(name: str, file: Path | None, rubric: str | None, restore_rubric: int 
     if study.rubric.version != before:
         way_back = f"sidewise setup {study.slug} --restore-rubric {before}"
         click.echo(f"The rubric is now version {study.rubric.version}. To go back: {way_back}", err=True)
+    if warning := prose.naming_warning(study, study.instructions, study.quiz) or prose.rubric_warning(study):
+        click.echo(f"Warning: {warning}", err=True)
     click.echo(setup_file.write(study), nl=False)
 
 

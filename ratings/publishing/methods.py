@@ -62,6 +62,10 @@ def describe_collection(study: Study, findings: dict[str, Any]) -> list[str]:
     if study.annotators.exclude(quiz_scores=[]).exists():
         sentences.append(f"A screening quiz turned away {findings['exclusions']['screened_out']:,}.")
     sentences += publication_of(study.kind).describe_work(study, ordinary, len(times), span)
+    if knew := ordinary.filter(annotator__could_see_systems=True).values("annotator").distinct().count():
+        sentences.append(
+            f"{knew:,} of them could look the systems’ names up, as members, and so were not blind."
+        )
     used = set(answered.values_list("purpose", flat=True).distinct())
     if checks := [name for purpose, name in _CHECKS.items() if purpose in used]:
         sentences.append(f"They were also given {list_of(checks, 4)}, which are not in the results.")

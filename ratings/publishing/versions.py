@@ -8,6 +8,8 @@ from typing import Any
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
+from annotate import crowding
+from annotate.recruiting import prolific_submissions
 from ratings.publishing.freezing import freeze
 from ratings.publishing.models import Attachment, Publication, PublishedReason, Version
 from sidewise.errors import InputError
@@ -47,7 +49,7 @@ def start(
 ) -> Version:
     """Have a job build a draft in place of any earlier one. With a `publisher`, it is published unseen."""
     if publisher:
-        _check_blind(study, accept_unblinding)
+        _check_may_publish(study, accept_unblinding)
     with study_lock(study.pk):
         publication, _ = Publication.objects.get_or_create(study=study)
         publication.versions.filter(number=None).delete()
@@ -72,6 +74,8 @@ def _give_up(study: Study, cause: str, version_id: int, publisher: str) -> None:
 
 def build(study: Study, progress: jobs.Progress, version_id: int, publisher: str) -> None:
     building = Version.objects.filter(pk=version_id, status=Status.BUILDING)
+    prolific_submissions.catch_up(study)
+    building.update(created_at=timezone.now())  # it holds the study as it is from here on
     if (version := building.first()) is None:
         return
     try:
@@ -98,13 +102,14 @@ def build(study: Study, progress: jobs.Progress, version_id: int, publisher: str
 
 def publish(version: Version, actor: str, *, accept_unblinding: bool = False) -> None:
     study = version.publication.study
-    _check_blind(study, accept_unblinding)
+    _check_may_publish(study, accept_unblinding)
     with study_lock(study.pk):
         number = version.publication.versions.aggregate(last=Max("number", default=0))["last"] + 1
         draft = Version.objects.filter(pk=version.pk, status=Status.DRAFT)
-        if draft.exists() and _has_lost_consent(study, version):
+        if draft.exists() and _has_lost_annotators(study, version):
             raise InputError(
-                "An annotator has withdrawn or been erased since this draft was made. Make a new draft."
+                "An annotator has withdrawn, or been excluded or erased, since this draft was made. "
+                "Make a new draft."
             )
         if draft.exclude(findings__software=installed_version("sidewise")).exists():
             raise InputError("An earlier Sidewise made this draft, under other rules. Make a new draft.")
@@ -127,15 +132,17 @@ def withdraw(version: Version, actor: str) -> None:
             audit.record(study, actor, f"Withdrew version {version.number}")
 
 
-def _check_blind(study: Study, accepted: bool) -> None:
-    if study.is_collecting and not accepted:
+def _check_may_publish(study: Study, accept_unblinding: bool) -> None:
+    if warning := crowding.warning(study):
+        raise InputError(warning)
+    if study.is_collecting and not accept_unblinding:
         raise InputError(f"{UNBLINDING} Close the study first, or confirm that you accept this.")
 
 
-def _has_lost_consent(study: Study, draft: Version) -> bool:
-    withdrew = study.annotators.filter(withdrew=True, excluded_at__gte=draft.created_at)
+def _has_lost_annotators(study: Study, draft: Version) -> bool:
+    excluded = study.annotators.filter(excluded_at__gte=draft.created_at)
     erased = study.events.filter(kind=Event.Kind.ERASURE, created_at__gte=draft.created_at)
-    return withdrew.exists() or erased.exists()
+    return excluded.exists() or erased.exists()
 
 
 jobs.register(JOB, build, queue="fits", on_cancel=_give_up)

@@ -8,6 +8,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from annotate import settling
 from ratings import results
 from ratings.tables import Axis, plot
 from ratings.views.dashboard import live_page
@@ -40,7 +41,13 @@ def agreement(request: HttpRequest, member: Member) -> HttpResponse:
             ],
         }
         axis = Axis.around([row for rows in tables.values() for row in rows], "alpha", 0)
-        kappas = sorted(found["cohen_kappas"], key=lambda row: -row["kappa"])
+        invited = member.study.annotators.exclude(label="") if member.can_edit else []
+        labels = {each.pseudonym: each.label for each in invited}
+        kappas = [
+            row | {f"{side}_name": labels.get(row[side], row[side]) for side in "ab"}
+            for row in sorted(found["cohen_kappas"], key=lambda row: -row["kappa"])
+        ]
+        disputed = _disputed(member, found["disputed"])
         halves = (
             [kappas]
             if len(kappas) <= 2 * MOST_KAPPAS
@@ -48,6 +55,8 @@ def agreement(request: HttpRequest, member: Member) -> HttpResponse:
         )
         return {
             "found": found,
+            "disputed": disputed,
+            "hides_votes": len(disputed) < len(found["disputed"]),
             "tables": [(title, plot(rows, "alpha", axis=axis)) for title, rows in tables.items() if rows],
             "kappas": list(
                 zip(["All"] if len(halves) == 1 else ["Most alike", "Least alike"], halves, strict=True)
@@ -57,6 +66,16 @@ def agreement(request: HttpRequest, member: Member) -> HttpResponse:
         }
 
     return live_page(request, member, "ratings/agreement.html", result, context)
+
+
+def _disputed(member: Member, rows: list[Row]) -> list[Row]:
+    """Mark the disputed pairs that are settled, and leave out those that this member has yet to judge."""
+    judged = member.study.judgments.filter(pair__in=[row["pair"] for row in rows], claim__isnull=False)
+    settled = set(judged.filter(claim__pair__agreed__isnull=False).values_list("pair", flat=True))
+    if (hidden := settling.yet_to_judge(member)) is not None:
+        names = set(judged.filter(claim__pair__in=hidden).values_list("pair", flat=True))
+        rows = [row for row in rows if row["pair"] not in names]
+    return [row | {"is_settled": row["pair"] in settled} for row in rows]
 
 
 def _period(row: Row) -> str:

@@ -11,8 +11,9 @@ from django.core.paginator import Paginator
 from django.db.models import Case, Q, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
 
-from annotate import crowding, exclusions
+from annotate import crowding, exclusions, settling
 from annotate.models import Annotator
 from ratings import results
 from ratings.kinds import results_of
@@ -64,11 +65,14 @@ def annotator(request: HttpRequest, member: Member, pseudonym: str) -> HttpRespo
             redirect("annotator", study.slug, pseudonym) if person.pk else redirect("annotators", study.slug)
         )
     answers = results_of(study).answers_of(person).order_by("-pk")
+    if (hidden := settling.yet_to_judge(member)) is not None:
+        answers = answers.exclude(claim__pair__in=hidden)
     return study_page(
         request,
         member,
         "ratings/annotator.html",
         person=person,
+        hides_votes=hidden is not None and hidden.exists(),
         record=_records(results.ask(study, results.KIND)).get(pseudonym),
         page=Paginator(answers, PAGE_SIZE).get_page(request.GET.get("page")),
     )
@@ -128,3 +132,12 @@ def exclude_many(request: HttpRequest, member: Member) -> HttpResponse:
         messages.success(request, f"Excluded {excluded}. Their pay is not affected.")
         return redirect("annotators", study.slug)
     return study_page(request, member, "annotate/exclude_many.html", form=form)
+
+
+@require_POST
+@member_view(write=Role.OWNER)
+def confirm_distinct(request: HttpRequest, member: Member) -> HttpResponse:
+    confirmed = crowding.confirm_distinct(member.study, member.name, request.POST.get("source", ""))
+    news = f"Confirmed {count_of(confirmed, 'annotator')} as distinct people."
+    messages.success(request, news if confirmed else "Nobody was left to confirm.")
+    return redirect("annotators", member.study.slug)

@@ -9,6 +9,7 @@ from django.core.paginator import Paginator
 from django.db.models import F, Q
 from django.http import HttpRequest, HttpResponseBase
 
+from annotate import settling
 from annotate.export import csv_lines
 from annotate.models import JudgmentQuerySet
 from ratings import looks, systems
@@ -59,14 +60,21 @@ def evidence(request: HttpRequest, member: Member) -> HttpResponseBase:
             form.add_error("tag", str(error))  # the channel has no box to show it at
     among = request.GET.getlist("systems")
     found = matching(study, form.cleaned_data, among) if form.is_valid() else study.judgments.all().none()
+    if (hidden := settling.yet_to_judge(member)) is not None:
+        found = found.exclude(claim__pair__in=hidden)
     if "download" in request.GET and form.is_valid():
         return download(f"{study.slug}-judgments.csv", (line.encode() for line in csv_lines(study, found)))
     listed = found.select_related("annotator", "claim").order_by("pk")
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     limits = _unseen_limits(study, form.cleaned_data, among)
-    return study_page(
-        request, member, "ratings/evidence.html", form=form, page=page, among=among, limits=limits
-    )
+    context = {
+        "form": form,
+        "page": page,
+        "among": among,
+        "limits": limits,
+        "hides_votes": hidden is not None and hidden.exists(),
+    }
+    return study_page(request, member, "ratings/evidence.html", **context)
 
 
 def _unseen_limits(study: Study, wanted: dict[str, Any], among: list[str]) -> list[str]:

@@ -1,32 +1,31 @@
-"""The dashboard, the rubric, and the page on which a pair is read with its votes or set aside as a check."""
+"""The dashboard, the rubric, and the page on which a pair is read, settled or set aside as a check."""
 
 from __future__ import annotations
 
-from typing import Any
-
 from django import forms
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
 
-from annotate import checks
-from annotate.models import Judgment, Purpose
+from annotate import checks, settling
+from annotate.models import Purpose, Winner
 from ratings.pair_kind import PairKind
 from ratings.publishing.versions import is_published
 from ratings.views.leaderboards import leaderboards_page
 from sidewise.display.prepare import prepare_text
 from sidewise.errors import InputError
 from sidewise.rubric import Dimension
-from studies import rubrics
-from studies.access import study_page
+from studies import prose, rubrics
+from studies.access import member_view, study_page
 from studies.forms import MAX_TEXT, DimensionKeyForm, DimensionsFormSet, dimensions_formset
-from studies.models import Member, Pair, Rubric
+from studies.models import Member, Role, Rubric
 from studies.viewer import toolbar_context, viewer_sides
 from studies.views.browsing import member_media_url
 
 MAX_DIMENSIONS = 20
-
-MOST_VOTES = 200
 
 
 class RubricModeForm(forms.Form):
@@ -78,6 +77,12 @@ class KnownPairForm(forms.Form):
     )
 
 
+class SettleForm(forms.Form):
+    text = forms.CharField(required=False, max_length=MAX_TEXT)
+    winner = forms.ChoiceField(required=False, choices=Winner.choices)
+    purpose = forms.ChoiceField(required=False, choices=[(name, name) for name in ("practice", "gold")])
+
+
 def dashboard(request: HttpRequest, member: Member) -> HttpResponse:
     return leaderboards_page(request, member, is_published(member.study))
 
@@ -103,6 +108,7 @@ def rubric(request: HttpRequest, member: Member) -> HttpResponse:
         formset=formset,
         rubric=current,
         answered=answered,
+        naming=prose.rubric_warning(study),
     )
 
 
@@ -128,33 +134,48 @@ def item(request: HttpRequest, member: Member, pair_id: int) -> HttpResponse:
         [member_media_url(study, each) for each in candidates],
         study.result_first,
     )
+    is_readable = settling.may_read_votes(member, pair)
+    comments = pair.comments.order_by("pk") if is_readable else []
     return study_page(
         request,
         member,
         "ratings/pairs/pair.html",
         pair=pair,
         form=form,
+        known=known,
         prompt=prepare_text(pair.scenario.prompt),
         sides=[side | {"caption": each.system.name} for side, each in zip(sides, candidates, strict=True)],
         **toolbar_context(sides),
-        votes=_votes(pair),
+        hides_votes=not is_readable,
+        votes=settling.votes_on(pair) if is_readable else [],
+        comments=[(each, settling.with_citations(each.text)) for each in comments],
+        agreed=study.agreed_answers.filter(pair=pair).first(),
     )
 
 
-def _votes(pair: Pair) -> list[dict[str, Any]]:
-    """In terms of the pair's own A and B, whichever way round each annotator saw it."""
-    sides = (pair.first_id, pair.second_id)
-    judged = Judgment.objects.filter(
-        study=pair.study_id, scenario=pair.scenario.name, candidate_a__in=sides, candidate_b__in=sides
-    )
-    votes = []
-    for each in judged.select_related("annotator").order_by("pk")[:MOST_VOTES]:
-        swapped = each.candidate_a_id != pair.first_id
-        votes.append(
-            {
-                "judgment": each,
-                "swapped": swapped,
-                "winner": checks.SWAPPED[each.winner] if swapped else each.winner,
-            }
-        )
-    return votes
+@require_POST
+@member_view(write=Role.VIEWER)
+def settle(request: HttpRequest, member: Member, pair_id: int) -> HttpResponse:
+    """Comment on a pair, record its agreed answer, or make a check of that."""
+    study, form = member.study, SettleForm(request.POST)
+    pair = get_object_or_404(study.pairs.exclude(first=F("second")), pk=pair_id)
+    try:
+        if not form.is_valid():
+            raise InputError(f"Nothing was saved. {next(iter(form.errors.values()))[0]}")
+        if not settling.may_read_votes(member, pair):
+            raise InputError("Nothing was saved: judge this pair first.")
+        sent, is_check = form.cleaned_data, study.known_pairs.filter(pair=pair).exists()
+        if not member.can_edit and (sent["purpose"] or ("winner" in request.POST and is_check)):
+            raise PermissionDenied("Only an editor or an owner changes a check.")
+        if sent["purpose"]:
+            settling.use_as_check(pair, sent["purpose"], member.name)
+            messages.success(request, f"This is now a {sent['purpose']} pair.")
+        elif "winner" in request.POST:
+            settling.agree(pair, sent["winner"], sent["text"], member.name)
+            messages.success(request, f"The agreed answer is {'saved' if sent['winner'] else 'taken back'}.")
+        else:
+            settling.comment(pair, sent["text"], member.name)
+            messages.success(request, "Your comment is saved.")
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("pair", study.slug, pair.pk)

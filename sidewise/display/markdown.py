@@ -9,7 +9,9 @@ _UNTRUSTED = ["link", "image", "autolink", "reference", "entity"]
 _PAGE_HEADINGS = 2  # the page's own headings come first
 
 _parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table").disable(_UNTRUSTED)
-_linking = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table").disable("image")
+_linking = MarkdownIt("commonmark", {"html": False, "breaks": True, "linkify": True})
+_linking.enable(["table", "linkify"]).disable("image")
+_linking.linkify.set({"fuzzy_link": False})  # type: ignore[union-attr]  # or main.py would be an address
 
 
 def render_markdown(text: str, *, links: bool = False) -> str:

@@ -7,6 +7,7 @@ from django.conf import settings
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from annotate import crowding
 from annotate.models import Annotator, Judgment
 from annotate.recruiting.channels import join_path
 from importing.batches import MAX_JUDGE_NAME
@@ -178,6 +179,12 @@ class JudgmentSerializer(serializers.ModelSerializer[Judgment]):
 class AnnotatorSerializer(serializers.ModelSerializer[Annotator]):
     channel = serializers.CharField(source="channel.name", allow_null=True)
     outcome = serializers.CharField()
+    shares_address = serializers.SerializerMethodField(help_text="With others who may be the same person.")
+
+    def get_shares_address(self, annotator: Annotator) -> bool:
+        if not hasattr(self, "_flags"):
+            self._flags = crowding.flags(annotator.study)
+        return annotator.pseudonym in self._flags
 
     class Meta:
         model = Annotator
@@ -189,6 +196,8 @@ class AnnotatorSerializer(serializers.ModelSerializer[Annotator]):
             "excluded_at",
             "exclusion_reason",
             "withdrew",
+            "could_see_systems",
+            "shares_address",
         ]
 
 

@@ -12,8 +12,9 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotate import exclusions
+from annotate import crowding, exclusions
 from annotate.models import Annotator, Judgment
+from annotate.recruiting import prolific_study
 from importing import uploads
 from importing.editing import setup_file
 from importing.models import Import
@@ -24,7 +25,7 @@ from sidewise.formats.records import ReadOptions
 from sidewise_site.api import serializers
 from sidewise_site.api.conventions import InStudy
 from studies import lifecycle
-from studies.models import Candidate, Scenario, Study
+from studies.models import Candidate, Role, Scenario, Study
 
 
 def validated(serializer: type[serializers.Plain], data: Any, **options: Any) -> dict[str, Any]:
@@ -66,7 +67,7 @@ class OneStudy(InStudy):
         elif status == Study.Status.DRAFT:
             raise InputError("A study can be set to open, paused or closed.")
         else:
-            lifecycle.set_status(self.study, status, actor=self.member.name, **given)
+            prolific_study.set_status(self.study, status, actor=self.member.name, **given)
         return self.get(request, study)
 
 
@@ -177,4 +178,14 @@ class Exclusion(Rows):
     def delete(self, request: Request, **_: str) -> Response:
         """Count their judgments again."""
         exclusions.include(self.get_object(), self.member.name)
+        return Response(status=204)
+
+
+class ConfirmDistinct(InStudy):
+    write_role = Role.OWNER
+
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, study: str) -> Response:
+        """Confirm that the annotators who share a network address are distinct people."""
+        crowding.confirm_distinct(self.study, self.member.name)
         return Response(status=204)

@@ -14,6 +14,7 @@ study_patterns = [
     path("judgments/", studies.Judgments.as_view(), name="api-judgments"),
     path("annotators/", studies.Annotators.as_view(), name="api-annotators"),
     path("annotators/<slug:pseudonym>/exclusion/", studies.Exclusion.as_view(), name="api-exclusion"),
+    path("confirm-distinct/", studies.ConfirmDistinct.as_view(), name="api-confirm-distinct"),
     path("leaderboards/", findings.Leaderboards.as_view(), name="api-leaderboards"),
     path("agreement/", findings.Agreement.as_view(), name="api-agreement"),
     path("analysis/", findings.Analysis.as_view(), name="api-analysis"),

@@ -24,7 +24,7 @@ from studies.storage import writing
 
 FORMAT, VERSION = "sidewise-backup", 1
 MANIFEST, SECRET_KEY = "manifest.json", "secret_key"
-LEFT_OUT = ("django_session", "studies_tally")
+LEFT_OUT = ("django_session", "studies_tally", "studies_lastform")
 NEEDED = {Media.Status.READY.value: "full", Media.Status.PENDING.value: "source"}  # the file, by status
 
 

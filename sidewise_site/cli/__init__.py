@@ -31,6 +31,9 @@ SECTIONS = {
         "setup": Entry(f"{_EDITING}.study_commands:setup", "Print or apply a study's set-up as one file."),
         "serve": Entry(f"{_OPERATE}:serve", "Serve the site and run jobs."),
         "annotators": Entry("ratings.commands:annotators", "List a study's annotators, and their flags."),
+        "confirm-distinct": Entry(
+            "ratings.commands:confirm_distinct", "Confirm that annotators at one address are distinct."
+        ),
         "exclude": Entry("ratings.commands:exclude", "Leave out an annotator's answers."),
         "close": Entry("annotate.recruiting.commands:close_study", "Close a study."),
         "leaderboard": Entry("ratings.commands:leaderboard", "Print a study's leaderboards."),

@@ -11,3 +11,8 @@ document.addEventListener("keydown", (event) => {
   if (action) event.preventDefault();
   action?.();
 });
+
+document.addEventListener("click", (event) => {
+  const { cites, place } = event.target.closest("[data-cites]")?.dataset ?? {};
+  viewer.sides.find((side) => side.letter === cites)?.goTo(place);
+});

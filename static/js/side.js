@@ -79,6 +79,25 @@ export class Side {
     this.element.dispatchEvent(new CustomEvent("cite", { bubbles: true, detail }));
   }
 
+  // Shows the place that a citation names.
+  goTo(place) {
+    const [, step] = place.match(/^step (\d+)$/) ?? [];
+    const [, minutes, seconds] = place.match(/^at (\d+):(\d\d)$/) ?? [];
+    const file = [...this.element.querySelectorAll(".file")].find(({ dataset }) =>
+      [":", " ", ","].some((next) => `${place} `.startsWith((dataset.path || "patch") + next)),
+    );
+    if (file) {
+      const kind = place.endsWith(", removed") ? "del" : ":not(del)";
+      const line = file.querySelector(`${kind}[data-line="${place.match(/:(\d+)(, removed)?$/)?.[1]}"]`);
+      this.showInResult(line ?? file);
+      this.choose(line);
+    } else if (this.player && place !== "result") {
+      this.outline.show("steps");
+      if (!minutes) this.player.go(step ? Math.min(step - 1, this.player.end) : this.player.end);
+      else if (this.player.video) this.player.video.currentTime = 60 * minutes + Number(seconds);
+    } else if (this.result) this.showInResult(this.result);
+  }
+
   get citation() {
     const { line, outline } = this;
     if (line?.offsetParent) {

@@ -32,7 +32,11 @@ document.addEventListener("htmx:afterSwap", () => {
   live()?.querySelectorAll(".scroll").forEach((each, index) => (each.scrollLeft = scrolled[index] ?? 0));
 });
 
-document.addEventListener("submit", ({ target, submitter }) => {
+// The server handles a member's form once. This also spares the forms that come before signing in.
+document.addEventListener("submit", (event) => {
+  const { target, submitter, timeStamp } = event;
+  if (target.method === "post" && timeStamp - target.dataset.sentAt < 1000) return event.preventDefault();
+  target.dataset.sentAt = timeStamp;
   if (target.dataset.busy && submitter) submitter.textContent = target.dataset.busy;
 });
 

@@ -1,5 +1,5 @@
 from studies.models.candidates import Candidate, Content, ContentPart, Display, Media, Pair, Scenario, System
-from studies.models.jobs import Job, Tally
+from studies.models.jobs import Job, LastForm, Tally
 from studies.models.study import Consent, Event, Invitation, Member, Revision, Role, Rubric, Study, new_token
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Event",
     "Invitation",
     "Job",
+    "LastForm",
     "Media",
     "Member",
     "Pair",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -41,3 +42,11 @@ class Tally(models.Model):
     key = models.CharField(max_length=64, primary_key=True)  # a keyed hash, so no address is stored
     count = models.IntegerField(default=0)
     expires_at = models.DateTimeField(db_index=True)
+
+
+class LastForm(models.Model):
+    """The form that a user sent last, and where it led. See sidewise_site.repeated_forms."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True)
+    digest = models.CharField(max_length=64, blank=True)
+    location = models.TextField(blank=True)  # empty while it is being handled

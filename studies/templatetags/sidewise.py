@@ -48,6 +48,12 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
+def name_for(annotator: Any, member: Any) -> str:
+    """An invited annotator's name for editors and owners, and otherwise their pseudonym."""
+    return str((member.can_edit and annotator.label) or annotator.pseudonym)
+
+
+@register.filter
 def clock(seconds: float | None) -> str:
     """Format seconds as minutes and seconds."""
     return "{}:{:02}".format(*divmod(round(seconds), 60)) if isinstance(seconds, int | float) else "–"

@@ -17,13 +17,7 @@ from sidewise.errors import InputError
 from studies import blinding, dealing, jobs, lifecycle, media, prose, rubrics
 from studies.access import member_view, study_page
 from studies.forms import InstructionsForm, NewStudyForm, SettingsForm
-from studies.models import Job, Member, Study
-
-STATUS_NEWS = {
-    Study.Status.OPEN.value: "The study is open. Send annotators the join link.",
-    Study.Status.PAUSED.value: "The study is paused. What is already on screen can still be submitted.",
-    Study.Status.CLOSED.value: "The study is closed.",
-}
+from studies.models import Job, Member
 
 
 @login_required
@@ -75,20 +69,6 @@ def instructions(request: HttpRequest, member: Member) -> HttpResponse:
         return redirect("instructions", study.slug)
     naming = prose.naming_warning(study, *initial.values())
     return study_page(request, member, "studies/instructions.html", form=form, naming=naming)
-
-
-@require_POST
-@member_view()
-def status(request: HttpRequest, member: Member) -> HttpResponse:
-    """Open, pause or close a study."""
-    wanted = request.POST.get("status", "")
-    if wanted in STATUS_NEWS:
-        try:
-            lifecycle.set_status(member.study, wanted, actor=member.name)
-            messages.success(request, STATUS_NEWS[wanted])
-        except InputError as error:
-            messages.error(request, str(error))
-    return redirect("dashboard", member.study.slug)
 
 
 @require_POST

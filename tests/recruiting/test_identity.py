@@ -176,8 +176,8 @@ def test_a_burst_is_flagged_can_be_excluded_at_once_and_can_be_capped(study):
 def test_a_few_cookies_that_fill_a_study_are_flagged():
     study = open_study(plan_rows(1), judgments_per_pair=3)
     link = channels.join_path(study)
-    for _ in range(3):
-        assert not crowding.bursts(study)
+    for joined in range(3):
+        assert bool(crowding.bursts(study)) == (joined > 1)
         from_address(link, "192.0.2.1").start().judge_all()
     assert [(each["people"], each["answered"]) for each in crowding.bursts(study)] == [(3, 9)]
 

@@ -325,6 +325,10 @@ def test_the_last_submissions_are_followed_after_the_study_closes(study, worker,
     fake.submissions["sub-p1"]["status"] = "AWAITING REVIEW"
     run_jobs()
     assert Annotator.objects.get().submission_status == "AWAITING REVIEW"
+    fake.submissions["sub-p1"]["status"] = "RETURNED"  # which is how a participant withdraws
+    Channel.objects.update(synced_at=None)
+    run_jobs()
+    assert not study.judgments.counted().exists()
     Channel.objects.update(synced_at=None)
     prolific_submissions.enqueue_following()
     assert not jobs.due().filter(kind=prolific_submissions.JOB).exists()

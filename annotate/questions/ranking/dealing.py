@@ -37,7 +37,8 @@ def deal_set(study: Study, annotator: Annotator, first: Claim, room: float) -> D
 def open_pairs(annotator: Annotator, scenario_id: int) -> QuerySet[Pair]:
     """The pairs of a scenario that want an answer, and that this annotator may give one."""
     met = annotator.claims.exclude(purpose=Purpose.ATTENTION).values("pair")
-    return Pair.objects.filter(scenario=scenario_id, due__isnull=False, ready=True).exclude(pk__in=met)
+    wanted = Pair.objects.filter(scenario=scenario_id, due__isnull=False, ready=True)
+    return wanted.exclude(pk__in=met).exclude(pk__in=annotator.pairs_read())
 
 
 def new_claim(pair: Pair) -> Claim:

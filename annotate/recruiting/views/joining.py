@@ -13,8 +13,8 @@ from annotate import cookies, crowding, exclusions, leasing, quiz, services, sta
 from annotate.judging import Receipt
 from annotate.leasing import NoWork
 from annotate.models import Annotator, Assignment, Channel, Completion
-from annotate.recruiting import admission, endings
-from annotate.recruiting.admission import Entrant
+from annotate.recruiting import admission, endings, team
+from annotate.recruiting.admission import Entrant, Proof
 from annotate.views.pages import consent_context, find_channel, own_path, page, quiz_page, task_page
 from studies import throttling
 from studies.models import Study
@@ -27,6 +27,8 @@ def current_page(
 ) -> HttpResponse:
     """The page that an annotator is due: the quiz, a task, waiting, or the last page."""
     study = channel.study
+    if channel.kind == services.TEAM:
+        team.note_membership(annotator)
     found: Assignment | NoWork
     if annotator.finished_at or annotator.excluded_at or quiz.is_screened_out(study, annotator):
         found = NoWork.FINISHED
@@ -83,10 +85,12 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     if annotator and channel.is_paid and annotator.channel_id != channel.pk:
         # Their code and their pay belong to the channel that they first came through.
         return turned_away(request, channel, "taken part")
-    if annotator and annotator.consent_id:
+    if annotator and annotator.has_joined:
         return _welcome_back(request, channel, entrant, annotator)
-    if not entrant.identity or (channel.kind == services.INVITATION and not annotator):
+    if not entrant.identity or (channel.service.is_personal and not annotator):
         return _unknown(request, channel)
+    if channel.is_paid and exclusions.was_paid_and_erased(channel.study, entrant.identity):
+        return turned_away(request, channel, "erased")
     response = _welcome(request, channel, entrant)
     if entrant.identity.startswith(admission.BROWSER):  # so that agreeing twice makes one annotator
         cookies.remember(request, response, channel.study, Annotator(identity=entrant.identity))
@@ -97,19 +101,21 @@ def _welcome_back(
     request: HttpRequest, channel: Channel, entrant: Entrant, annotator: Annotator
 ) -> HttpResponse:
     study = channel.study
-    if not cookies.knows(request, study, annotator):
+    is_known, proved = cookies.knows(request, study, annotator), cookies.is_proved(request, study, annotator)
+    if not is_known or (entrant.submission_id and not proved):
         limit = throttling.join_limit(request, study.pk)  # a wrong try may cost a call to Prolific
         if not throttling.count_try(limit):
             return throttling.refusal(request)
-        if not admission.admits_new_browser(channel, entrant, annotator):
+        if (proof := admission.proof_of(channel, entrant, annotator)) == Proof.NONE:
             is_elsewhere = annotator.channel_id != channel.pk
             return turned_away(request, channel, "taken part") if is_elsewhere else _unknown(request, channel)
         throttling.give_back(limit)
+        proved = proof == Proof.SECRET
     if annotator.channel and annotator.channel_id != channel.pk:
         channel = annotator.channel
     is_form = request.method == "POST"
     response = redirect(request.get_full_path()) if is_form else current_page(request, channel, annotator)
-    cookies.remember(request, response, study, annotator)
+    cookies.remember(request, response, study, annotator, proved)
     return response
 
 
@@ -117,6 +123,8 @@ def _welcome(request: HttpRequest, channel: Channel, entrant: Entrant) -> HttpRe
     """Show a newcomer the consent page, and enrol them when they agree."""
     study = channel.study
     if "decline" in request.POST:
+        if throttling.count_try(throttling.join_limit(request, study.pk)):
+            admission.note_decline(channel, entrant)
         return page(
             request,
             channel,
@@ -132,7 +140,8 @@ def _welcome(request: HttpRequest, channel: Channel, entrant: Entrant) -> HttpRe
     if crowding.is_full(channel, source):
         return turned_away(request, channel, "crowded")
     if request.method != "POST":
-        return page(request, channel, "recruiting/consent.html", **consent_context(study))
+        is_team = channel.kind == services.TEAM
+        return page(request, channel, "recruiting/consent.html", is_team=is_team, **consent_context(study))
     if not throttling.count_try(throttling.join_limit(request, study.pk)):
         return throttling.refusal(request)
     if not admission.admits_newcomer(channel, entrant):
@@ -161,8 +170,8 @@ def _own(view: OwnView) -> Callable[..., HttpResponse]:
     @wraps(view)
     def authorised(request: HttpRequest, token: str, pseudonym: str) -> HttpResponse:
         channel = find_channel(token)
-        annotator = channel.study.annotators.filter(pseudonym=pseudonym, consent__isnull=False).first()
-        if annotator and cookies.knows(request, channel.study, annotator):
+        annotator = channel.study.annotators.filter(pseudonym=pseudonym).first()
+        if annotator and annotator.has_joined and cookies.knows(request, channel.study, annotator):
             return view(request, channel, annotator)
         return _unknown(request, channel)
 
@@ -184,6 +193,8 @@ def answer_quiz(request: HttpRequest, channel: Channel, annotator: Annotator) ->
 def finish(request: HttpRequest, channel: Channel, annotator: Annotator) -> HttpResponse:
     """Stop, resume or withdraw."""
     if "withdraw" in request.POST:
+        if not cookies.is_proved(request, channel.study, annotator):
+            return current_page(request, channel, annotator, Receipt.NOT_WITHDRAWN)
         exclusions.withdraw(annotator)
     elif "resume" in request.POST:
         if not standing.resume(channel.study, annotator):

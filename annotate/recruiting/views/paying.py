@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from django.contrib import messages
 from django.core import signing
@@ -12,8 +14,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from annotate.models import Annotator, Channel
-from annotate.recruiting import bonuses, payments, prolific_study, prolific_submissions
+from annotate import services
+from annotate.models import Annotator, Channel, Payment
+from annotate.recruiting import bonuses, payments, prolific_export, prolific_study, prolific_submissions
 from annotate.recruiting.forms import DraftForm, in_cents, money_field
 from annotate.recruiting.pay import whole_units
 from annotate.recruiting.prolific_client import ProlificError
@@ -137,12 +140,39 @@ def _bonuses(
     )
 
 
-@prolific_action
-def settle_bonus(request: HttpRequest, member: Member, channel: Channel) -> str:
+@require_POST
+@member_view(write=Role.OWNER)
+def settle_payment(request: HttpRequest, member: Member, channel_id: int) -> HttpResponse:
+    """Record what an owner saw on Prolific of a payment that is not confirmed."""
+    channel = get_object_or_404(member.study.channels, pk=channel_id)
     number = request.POST.get("bonus", "")
-    bonus = get_object_or_404(channel.payments, pk=int(number[:15]) if number.isdecimal() else 0)
-    bonuses.settle_by_hand(bonus, paid="paid" in request.POST, actor=member.name)
-    return "Noted. Nothing was sent to Prolific."
+    payment = get_object_or_404(channel.payments, pk=int(number[:15]) if number.isdecimal() else 0)
+    is_sent_bonus = (payment.kind, payment.status) == (Payment.Kind.BONUS, Payment.Status.SENDING)
+    settle = bonuses.settle_by_hand if channel.is_linked or is_sent_bonus else payments.settle_unfollowed
+    try:
+        if payment.status not in Payment.UNSETTLED:
+            raise InputError(f"Nothing was changed: that payment is {payment.get_status_display().lower()}.")
+        settle(payment, paid="paid" in request.POST, actor=member.name)
+        messages.success(request, "Noted. Nothing was sent to Prolific.")
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("channel", member.study.slug, channel.pk)
+
+
+@require_POST
+@member_view(write=Role.OWNER)
+def check_export(request: HttpRequest, member: Member, channel_id: int) -> HttpResponse:
+    channel = get_object_or_404(member.study.channels, pk=channel_id, kind=services.PROLIFIC)
+    try:
+        if (upload := request.FILES.get("export")) is None:
+            raise InputError("Choose the file that you downloaded from Prolific.")
+        with TemporaryDirectory() as folder:
+            name = upload.name or "export.csv"
+            (path := Path(folder, "export" + Path(name).suffix[:10])).write_bytes(upload.read())
+            messages.success(request, prolific_export.check_against(channel, path, name, member.name))
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("channel", member.study.slug, channel.pk)
 
 
 @require_POST
@@ -151,10 +181,11 @@ def note_paid(request: HttpRequest, member: Member, channel_id: int) -> HttpResp
     channel = get_object_or_404(member.study.channels, pk=channel_id)
     try:
         lines = signing.loads(request.POST.get("lists", ""), salt=channel.token)
-    except signing.BadSignature:
-        messages.error(request, "Nothing was recorded: those are not this channel’s lists.")
+        lines = list(map(payments.Line._make, lines))
+    except (signing.BadSignature, TypeError):
+        messages.error(request, "Nothing was recorded: those are not this channel’s current lists.")
     else:
-        added = payments.note_paid_by_hand(channel, list(map(payments.Line._make, lines)), member.name)
+        added = payments.note_paid_by_hand(channel, lines, member.name)
         news = f"Recorded {count_of(added, 'payment')}." if added else "Those payments were recorded already."
         messages.success(request, news)
     return redirect("channel", member.study.slug, channel.pk)
