@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, TextIO
 from sidewise.errors import InputError
 from sidewise.formats import limits
 
-_SAMPLE_BYTES = 64 * 1024**2
+_SAMPLE_BYTES = 8 * 1024**2
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # Logs hold terminal codes, which chardet takes for signs of a legacy encoding or a binary file.
 _CONTROLS_AS_SPACES = bytes.maketrans(bytes([*range(1, 32), 127]), b" " * 32)

@@ -74,5 +74,5 @@ def read_table(
 
 def _in_utf8(text: TextIO) -> bytes:
     """Return all of the text in UTF-8, with a line break at its end."""
-    data = text.read().encode()
+    data = text.buffer.read() if text.encoding == "utf-8" else text.read().encode()
     return data if data.endswith((b"\n", b"\r")) else data + b"\n"

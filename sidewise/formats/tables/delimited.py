@@ -25,10 +25,11 @@ def read_delimited(table: Table, data: bytes, known: Collection[str], keep: Coll
     if b"\0" in data:
         raise InputError("this is not a text file: it holds NUL characters", file=table.name)
     separator, header = _find_layout(data[:_HEADER_BYTES], known)
-    ends, widths, has_bad_quote = _measure_rows(data, separator)
+    masked, has_bad_quote = _mask_quoted(data, separator)
+    widths = _row_widths(masked, separator)
     if has_bad_quote:
         cause = 'a quote that opens here is not closed at the end of its cell. Inside quotes, write " as ""'
-        raise InputError(cause, file=table.name, row=len(ends) + 1)
+        raise InputError(cause, file=table.name, row=len(widths) + 1)
     if header is None:
         raise InputError("the file is empty", file=table.name)
     positions = grids.name_columns(table, header.cells, known, keep, header.position + 1)
@@ -38,7 +39,7 @@ def read_delimited(table: Table, data: bytes, known: Collection[str], keep: Coll
     kinds = {
         at: "S1" if at < named and at not in positions.values() else "category" for at in range(widths.max())
     }
-    rows = _parse(data, separator, ends, widths, kinds).iloc[header.position + 1 :]
+    rows = _parse(data, masked, separator, widths, kinds).iloc[header.position + 1 :]
     if (overflows := grids.has_content(rows.iloc[:, named:])).any():
         row = rows.index[int(overflows.argmax())]
         cause = f"it has {widths[row]} cells, but the header names {named}"
@@ -60,12 +61,12 @@ def _find_layout(start: bytes, known: Collection[str]) -> tuple[bytes, Header | 
     start = start[declared.end() :] if declared else start
     layouts = []
     for separator in [declared[1]] if declared else present:
-        ends, widths = (
-            each[: limits.MAX_ROWS_ABOVE_HEADER + 1] for each in _measure_rows(start, separator)[:2]
-        )
-        rows: Any = (
-            _parse(start[: ends[-1] + 1], separator, ends, widths, object).to_numpy() if len(ends) else []
-        )
+        masked, _ = _mask_quoted(start, separator)
+        ends = _row_ends(masked)[: limits.MAX_ROWS_ABOVE_HEADER + 1]
+        if not len(ends):
+            continue
+        widths = _row_widths(masked, separator)[: len(ends)]
+        rows = _parse(start[: ends[-1] + 1], masked, separator, widths, object).to_numpy()
         if header := grids.find_header(
             [row[:width].tolist() for row, width in zip(rows, widths, strict=True)], known
         ):
@@ -75,28 +76,37 @@ def _find_layout(start: bytes, known: Collection[str]) -> tuple[bytes, Header | 
     return max(layouts, key=lambda pair: (pair[1].recognised, -pair[1].position, len(pair[1].cells)))
 
 
-def _measure_rows(data: bytes, separator: bytes) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Return where each row ends, its number of cells, and whether a badly quoted cell follows the last.
+def _mask_quoted(data: bytes, separator: bytes) -> tuple[bytes, bool]:
+    """Blank out quoted cells, so that separators and line feeds can be counted, keeping every position.
 
-    pandas checks none of this: it pads short rows, and a stray quote joins rows in silence.
+    Stop at a badly quoted cell, and return whether there was one. pandas would join rows there in silence.
     """
-    inner = rb"[^%b\r\n]" % re.escape(separator)
-    opening, closing = rb'"(?<!%b")' % inner, rb'"(?!%b)' % inner
-    simple = rb'[^"%b\r\n]*+%b' % (re.escape(separator), closing)  # holds nothing that could be miscounted
-    quoted = re.compile(rb'%b(?!%b)(?:[^"]++|"")*+(%b)?' % (opening, simple, closing))
-    masked = (
-        quoted.sub(lambda cell: b"x" * len(cell[0]) if cell[1] else b"\0", data) if b'"' in data else data
+    if b'"' in data:
+        inner = rb"[^%b\r\n]" % re.escape(separator)
+        opening, closing = rb'"(?<!%b")' % inner, rb'"(?!%b)' % inner
+        simple = rb'[^"%b\r\n]*+%b' % (re.escape(separator), closing)  # with nothing in it to miscount
+        quoted = re.compile(rb'%b(?!%b)(?:[^"]++|"")*+(%b)?' % (opening, simple, closing))
+        data = quoted.sub(lambda cell: b"x" * len(cell[0]) if cell[1] else b"\0", data)
+    masked, bad_quote, _ = data.partition(b"\0")
+    return masked.replace(b"\r\n", b"\nx").replace(b"\r", b"\n") if b"\r" in masked else masked, bool(
+        bad_quote
     )
-    masked, bad_quote, _ = masked.partition(b"\0")
-    characters = np.frombuffer(masked.replace(b"\r\n", b"\nx").replace(b"\r", b"\n"), np.uint8)
-    ends = np.flatnonzero(characters == ord("\n"))
-    separators_before = np.searchsorted(np.flatnonzero(characters == ord(separator)), ends)
-    return ends, np.diff(separators_before, prepend=0) + 1, bool(bad_quote)
 
 
-def _parse(data: bytes, separator: bytes, ends: np.ndarray, widths: np.ndarray, kinds: Any) -> pd.DataFrame:
+def _row_ends(masked: bytes) -> np.ndarray:
+    return np.flatnonzero(np.frombuffer(masked, np.uint8) == ord("\n"))
+
+
+def _row_widths(masked: bytes, separator: bytes) -> np.ndarray:
+    """Count each row's cells, which pandas does not report."""
+    others = bytes(set(range(256)) - {ord(separator), ord("\n")})
+    return np.diff(_row_ends(masked.translate(None, others)), prepend=-1)
+
+
+def _parse(data: bytes, masked: bytes, separator: bytes, widths: np.ndarray, kinds: Any) -> pd.DataFrame:
     """Parse every row, blank ones too, so that a row's position gives its number."""
     if (missing := widths.max() - widths).any():  # pandas can overflow its buffer when it pads rows itself
+        ends = _row_ends(masked)[: len(widths)]
         data = np.insert(np.frombuffer(data, np.uint8), ends.repeat(missing), ord(separator)).tobytes()
     words = separator.join([b"text"] * widths.max())  # or pandas turns a column of digits into numbers
     rows = pd.read_csv(
