@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +26,7 @@ from studies.storage import delete_upload, store
 JOB = "prepare media"
 REMOVE_JOB = "remove files"
 VARIANTS = ("source", "full", "light")
-RELEASE_EVERY_SECONDS = 10
+RELEASE_EVERY_SECONDS = 3
 
 
 def open_media(media: Media, variant: str) -> IO[bytes]:
@@ -44,18 +48,34 @@ def store_source(media: Media, source: Path) -> None:
 
 
 def prepare_pending(study: Study, progress: Progress) -> None:
-    """Convert what is waiting, releasing pairs as their files are done."""
+    """Convert what is waiting, on every core, releasing pairs as their files are done."""
     pending = study.media.filter(status=Media.Status.PENDING)
-    waiting = list(pending.order_by("pk").values_list("pk", flat=True))
+    waiting = _in_order_of_pairs(study, list(pending.order_by("pk").values_list("pk", flat=True)))
+    workers = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    running: deque[tuple[Media, Future[dict[str, object]]]] = deque()
     released_at = time.monotonic()
-    for done, media_id in enumerate(waiting):
-        progress("Converting videos and screenshots", done, len(waiting))
-        if media := pending.filter(pk=media_id).first():  # unless another worker got there first
-            _prepare(media)
-        if time.monotonic() - released_at > RELEASE_EVERY_SECONDS:
-            release_ready(study)
-            released_at = time.monotonic()
+    # The codecs release the interpreter's lock. Only this thread uses the database.
+    with ThreadPoolExecutor(workers) as pool:
+        for started, media_id in enumerate(waiting):
+            progress("Converting videos and screenshots", started - len(running), len(waiting))
+            if media := pending.filter(pk=media_id).first():  # unless another worker got there first
+                running.append((media, pool.submit(_convert_stored, media)))
+            while running and (running[0][1].done() or len(running) > 2 * workers):
+                _record(*running.popleft())
+            if time.monotonic() - released_at > RELEASE_EVERY_SECONDS:
+                release_ready(study)
+                released_at = time.monotonic()
+        for media, converting in running:
+            _record(media, converting)
     release_ready(study)
+
+
+def _in_order_of_pairs(study: Study, media_ids: list[int]) -> list[int]:
+    """Order media by scenario, so that the first pairs are ready long before the last."""
+    held = study.candidates.filter(ready=False).order_by("scenario", "step_limit", "pk")
+    needed = [pk for listed in held.values_list("content__media_ids", flat=True) for pk in listed]
+    pending = set(media_ids)
+    return [pk for pk in dict.fromkeys([*needed, *media_ids]) if pk in pending]
 
 
 def prepare_now(study: Study, progress: Progress = jobs.no_progress) -> None:
@@ -67,20 +87,24 @@ def prepare_now(study: Study, progress: Progress = jobs.no_progress) -> None:
         jobs.run_here(job, progress)
 
 
-def _prepare(media: Media) -> None:
-    source = media.storage_name("source")
-    folder, name = source.split("/")
+def _convert_stored(media: Media) -> dict[str, object]:
+    folder, name = media.storage_name("source").split("/")
+    with store("media").on_disk(folder, [name]) as local:
+        return _convert(media, local / name)
+
+
+def _record(media: Media, converting: Future[dict[str, object]]) -> None:
+    """Wait for a conversion, and mark the file as ready or broken."""
     still_pending = Media.objects.filter(pk=media.pk, status=Media.Status.PENDING)
     try:
-        with store("media").on_disk(folder, [name]) as local:
-            facts = _convert(media, local / name)
+        facts = converting.result()
     except InputError as error:
         still_pending.update(status=Media.Status.BROKEN, error=error.cause)
     except FileNotFoundError:
         still_pending.update(status=Media.Status.BROKEN, error="the stored file is missing")
     else:
         still_pending.update(status=Media.Status.READY, **facts)
-        store("media").delete(source)
+        store("media").delete(media.storage_name("source"))
         if not Media.objects.filter(pk=media.pk).exists():  # its import was undone meanwhile
             remove_files(None, jobs.no_progress, [media.key])
 

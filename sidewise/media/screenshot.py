@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from sidewise.errors import InputError
@@ -25,15 +26,28 @@ class ScreenshotInfo:
 
 def prepare_screenshot(source: Path, full: Path, light: Path) -> ScreenshotInfo:
     """Write the picture at its own size to `full`, and a smaller copy to `light`."""
+    # FFmpeg converts and scales pixels several times as fast as Pillow and libwebp do.
+    import av
+
     picture = _read_pixels(source)
-    info = ScreenshotInfo(*picture.size)
-    picture.save(full, "WEBP", quality=88, method=0)
-    if info.width <= LIGHT_SIZE[0] and info.height <= LIGHT_SIZE[1]:
-        shutil.copyfile(full, light)
-    else:
-        picture.thumbnail(LIGHT_SIZE, Image.Resampling.HAMMING)
-        picture.save(light, "WEBP", quality=72, method=0)
-    return info
+    width, height = picture.size
+    frame = av.VideoFrame.from_ndarray(np.asarray(picture), format="rgb24").reformat(
+        format="yuv420p", interpolation="AREA"
+    )
+    scale = min(1, LIGHT_SIZE[0] / width, LIGHT_SIZE[1] / height)
+    small = frame.reformat(max(1, round(width * scale)), max(1, round(height * scale)), interpolation="AREA")
+    for target, image, quality in ((full, frame, 85), (light, small, 72)):
+        codec = av.CodecContext.create("libwebp", "w")
+        assert isinstance(codec, av.VideoCodecContext)
+        codec.width, codec.height, codec.pix_fmt, codec.time_base = (
+            image.width,
+            image.height,
+            "yuv420p",
+            Fraction(1),
+        )
+        codec.options = {"compression_level": "0", "quality": str(quality)}
+        target.write_bytes(b"".join(map(bytes, [*codec.encode(image), *codec.encode(None)])))
+    return ScreenshotInfo(width, height)
 
 
 def _read_pixels(source: Path) -> Image.Image:
@@ -57,7 +71,10 @@ def _read_pixels(source: Path) -> Image.Image:
 
 
 def _on_white(image: Image.Image) -> Image.Image:
-    """Copy onto a new canvas, which leaves every piece of metadata behind."""
+    """Convert to RGB, with white behind anything transparent."""
+    if image.mode == "RGB" and not image.has_transparency_data:
+        image.load()
+        return image
     canvas = Image.new("RGB", image.size, "white")
     if image.mode.startswith("I;16"):
         image = image.convert("I").point(lambda level: level / 256).convert("L")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -25,6 +27,7 @@ MAX_PIXELS = 7680 * 4320
 LONG_SIDE, SHORT_SIDE = 1920, 1200
 FRAMES_PER_SECOND = 15
 KEYFRAME_SECONDS = 2
+_NOISE = 12  # of 255 levels
 # Before version 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
 _ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -143,20 +146,36 @@ def _timed_frames(recording: InputContainer) -> Iterator[tuple[av.VideoFrame, fl
 
 def _transcode(recording: InputContainer, output: OutputContainer) -> VideoInfo:
     encoder: _Encoder | None = None
-    waiting: av.VideoFrame | None = None
-    next_tick, duration = 0, 0.0
+    shown: av.VideoFrame | None = None
+    shown_from, duration = 0, 0.0
     # Each tick shows the latest frame, so a recorder that writes only on change loses nothing.
-    for frame, start, end in _timed_frames(recording):
+    for tick, frames in groupby(
+        _timed_frames(recording), lambda timed: math.ceil(timed[1] * FRAMES_PER_SECOND - 0.05)
+    ):
+        frame, _, duration = deque(frames, maxlen=1)[0]
         encoder = encoder or _Encoder(output, frame, recording.streams.video[0].sample_aspect_ratio)
-        tick = math.ceil(start * FRAMES_PER_SECOND - 0.05)
-        if waiting is not None and tick > next_tick:
-            encoder.hold(waiting, next_tick, tick)
-            next_tick = tick
-        waiting, duration = frame, end
-    assert encoder is not None and waiting is not None
-    last_tick = max(next_tick + 1, round(duration * FRAMES_PER_SECOND))
-    encoder.hold(waiting, next_tick, last_tick)
+        if shown is not None and _looks_the_same(shown, frame):
+            continue  # a screen is still for most of a recording, and encoding is most of the cost
+        if shown is not None and tick > shown_from:
+            encoder.hold(shown, shown_from, tick)
+            shown_from = tick
+        shown = frame
+    assert encoder is not None and shown is not None
+    last_tick = max(shown_from + 1, round(duration * FRAMES_PER_SECOND))
+    encoder.hold(shown, shown_from, last_tick)
     return encoder.finish(last_tick / FRAMES_PER_SECOND)
+
+
+def _looks_the_same(first: av.VideoFrame, second: av.VideoFrame) -> bool:
+    """Whether no pixel differs between two frames by more than the noise of compression."""
+    if (first.width, first.height, first.format.name) != (second.width, second.height, second.format.name):
+        return False
+    noise = _NOISE if first.format.name in ("yuv420p", "yuv444p") else 0
+    for planes in zip(first.planes, second.planes, strict=True):
+        a, b = (np.frombuffer(cast(bytes, plane), np.uint8) for plane in planes)
+        if a.size != b.size or (np.maximum(a, b) - np.minimum(a, b)).max() > noise:
+            return False
+    return True
 
 
 class _Encoder:

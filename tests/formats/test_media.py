@@ -57,7 +57,7 @@ def test_any_container_becomes_a_plain_seekable_mp4(tmp_path, container, codec):
         assert [(s.codec_context.name, s.format.name) for s in played.streams] == [("h264", "yuv420p")]
         assert played.duration / av.time_base == pytest.approx(6, abs=0.07)
     frames = frames_of(target)
-    assert len(frames) in (90, 91)
+    assert max(np.diff([time for time, _, _ in frames])) <= 1.01  # a still screen has a frame each second
     assert max(np.diff([time for time, key, _ in frames if key])) <= 2.01
     assert next(time for time, _, pixels in frames if pixels[-1, -1] > 100) == pytest.approx(3, abs=0.07)
 
