@@ -147,7 +147,7 @@ def rows_held(name: str, hashes: np.ndarray, earlier_name: str, earlier: np.ndar
 def _read_by_an_earlier_reader(study: Study, file: JudgmentsFile) -> int:
     """How many of its first rows. Their hashes differ if a column is read now that was not then."""
     columns = ["system_a", "system_b", "winner"]
-    earlier = Batch.objects.filter(study=study.pk, complete=True, reader_version=1)
+    earlier = Batch.objects.filter(study=study.pk, complete=True, reader_version__lt=READER_VERSION)
     for batch in earlier.order_by("-pk"):
         count = len(batch.row_hashes) // 8
         if PurePath(batch.file_name).name == PurePath(file.name).name and count <= len(file.frame):

@@ -19,6 +19,7 @@ from sidewise.command_line import (
 )
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
+from sidewise.formats.decoding import read_text
 from sidewise.formats.judgments.columns import parse_column_options
 from sidewise.formats.judgments.winners import parse_winner_values
 from sidewise.formats.limits import MAX_STEP_LIMIT
@@ -37,6 +38,12 @@ from studies.models import Media, Study
 @click.option(
     "--step-limit", type=click.IntRange(1, MAX_STEP_LIMIT), help="The step limit that they ran with."
 )
+@click.option(
+    "--mapping",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Read the files as this YAML mapping says.",
+)
 @column_option
 @winner_values_option
 @click.option(
@@ -54,6 +61,7 @@ def import_files(
     paths: tuple[Path, ...],
     system: str | None,
     step_limit: int | None,
+    mapping: Path | None,
     columns: tuple[str, ...],
     winner_values: str | None,
     model_judge: str | None,
@@ -71,6 +79,7 @@ def import_files(
         parse_winner_values(winner_values) if winner_values else None,
         skip_bad_files,
         model_judge,
+        read_text(mapping, str(mapping)) if mapping else "",
     )
     progress = TerminalProgress()
     study = lifecycle.find_study(name) or Study(name=lifecycle.check_name(name))

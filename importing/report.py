@@ -34,6 +34,7 @@ class ImportReport:
     new_judgments: int
     new_verdicts: int  # a model's, which are not among the judgments
     found: list[str]
+    example: list[str]  # the first run as a mapping read it
     inferred: list[str]
     lacking: list[str]
     left_out: list[str]
@@ -99,6 +100,7 @@ def build_report(
         new_judgments=new_judgments,
         new_verdicts=sum(len(addition.new) for addition in additions) - new_judgments,
         found=reading.found,
+        example=reading.example,
         inferred=reading.inferred,
         lacking=[_describe_lack(system, groups) for system, groups in changes.lacking.items()],
         left_out=reading.left_out,
@@ -153,6 +155,7 @@ def report_sections(report: dict[str, Any]) -> list[tuple[str, list[str]]]:
     )
     sections = [
         ("Found", report["found"]),
+        ("The first run, as read", report.get("example", [])),
         ("Columns", columns),
         ("Inferred", report["inferred"]),
         ("Scenarios that lack a system", report["lacking"]),

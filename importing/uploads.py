@@ -17,6 +17,7 @@ from importing.models import Import
 from importing.run import ImportFiles, run_import
 from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
+from sidewise.formats.reading import MappingProposal
 from sidewise.formats.records import ReadOptions
 from studies import jobs, media
 from studies.models import Job, Study, new_token
@@ -26,6 +27,7 @@ JOB = "import"
 KEEP_UNCONFIRMED = timedelta(days=2)
 
 Status = Import.Status
+UNDECIDED = (Status.READING, Status.PREVIEW, Status.FAILED)
 
 
 def receive(
@@ -61,6 +63,10 @@ def _free_name(given: str, taken: Sequence[str]) -> str:
 
 @transaction.atomic
 def preview(record: Import, options: ReadOptions, *, confirmed: bool = False) -> None:
+    if record.pk and not Import.objects.filter(pk=record.pk, status__in=UNDECIDED).update(
+        status=Status.READING
+    ):
+        return  # it was confirmed or discarded in another tab
     record.status = Status.IMPORTING if confirmed else Status.READING
     record.options, record.error, record.report = asdict(options), "", {}
     record.save()
@@ -91,11 +97,20 @@ def process(study: Study, progress: jobs.Progress, import_id: int) -> None:
         return
     values = record.options["winner_values"]
     options = ReadOptions(**{**record.options, "winner_values": values and tuple(values)})
-    unchanged = Import.objects.filter(pk=record.pk, status=record.status)
+    # The user may edit the options while the files are read, and then a later job reads them again.
+    unchanged = Import.objects.filter(pk=record.pk, status=record.status, options=record.options)
     dry_run = record.status == Status.READING
     try:
         with _source(record, options) as source:
             _, report = run_import(study, source, dry_run=dry_run, record=record, progress=progress)
+    except MappingProposal as proposal:
+        guess = "The mapping here is a guess. Check it against the run below, then choose “Read again”."
+        unchanged.update(
+            status=Status.FAILED,
+            error=storable(f"{proposal.problem}\n\n{guess}"),
+            options=record.options | {"mapping": proposal.mapping},
+            report={"example": proposal.example, "mapping": proposal.mapping},
+        )
     except InputError as error:
         unchanged.update(status=Status.FAILED, error=storable(str(error)))
     else:

@@ -16,7 +16,7 @@ from importing.report import report_sections
 from sidewise.errors import InputError
 from sidewise.formats.judgments.columns import parse_column_options
 from sidewise.formats.judgments.winners import parse_winner_values
-from sidewise.formats.limits import MAX_STEP_LIMIT
+from sidewise.formats.limits import MAX_MAPPING_CHARACTERS, MAX_STEP_LIMIT
 from sidewise.formats.records import ReadOptions
 from studies.access import member_view, study_page
 from studies.forms import refusal_as_field_error
@@ -36,6 +36,12 @@ class ImportOptionsForm(forms.Form):
         required=False,
         widget=forms.Textarea({"rows": 2}),
         help_text="For a table with other headers, one to a line: plan=answer or system_a=condition_A",
+    )
+    mapping = forms.CharField(
+        required=False,
+        max_length=MAX_MAPPING_CHARACTERS,
+        widget=forms.Textarea({"rows": 4, "spellcheck": "false", "class": "source"}),
+        help_text="For a format that Sidewise does not know: YAML that says where each part of a run is.",
     )
     winner_values = forms.CharField(
         required=False,
@@ -75,6 +81,7 @@ class ImportOptionsForm(forms.Form):
             data.get("winner_values"),
             data["skip_bad_files"],
             data.get("model_judge") or None,
+            data["mapping"],
         )
 
     @staticmethod
@@ -121,7 +128,7 @@ def imports(request: HttpRequest, member: Member) -> HttpResponse:
 @member_view()
 def one_import(request: HttpRequest, member: Member, import_id: int) -> HttpResponse:
     record = get_object_or_404(member.study.imports, pk=import_id)
-    undecided = record.status in (record.Status.PREVIEW, record.Status.FAILED)
+    undecided = record.status in uploads.UNDECIDED
     form = None
     if undecided:
         initial = ImportOptionsForm.initial_from(record.options)
@@ -144,5 +151,9 @@ def one_import(request: HttpRequest, member: Member, import_id: int) -> HttpResp
         record=record,
         job=uploads.job_of(record),
         form=form,
-        sections=report_sections(record.report) if record.report else [],
+        sections=report_sections(record.report | {"example": []})
+        if record.report and not record.error
+        else [],
+        example="\n".join(record.report.get("example", [])),
+        has_mapping=undecided and bool(record.options.get("mapping") or request.POST.get("mapping")),
     )

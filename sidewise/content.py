@@ -45,6 +45,7 @@ class Trajectory(Generic[File]):
     crashed: bool = False
     patch: str = ""  # its result is this, an answer, or both
     answer: str = ""  # only if it was handed in apart from the steps
+    clicks: str = ""  # `pixels`, `fractions`, `1000` or `unknown`; empty where each action's tool says it
 
     def with_files(self, convert: Callable[[File, str], Other]) -> Trajectory[Other]:
         """Copy with each file converted. `convert` gets the file and its kind, `screenshot` or `video`."""
@@ -54,7 +55,9 @@ class Trajectory(Generic[File]):
 
         first = converted(self.first_screenshot)
         steps: list[Any] = [replace(step, screenshot=converted(step.screenshot)) for step in self.steps]
-        return Trajectory(steps, first, converted(self.video, "video"), self.crashed, self.patch, self.answer)
+        return Trajectory(
+            steps, first, converted(self.video, "video"), self.crashed, self.patch, self.answer, self.clicks
+        )
 
 
 @dataclass(slots=True)

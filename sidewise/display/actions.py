@@ -18,6 +18,15 @@ Point = tuple[float, float]
 _LONGEST_WORDS = 240
 _LONGEST_CODE = 20_000
 _SIGNALS = {"DONE": "Declare the task done", "FAIL": "Declare the task impossible", "WAIT": "Wait"}
+_PIXELS = 0
+_GRIDS = {"pixels": _PIXELS, "fractions": 1, "1000": 1000}  # units across the screen, by a run's `clicks`
+_CLICK_IN_WORDS = re.compile(
+    r"\w{0,12}[ _]?(?:click|tap)\D{0,30}?(\d{1,5}(?:\.\d+)?), ?(?:y=)?(\d{1,5}(?:\.\d+)?)\W*\Z", re.I
+)
+_GESTURE_IN_WORDS = re.compile(
+    r"time\.sleep|<.*> -> [A-Z]{3}|(?:click|tap|scroll|hover|fill|type|drag|goto)\("
+    r"|(?:Click|Tap|Type|Scroll|Hover|Press|Select|Navigate|GoBack|Wait|ANSWER)\b"
+)
 _TOOL_CALL = re.compile(r"([\w.-]+)\((\{.*\})\)", re.DOTALL)
 _ARITHMETIC: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
@@ -35,7 +44,7 @@ _GESTURES = {
         "middle-click": "middleclick",
         "double-click": "doubleclick",
         "triple-click": "tripleclick",
-        "move": "moveto mousemove move hover",
+        "move": "moveto mousemove move hover hoverat",
         "drag": "dragto drag leftclickdrag",
         "hold the mouse button": "mousedown leftmousedown",
         "release the mouse button": "mouseup leftmouseup",
@@ -71,24 +80,30 @@ _KEY_NAMES = {"return": "Enter", "\n": "Enter", "control": "Ctrl", "escape": "Es
 @dataclass(frozen=True, slots=True)
 class Description:
     words: str
-    points: list[Point] = field(default_factory=list)  # clicks and drags, in the screen's pixels
+    points: list[Point] = field(default_factory=list)  # clicks and drags: in pixels or, up to 1, in fractions
 
 
 class _Unknown(Exception):
     """Code or arguments whose meaning cannot be told without running them."""
 
 
-def describe_action(action: str) -> Description:
-    """Describe code, tool calls (one a line) or a signal. Anything else comes back shortened."""
+def describe_action(action: str, clicks: str = "") -> Description:
+    """Describe code, tool calls (one a line) or a signal. Anything else comes back shortened.
+
+    `clicks` is the scale of the run's coordinates, as in `Trajectory`.
+    """
     action = action.strip()
     try:
-        output = _Phrases()
+        output = _Phrases(clicks)
         lines = action.split("\n")
         if all(line in _SIGNALS or _TOOL_CALL.fullmatch(line) for line in lines):
             for line in lines:
                 _describe_tool_call(output, line)
         elif len(action) <= _LONGEST_CODE and ("pyautogui." in action or "time.sleep" in action):
             _Script(output).describe(ast.parse(action).body)
+        elif clicks in _GRIDS and (click := _CLICK_IN_WORDS.match(action)):
+            output.mark((float(click[1]), float(click[2])))
+            return Description(_shorten(action, _LONGEST_WORDS), output.points)
         if words := output.words():
             return Description(_shorten(words, _LONGEST_WORDS), output.points)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -113,7 +128,9 @@ def spell_out_action(action: str) -> str:
 class _Phrases:
     """Collects the phrases and click positions of one action, in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, clicks: str) -> None:
+        self.clicks = clicks
+        self.grid: int | None = _GRIDS.get(clicks, _PIXELS)  # of the current gesture; None if unknown
         self.phrases: list[str] = []
         self.points: list[Point] = []
         self._pointer: Point | None = None
@@ -201,7 +218,7 @@ class _Phrases:
             elif gesture == "click" and (clicks := given.get("clicks", given.get("num_clicks"))) in (2, 3):
                 gesture = "double-click" if clicks == 2 else "triple-click"
             self.add(f"{gesture} at {_place(point)}" if point else gesture)
-            self._mark(point)
+            self.mark(point)
         self._pointer = point
 
     def _drag(self, given: dict[str, Any]) -> None:
@@ -214,13 +231,19 @@ class _Phrases:
             raise _Unknown
         start = start or self._pointer_position()
         self.add(f"drag from {_place(start)} to {_place(end)}" if start else f"drag to {_place(end)}")
-        self._mark(start)
-        self._mark(end)
+        self.mark(start)
+        self.mark(end)
         self._pointer = end
 
-    def _mark(self, point: Point | None) -> None:
-        # Some agents give shares of the screen, which are not pixels.
-        if point and not (0 < point[0] < 1 and 0 < point[1] < 1) and self.points[-1:] != [point]:
+    def mark(self, point: Point | None) -> None:
+        """Add a place to mark on the screen, unless its scale is unknown."""
+        if point is None or min(point) < 0:
+            return
+        grid = 1 if 0 < point[0] < 1 and 0 < point[1] < 1 else self.grid
+        if grid:
+            point = point[0] / grid, point[1] / grid
+        is_in_range = max(point) <= 1 if grid else max(point) > 1
+        if grid is not None and is_in_range and self.points[-1:] != [point]:
             self.points.append(point)
 
 
@@ -257,7 +280,7 @@ class _Script:
             case ast.For(target=ast.Name(id=name), iter=ast.Call(func=ast.Name(id="range"), args=[count])):
                 times = _number(self._value(count))
                 self._variables.pop(name, None)
-                once = _Script(_Phrases())
+                once = _Script(_Phrases(self._output.clicks))
                 once._variables = self._variables
                 once.describe(statement.body)
                 if once._output.phrases:
@@ -316,7 +339,8 @@ def _describe_tool_call(output: _Phrases, line: str) -> None:
         output.add(_SIGNALS[line].lower())
         return
     name, given = call[1], json.loads(call[2])
-    is_computer = name.lower().startswith("computer")
+    is_computer = name.lower().startswith(("computer", "mobile_use"))
+    output.grid = _grid_of(name, output.clicks)
     gesture = _gesture_called(str(given.get("action", given.get("type"))) if is_computer else name)
     # A general tool may share a gesture's name, as `write` does, but not its arguments.
     is_general = not is_computer and given.keys() - _GESTURE_ARGUMENTS
@@ -331,6 +355,21 @@ def _describe_tool_call(output: _Phrases, line: str) -> None:
         return
     details = ", ".join(f"{_spaced(key)} {_shown(value)}" for key, value in given.items())
     output.add(f"{_spaced(name)}: {details}" if details else _spaced(name))
+
+
+def _grid_of(tool: str, clicks: str) -> int | None:
+    """Return how many units a tool's coordinates have across the screen, or None if that is unknown."""
+    if clicks in _GRIDS:
+        return _GRIDS[clicks]
+    if tool.endswith("_at"):  # Gemini's click_at and hover_at
+        return 1000
+    # Qwen's tools count in pixels or on a grid, depending on the model.
+    return None if clicks == "unknown" or tool in ("computer_use", "mobile_use") else _PIXELS
+
+
+def is_on_screen(action: str) -> bool:
+    """Whether text that is no tool call is a gesture or a signal, and not a shell's command."""
+    return "pyautogui." in action or action in _SIGNALS or bool(_GESTURE_IN_WORDS.match(action))
 
 
 def _gesture_called(name: str) -> str | None:

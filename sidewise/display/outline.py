@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from sidewise.content import Plan, Step, Trajectory
-from sidewise.display.actions import describe_action
+from sidewise.display.actions import describe_action, is_on_screen
 from sidewise.display.marks import Mark, in_order
 from sidewise.display.patches import split_lines
 from sidewise.display.prepare import (
@@ -118,7 +118,7 @@ class _StepWriter:
                 or other_call(call.name, call.arguments, self._words(format_call(call.name, call.arguments)))
                 for call in calls
             ]
-        if "pyautogui." in action or action in ("DONE", "FAIL", "WAIT") or action.startswith("time.sleep"):
+        if is_on_screen(action):
             return [Act({Mark.RUN}, shown["words"], lines=[("", action)], style="gesture", is_described=True)]
         act = read_command(action, self._shell)
         act.style = "code"  # nothing says that a shell ran it

@@ -23,7 +23,7 @@ from sidewise.formats.limits import MAX_SHOWN_OUTPUT
 from sidewise.formats.values import as_dict, parse_json_text
 from sidewise.wording import shorten
 
-DISPLAY_VERSION = 5  # raise it when a display or its page changes, so that stored ones are made again
+DISPLAY_VERSION = 6  # raise it when a display or its page changes, so that stored ones are made again
 _CONTROL = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WRAPPERS = ("message", "reply", "response", "answer", "final_answer", "text", "content", "output")
 
@@ -92,7 +92,7 @@ def prepare_display(content: Plan | Trajectory[int], blind: Blind) -> dict[str, 
     screen = content.first_screenshot
     for position, step in enumerate(content.steps):
         if step.role != "setup":
-            shown = _prepare_step(step, blind)
+            shown = _prepare_step(step, blind, content.clicks)
             # A step of hidden reasoning alone would show as a telltale blank.
             fields = ("message", "action", "observation", "reasoning")
             if step.screenshot is not None or any(shown[field] for field in fields):
@@ -117,10 +117,10 @@ def _is_on_a_screen(steps: list[dict[str, Any]]) -> bool:
     return pictured >= len(steps) / 4 or any(step["points"] for step in steps)
 
 
-def _prepare_step(step: Step[int], blind: Blind) -> dict[str, Any]:
+def _prepare_step(step: Step[int], blind: Blind, clicks: str) -> dict[str, Any]:
     mask = blind.masker.mask
     action = mask(spell_out_action(step.action.strip()))
-    description = describe_action(mask(step.action).strip()) if action else None
+    description = describe_action(mask(step.action).strip(), clicks) if action else None
     # Again, because reading the action undoes escapes that may have hidden a name.
     words = mask(description.words) if description else ""
     action, words = with_visible_controls(action), with_visible_controls(words)

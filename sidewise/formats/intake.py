@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,11 @@ from sidewise.content import Facts, Plan
 from sidewise.errors import InputError, locate
 from sidewise.formats import limits
 from sidewise.formats.cells import quote
+from sidewise.formats.checks import PYTHON_OBJECTS, misreadings
 from sidewise.formats.cleaning import clean_steps, without_codes
 from sidewise.formats.decoding import storable
+from sidewise.formats.judgments.columns import parse_column_options
+from sidewise.formats.mappings import FormatMapping, parse_mapping
 from sidewise.formats.records import (
     CandidateRecord,
     MediaFile,
@@ -34,6 +37,7 @@ from sidewise.formats.redaction import Redactor, redact, redact_name
 from sidewise.formats.report import Report
 from sidewise.formats.scenarios import scenario_for
 from sidewise.formats.sources import Source, find_inside
+from sidewise.formats.steps.gui_actions import click_scale
 from sidewise.formats.systems import Settings, key_of
 from sidewise.wording import encodable
 
@@ -107,6 +111,8 @@ class Run:
     facts: Facts = field(default_factory=Facts)
     aliases: Iterable[str] = ()
     config: Any = field(default=None, repr=False)  # searched for secrets, never kept
+    clicks: str = ""  # see `Trajectory`
+    misreadings: list[str] = field(default_factory=list)  # see `checks`
     format_name: str = ""
     counts: dict[str, int] = field(default_factory=dict)  # for the format's line in the report
 
@@ -117,7 +123,11 @@ RunsIn = Callable[[Source, "Intake"], Iterable[Run]]
 class Intake(Report):
     def __init__(self, options: ReadOptions, scratch: Path, progress: Progress | None) -> None:
         super().__init__()
-        self.options = options
+        self.mapping = parse_mapping(options.mapping) if options.mapping.strip() else FormatMapping()
+        mapped = parse_column_options(f"{ours}={theirs}" for ours, theirs in self.mapping.columns.items())
+        self.options = replace(options, columns=mapped | options.columns)
+        self.unknown: list[Source] = []  # files that a mapping could read
+        self.confirmed: set[Path] = set()  # files that the user's own mapping read
         self.scratch = scratch.resolve()
         self.progress: Progress = progress or (lambda label, done, total: None)
         self.reading = Reading()
@@ -170,6 +180,14 @@ class Intake(Report):
                 while len(each) > size:
                     each.popitem()
 
+    def refuse_misread(self, source: Source, cause: str, row: int | None = None) -> None:
+        """Refuse a file that failed a check, or only warn if the user's own mapping read it."""
+        if source.path in self.confirmed:
+            self.warn(source.name, f"{cause}.")
+            return
+        self.unknown += [] if cause == PYTHON_OBJECTS else [source]
+        raise InputError(cause, file=source.name, row=row)
+
     def use(self, path: Path) -> None:
         """Mark a file as read, so that it is not reported as left out."""
         self.used.add(str(path))
@@ -218,6 +236,8 @@ class Intake(Report):
     def add_run(self, run: Run) -> CandidateRecord | None:
         """Turn a run into a candidate and add it. Return None if it is a copy of an earlier one."""
         file = run.source.name
+        for cause in (*misreadings(run.steps), *run.misreadings):
+            self.refuse_misread(run.source, cause, run.row)
         system = self.options.system or encodable(run.system)
         if not system:
             raise InputError(
@@ -243,6 +263,7 @@ class Intake(Report):
             crashed=run.crashed,
             patch=run.patch,
             answer=run.answer,
+            clicks=run.clicks or click_scale(run.model or system, [step.action for step in run.steps]),
             calls=sum(bool(step.action) for step in run.steps) if run.calls is None else run.calls,
             facts=run.facts,
             aliases=tuple(sorted(aliases - {"", system})),

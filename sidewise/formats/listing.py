@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,11 @@ from sidewise.formats.intake import Intake
 from sidewise.formats.sources import Origin, Source
 from sidewise.wording import encodable
 
-_CLUTTER = ("__MACOSX", "__pycache__", "node_modules", "Thumbs.db", "desktop.ini")
+# Other dot folders are read, since agents keep their logs there.
+_CLUTTER = re.compile(
+    r"__MACOSX|__pycache__|node_modules|Thumbs\.db|desktop\.ini|~\$.*"
+    r"|\.(?:git|hg|svn|venv|tox|idea|vscode|Trash.*|\w*cache|ipynb_checkpoints)"
+)
 _WORKBOOK_MEMBER = "[Content_Types].xml"
 
 
@@ -56,7 +61,7 @@ class Listing:
         except OSError as error:
             raise InputError(f"cannot be read ({error.strerror})", file=origin.name_of(folder)) from error
         for entry in entries:
-            if entry.name.startswith((".", "~$")) or entry.name in _CLUTTER:
+            if _CLUTTER.fullmatch(entry.name) or (entry.name.startswith(".") and not entry.is_dir()):
                 continue
             if entry.is_symlink():
                 # What a link leads to inside the folder is listed under its own name.

@@ -5,27 +5,58 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from sidewise.errors import InputError, locate
+from sidewise.formats import mappings
 from sidewise.formats.cells import quote, similar_name_warnings
+from sidewise.formats.checks import unused_numbered_files
 from sidewise.formats.intake import Intake, Progress
 from sidewise.formats.listing import Listing
+from sidewise.formats.mappings.proposal import describe_first_run, guess_run_mapping, guess_table_mapping
 from sidewise.formats.readers import Reader
 from sidewise.formats.records import Held, Reading, ReadOptions
-from sidewise.formats.scenarios import same_tasks
+from sidewise.formats.scenarios import nearly_same_prompts, same_tasks
 from sidewise.formats.sources import JSON_SUFFIXES, MEDIA_SUFFIXES, Source
 from sidewise.formats.systems import key_of, name_systems
+from sidewise.formats.tables import read_table
 
 _UNKNOWN = "not a format that Sidewise reads"
 _FORMATS = (
-    "It reads tables of candidates, scenarios or judgments (CSV, TSV, XLSX, JSON, JSON Lines, Parquet), the "
-    "runs of coding agents, OSWorld, Harbor and Inspect, traces, chat transcripts, and zip archives of these"
+    "Sidewise reads tables (CSV, TSV, XLSX, JSON, JSON Lines, Parquet), the runs of many agents, traces and "
+    "chat transcripts, also in zips. Describe any other JSON with --mapping: see “Agent runs” in the manual"
 )
+_PICKLES = """These are BrowserGym’s or AgentLab’s pickles. They can run code, so they are never opened.
+Export them as JSON where AgentLab is installed, and import the folder again:
+
+import json
+from agentlab.experiments.loop import yield_all_exp_results
+for run in yield_all_exp_results("YOUR_FOLDER"):
+    env = run.exp_args.env_args
+    steps = [{"action": s.action, "reasoning": s.agent_info.get("think"),
+              "screenshot_path": f"screenshot_step_{s.step}.png"} for s in run.steps_info]
+    (run.exp_dir / "run.json").write_text(json.dumps({
+        "task": f"{env.task_name}_{env.task_seed}", "goal": run.steps_info[0].obs["goal"],
+        "agent": run.exp_args.agent_args.agent_name, "summary_info": run.summary_info, "steps": steps}))"""
 _KEYS_OF_A_RUN = re.compile(
     r'"(?:schema_version|role|task_id|agent_info|eval|task_name|instruction|instance_id|exit_status|trajectory'
     r'|model_stats|sessionId|resourceSpans|spans|observations|llm_message|tool_call_id)"\s*:'
 )
+
+
+class MappingProposal(InputError):
+    """A refusal that comes with a guessed mapping, for the user to confirm or edit."""
+
+    def __init__(self, problem: str, mapping: str, example: list[str]) -> None:
+        self.problem, self.mapping, self.example = problem, mapping, example
+        run = "".join(f"  {line}\n" for line in example)
+        super().__init__(
+            f"{problem}\n\nThis mapping is a guess at where things are:\n\n{mapping}\n"
+            f"With it, one run would be read as:\n\n{run}\n"
+            "Save it as mapping.yaml, correct it, and run again with --mapping mapping.yaml --dry-run."
+        )
 
 
 def read_paths(
@@ -41,37 +72,95 @@ def read_paths(
     Archives, inline images and steps are written under `scratch`, which must outlive the result.
     With `root`, nothing outside it is read, and messages name files relative to it.
     """
-    intake, held = Intake(options, scratch, progress), held or Held()
+    intake = Intake(options, scratch, progress)
     listing = Listing(intake, root)
     for path in paths:
         listing.add(path)
+    try:
+        return _read_files(listing, intake, held or Held())
+    except InputError as error:
+        for source in [] if options.mapping else _worth_a_mapping(intake):
+            if proposal := _propose_mapping(source, intake):
+                raise MappingProposal(str(error), *proposal) from error
+        raise
+
+
+def _read_files(listing: Listing, intake: Intake, held: Held) -> Reading:
     for reader, sources in _recognise(listing, intake).items():
         if sources := [source for source in sources if str(source.path) not in intake.used]:
             reader.read(sources, intake)
+    if intake.mapping.reads_runs and not intake.confirmed:
+        raise InputError(f"No file fits the mapping’s “files: {intake.mapping.files}”.")
+    _check_run_folders(listing, intake)
     _report_unused_files(listing, intake)
     intake.apply_tables()
     _report_bad_files(intake)
     _merge_scenarios(intake, held.prompts)
     _name_systems(intake, held)
     _warn_of_names(intake)
+    _warn_of_near_matches(intake, held.prompts)
     intake.redact(held.prompts)
     reading = intake.reading
     intake.write_to(reading)
     if not (reading.candidates or reading.scenarios or reading.judgments):
         seen = "; ".join(note.rstrip(".") for note in reading.found + reading.left_out + reading.warnings)
+        advice = _PICKLES if any(path.endswith("exp_args.pkl") for path in listing.files) else _FORMATS
         raise InputError(
-            f"Nothing to import. {f'Seen: {seen}' if seen else 'There are no files'}. {_FORMATS}"
+            f"Nothing could be imported. {f'Seen: {seen}' if seen else 'There are no files'}. {advice}"
         )
+    reading.example = describe_first_run(reading) if intake.options.mapping else []
     return reading
 
 
-def all_readers() -> list[Reader]:
+def _worth_a_mapping(intake: Intake) -> list[Source]:
+    """List a few of the unknown files that stopped the import, the largest first."""
+    bad = {error.file for error in intake.bad_files}
+    sources = [source for source in intake.unknown if not bad or source.name in bad]
+    return sorted(sources, key=lambda source: -source.path.stat().st_size)[:5]
+
+
+def _propose_mapping(source: Source, intake: Intake) -> tuple[str, list[str]] | None:
+    """Guess a mapping for a file, and return it with the first run as it would be read."""
+    try:
+        mapping = guess_run_mapping(source) or guess_table_mapping(read_table(source.path, known=()))
+        for system in (None, "(name it with --system)") if mapping else ():
+            trial = Intake(
+                replace(intake.options, system=intake.options.system or system, mapping=mapping),
+                intake.scratch,
+                None,
+            )
+            listing = Listing(trial, None)
+            listing.files[str(source.path)] = source.origin
+            with suppress(InputError):
+                return mapping, _read_files(listing, trial, Held()).example
+    except InputError:
+        return None
+    return None
+
+
+def _check_run_folders(listing: Listing, intake: Intake) -> None:
+    """Refuse the runs whose folders hold a series of pictures or logs that nothing read."""
+    unused = [
+        *(Path(path) for path in listing.files if path not in intake.used),
+        *(each.path for each in intake.unknown),
+    ]
+    for run, cause in list(unused_numbered_files(intake.reading.candidates, unused)):
+        if origin := listing.files.get(str(run.path)):
+            source = Source(Path(str(run.path)), origin)
+            with intake.noting_bad_file(source):
+                intake.refuse_misread(source, cause)
+            if source.path not in intake.confirmed:
+                intake.reading.candidates.remove(run)
+
+
+def all_readers(mapping: mappings.FormatMapping) -> list[Reader]:
     """List the readers in the order in which they are tried and run: the looser a format, the later."""
     # Imported here, so that a web process that imports nothing never loads them or FFmpeg.
     from sidewise.formats.readers import (
         atif,
         chat,
         claude_code,
+        cline,
         codex,
         harbor,
         inspect_log,
@@ -85,21 +174,38 @@ def all_readers() -> list[Reader]:
         tau,
         traces,
     )
+    from sidewise.formats.readers.mapped import MappedReader
 
-    agents: list[Reader] = [mini_swe_agent, swe_agent, openhands, claude_code, codex]
+    agents: list[Reader] = [mini_swe_agent, swe_agent, openhands, claude_code, codex, cline]
+    shipped = map(MappedReader, mappings.presets())
     # SWE-bench's predictions and reports join runs, so they come after every reader of runs.
-    return [osworld, harbor, atif, *agents, inspect_log, traces, tau, misactbench, chat, swe_bench, table]
+    known = [
+        osworld,
+        harbor,
+        atif,
+        *agents,
+        inspect_log,
+        traces,
+        tau,
+        misactbench,
+        *shipped,
+        chat,
+        swe_bench,
+        table,
+    ]
+    return [MappedReader(mapping, is_preset=False), *known]
 
 
 def _recognise(listing: Listing, intake: Intake) -> dict[Reader, list[Source]]:
     """Group the files by the first reader that recognises each."""
-    recognised: dict[Reader, list[Source]] = {reader: [] for reader in all_readers()}
+    readers = all_readers(intake.mapping)
+    recognised: dict[Reader, list[Source]] = {reader: [] for reader in readers}
     paths = [path for path in listing.files if not path.lower().endswith(MEDIA_SUFFIXES)]
     for done, path in enumerate(paths, start=1):
         source = Source(Path(path), listing.files[path], explicit=path in listing.explicit)
         with intake.noting_bad_file(source):
             reader = next((reader for reader in recognised if reader.recognises(source)), None)
-            if reader is None or reader is all_readers()[-1]:
+            if reader is None or reader is readers[-1]:
                 _refuse_damaged_run(source)
             if reader:
                 recognised[reader].append(source)
@@ -164,6 +270,20 @@ def _merge_scenarios(intake: Intake, held_prompts: Mapping[str, str]) -> None:
         if candidate.scenario in renamed:
             candidate.scenario = renamed[candidate.scenario]
             intake.infer(f"Scenario {quote(candidate.scenario)}, from having the same task")
+
+
+def _warn_of_near_matches(intake: Intake, held_prompts: Mapping[str, str]) -> None:
+    """Warn of prompts that differ only in a path or a number, which keeps their runs from being paired."""
+    systems = defaultdict(set)
+    for candidate in intake.reading.candidates:
+        systems[candidate.scenario].add(candidate.system)
+    prompts = {**held_prompts, **{name: each.prompt for name, each in intake.reading.scenarios.items()}}
+    for names in nearly_same_prompts(prompts, systems):
+        intake.warn(
+            f"Scenarios {' and '.join(map(quote, names[:2]))}",
+            "their prompts nearly match, but differ in paths or numbers, so their runs are not paired. "
+            "To join them, give the runs one “scenario” field, or set “scenario” in a --mapping.",
+        )
 
 
 def _name_systems(intake: Intake, held: Held) -> None:

@@ -54,6 +54,7 @@ class CandidateRecord:
     crashed: bool = False
     patch: str = ""
     answer: str = ""
+    clicks: str = ""  # see `Trajectory`
     calls: int = 0  # tool calls, commands and desktop actions
     facts: Facts = field(default_factory=Facts)
     aliases: tuple[str, ...] = ()  # other names that would give the system away: its model, its scaffold
@@ -71,7 +72,7 @@ class CandidateRecord:
         if self.plan is not None:
             return Plan(self.plan)
         files = self.first_screenshot, self.video
-        return Trajectory(list(self.steps), *files, self.crashed, self.patch, self.answer)
+        return Trajectory(list(self.steps), *files, self.crashed, self.patch, self.answer, self.clicks)
 
 
 @dataclass(slots=True)
@@ -89,6 +90,7 @@ class ReadOptions:
     winner_values: tuple[str, ...] | None = None
     skip_bad_files: bool = False
     model_judge: str | None = None  # the model whose verdicts the judgments files hold
+    mapping: str = ""  # its YAML
 
 
 @dataclass(slots=True)
@@ -103,6 +105,7 @@ class Reading:
     left_out: list[str] = field(default_factory=list)  # "notes.txt: not a format that Sidewise reads"
     hidden: dict[str, int] = field(default_factory=dict)  # {"System prompts": 3}
     warnings: list[str] = field(default_factory=list)
+    example: list[str] = field(default_factory=list)  # the first run as read, to check a mapping by
     merged_systems: list[str] = field(default_factory=list)  # several, to which `--system` gave one name
 
 

@@ -39,6 +39,7 @@ class Hidden(StrEnum):
     ATTACHMENT = "Audio, video and documents, which are marked in their place"
     TERMINAL_CODE = "Terminal codes and overwritten lines, by step"
     LONG_OUTPUT = "The middle of very long output, which is marked in its place"
+    UNMAPPED = "Fields that a mapping does not name, by run"
     COLUMN = "Cells of a table’s other columns"
 
 

@@ -31,14 +31,18 @@ _SCAFFOLD_OPENING = re.compile(
     r"|New task:|-{10})"
 )
 _NAMED_BY_PROMPT = re.compile(r"(?:[^\W\d_]{1,15}-){0,5}[\da-f]{8}")
+_VARIES = re.compile(r"[/\\]|\d{4}")  # a path, a port or a date
 _SWE_BENCH_ID = re.compile(r"(?:.*/)?([\w.-]+__[\w.-]+-\d+)")
 
 
-def task_in(message: str) -> str:
-    """Return the task in a message, without the scaffold's instructions around it."""
+def task_in(message: str, is_scaffolds: bool = False) -> str:
+    """Return the task in a message, without the scaffold's instructions around it.
+
+    `is_scaffolds` says that the scaffold wrote the message, so that no words before a wrapper are a person's.
+    """
     for opening, closing in _WRAPPERS:
         lead, _, rest = message.partition(opening)
-        if not _SCAFFOLD_OPENING.match(lead):
+        if not (is_scaffolds or _SCAFFOLD_OPENING.match(lead)):
             continue
         if task := (rest.rpartition(closing)[0] if closing else rest).strip():
             message = task  # wrappers may be inside each other
@@ -51,6 +55,17 @@ def scenario_for(prompt: str, name: str = "", picture: str = "") -> ScenarioReco
         digest = hashlib.sha256((" ".join(prompt.split()) + picture).encode()).hexdigest()[:8]
         name = "-".join([*re.findall(r"\b[^\W\d_]{1,15}\b", redact(prompt[:200]).lower())[:5], digest])
     return ScenarioRecord(name, prompt)
+
+
+def nearly_same_prompts(prompts: Mapping[str, str], systems: Mapping[str, set[str]]) -> list[list[str]]:
+    """Group the scenarios, named by their prompts, that differ only in paths and would pair other systems."""
+    groups = defaultdict(list)
+    for name, prompt in prompts.items():
+        if prompt and _NAMED_BY_PROMPT.fullmatch(name):
+            groups[" ".join("…" if _VARIES.search(word) else word for word in prompt.split())].append(name)
+    return [
+        names for names in groups.values() if len({frozenset(systems.get(name, ())) for name in names}) > 1
+    ]
 
 
 def same_tasks(arriving: Mapping[str, str], held: Mapping[str, str]) -> dict[str, str]:

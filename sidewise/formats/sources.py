@@ -7,7 +7,7 @@ import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any, TextIO
@@ -51,6 +51,7 @@ class Source:
     origin: Origin
     explicit: bool = False  # named by the user, not met in a folder
     is_json_lines: bool = False  # known once `document` has been asked for
+    related: list[Path] = field(default_factory=list)  # other files that a mapping's paths have read
     warnings: Sequence[str] = ()  # about its encoding, known once it has been read
 
     @property

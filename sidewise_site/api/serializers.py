@@ -86,6 +86,7 @@ class UploadSerializer(Plain):
     model_judge = serializers.CharField(
         required=False, max_length=MAX_JUDGE_NAME, help_text="The model whose verdicts the files hold."
     )
+    mapping = serializers.CharField(required=False, help_text="The YAML of a mapping.")
     skip_bad_files = serializers.BooleanField(default=False)
     dry_run = serializers.BooleanField(default=False)
 

@@ -112,6 +112,7 @@ class Imports(Rows, generics.ListAPIView[Import]):
             values and parse_winner_values(values),
             given["skip_bad_files"],
             given.get("model_judge"),
+            given.get("mapping", ""),
         )
         record = uploads.receive(
             self.study, given["files"], options, self.member.name, confirmed=not given["dry_run"]

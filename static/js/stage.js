@@ -7,6 +7,12 @@ const NOTES = {
   failed: "This did not load. Choose the step again to retry.",
 };
 
+// A step's points are fractions of the screen, or pixels of its screenshot. Those off the screen are left out.
+function fractions(points, [width, height] = [0, 0]) {
+  const scaled = points.map(([x, y]) => (x <= 1 && y <= 1 ? [x, y] : [x / width, y / height]));
+  return scaled.filter(([x, y]) => x <= 1 && y <= 1);
+}
+
 export class Stage extends EventTarget {
   constructor(element, run) {
     super();
@@ -75,15 +81,18 @@ export class Stage extends EventTarget {
 
   showVideo(step) {
     if (this.video.error) this.video.load();
-    const size = this.run.screens[this.screen] ?? Object.values(this.run.screens)[0];
-    this.mark(step?.time == null ? [] : step.points, size);
+    const size = this.run.video.size;
+    const screen = this.run.screens[this.screen] ?? Object.values(this.run.screens)[0];
+    // A video of another shape than the screenshots shows another part of the screen.
+    const fits = !screen || Math.abs((screen[0] * size[1]) / (screen[1] * size[0]) - 1) < 0.02;
+    this.mark(step?.time == null || !fits ? [] : fractions(step.points, screen), size);
     return "";
   }
 
   showScreen(step, index) {
     const { screen } = this;
     const sawIt = screen !== undefined && step?.before === screen;
-    this.mark(sawIt ? step.points : [], this.run.screens[screen]);
+    this.mark(sawIt ? fractions(step.points, this.run.screens[screen]) : [], this.run.screens[screen]);
     if (screen === undefined) return "";
     const light = !this.zoomed && !document.fullscreenElement;
     this.image.src = this.address(screen, light);
@@ -94,11 +103,13 @@ export class Stage extends EventTarget {
     return step ? (sawIt ? "before" : "after") : "the last screen";
   }
 
-  mark(points, size) {
+  // `places` are in fractions of the picture.
+  mark(places, size) {
     this.marks.replaceChildren();
     this.focus = null;
-    if (!points.length || !size) return;
+    if (!places.length || !size) return;
     const [width, height] = size;
+    const points = places.map(([x, y]) => [x * width, y * height].map((each) => Number(each.toFixed(1))));
     this.marks.setAttribute("viewBox", `0 0 ${width} ${height}`);
     const draw = (name, attributes) => {
       const shape = this.marks.appendChild(document.createElementNS(SVG, name));

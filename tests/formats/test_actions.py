@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sidewise.content import Step, Trajectory
 from sidewise.display.actions import describe_action
 from sidewise.display.prepare import Blind, is_action, prepare_display, shows_action
+from sidewise.formats.steps.gui_actions import click_scale
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ from sidewise.display.prepare import Blind, is_action, prepare_display, shows_ac
         ("pyautogui.hotkey('ctrl', 'shift', 's')", "Press Ctrl+Shift+S", []),
         ("pyautogui.scroll(-5)", "Scroll down", []),
         ("for _ in range(3):\n    pyautogui.press('tab')", "Press Tab (3 times)", []),
-        ("pyautogui.click(0.25, 0.5)", "Click at (0.25, 0.5)", []),
+        ("pyautogui.click(0.25, 0.5)", "Click at (0.25, 0.5)", [(0.25, 0.5)]),
         ("time.sleep(2)", "Wait 2 s", []),
         (
             "os.system('rm -r ~')\npyautogui.click(1, 2)",
@@ -113,3 +114,28 @@ def test_a_step_is_an_action_alike_when_stored_and_when_shown(role, action, mess
     step = Step(role, message, action, observation="ok")
     (shown,) = prepare_display(Trajectory([step]), Blind(()))["steps"]
     assert is_action(step) is shows_action(shown) is expected
+
+
+QWEN = 'computer_use({"action": "left_click", "coordinate": [800, 500]})'
+
+
+@pytest.mark.parametrize(
+    ("model", "action", "points"),
+    [
+        ("gemini-2.5-computer-use", 'click_at({"x": 800, "y": 500})', [(0.8, 0.5)]),
+        ("Qwen3-VL-32B", QWEN, [(0.8, 0.5)]),
+        ("Qwen2.5-VL-72B", QWEN, []),
+        ("unnamed", QWEN, []),
+        ("gemini-3-pro", 'click({"x": 800, "y": 500})', []),
+        ("Qwen3-VL-32B", "pyautogui.click(800, 500)", [(800, 500)]),
+        ("claude", 'computer({"action": "left_click", "coordinate": [800, 500]})', [(800, 500)]),
+        ("ui-tars", "click(start_box='(800,500)')", []),
+    ],
+)
+def test_a_click_is_marked_only_on_a_known_scale(model, action, points):
+    assert describe_action(action, click_scale(model, [action])).points == points
+
+
+def test_a_mapping_can_give_the_scale_of_clicks_in_words():
+    assert describe_action("click(start_box='(800,500)')", "1000").points == [(0.8, 0.5)]
+    assert describe_action("Click at (600, 475)", "pixels").points == [(600, 475)]

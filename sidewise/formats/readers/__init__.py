@@ -13,7 +13,8 @@ from sidewise.formats.sources import Source
 _ATTEMPT = re.compile(r"\b(?:run|attempt|trial)[-_]?\d+")
 _GENERIC_LOG_WORDS = frozenset(
     {"claude", "code", "codex", "openhands", "agent", "exec", "run", "session", "rollout", "stream", "json"}
-    | {"event", "events", "log", "logs", "output", "stdout", "trajectory", "transcript"}
+    | {"event", "events", "log", "logs", "output", "stdout", "trajectory", "transcript", "history"}
+    | {"agenthistory", "agenthistorylist"}
 )
 
 

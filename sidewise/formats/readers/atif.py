@@ -454,4 +454,4 @@ def _add_system_message(
         chat.notice(content, failed=has_failed(entry))
     else:
         document.system_texts.add(text)
-        chat.setup(Hidden.SYSTEM_PROMPT)
+        chat.system_prompt(content)

@@ -104,6 +104,17 @@ def _replies(response: dict[str, Any]) -> list[Any]:
     return output if any(item.keys() & {"type", "role"} for item in dicts_in(output)) else []
 
 
+def _turn_beside(source: Source, intake: Intake) -> list[Any]:
+    """Return the reply and the results that a harness saved in files beside a `request.json`."""
+    if source.path.name != "request.json":
+        return []
+    response, results = (
+        intake.companion(source, source.path.parent, name) for name in ("response.json", "tool-results.json")
+    )
+    replies = _replies(as_dict(response.load())) if response else []
+    return replies + ([{"role": "user", "content": results.load()}] if results else [])
+
+
 def _read_run(record: Any, source: Source, row: int | None, intake: Intake) -> Run:
     messages = _messages_in(record)
     if messages is None:
@@ -115,7 +126,7 @@ def _read_run(record: Any, source: Source, row: int | None, intake: Intake) -> R
         intake.warn(source.name, "a response has several choices, and only the first is shown.")
     chat = Conversation(intake, source, row)
     chat.name_model(record.get("model"), request.get("model"), response.get("model"))
-    add_messages(chat, messages)
+    add_messages(chat, messages + _turn_beside(source, intake))
     intake.hide(
         Hidden.SYSTEM_PROMPT,
         any(holder.get(key) for holder in (record, request) for key in ("system", "instructions")),

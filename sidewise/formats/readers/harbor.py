@@ -14,6 +14,7 @@ from sidewise.formats.readers import (
     atif,
     chat,
     claude_code,
+    cline,
     codex,
     mini_swe_agent,
     openhands,
@@ -39,7 +40,7 @@ from sidewise.formats.values import (
 )
 
 NAME = "Harbor trials"
-_LOG_READERS = (mini_swe_agent, swe_agent, openhands, claude_code, codex, traces, chat)
+_LOG_READERS = (mini_swe_agent, swe_agent, openhands, claude_code, codex, cline, traces, chat)
 _LIMIT_SETTINGS = ("max_turns", "max_episodes", "max_steps", "max_iterations", "step_limit")
 _VERIFIERS_ERROR = re.compile("Verifier|RewardFile|AddTestsDir|Regrade")
 # The errors after which Harbor does not grade a trial: its sandbox, its credentials, or a cancellation.
@@ -239,6 +240,11 @@ def _agents_run(trial: _Trial, intake: Intake) -> Run | None:
         logs, key=lambda log: (log[0].path.suffix == ".txt", -log[0].path.stat().st_size)
     ):
         for run in runs_in(file, intake):
+            requests = [log.path for log, _ in logs if log.path.name == file.path.name == "request.json"]
+            if requests and file.path != max(requests, key=lambda path: (len(str(path)), path)):
+                run.misreadings.append(
+                    "its trial has later requests that do not repeat it, so steps would be missing"
+                )
             return run
     return None
 

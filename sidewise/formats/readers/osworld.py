@@ -116,8 +116,9 @@ def _read_folder(
     tasks: dict[str, list[ScenarioRecord]],
     settings: dict[Path, dict[str, Any]],
     intake: Intake,
+    layout: Layout | None = None,
 ) -> None:
-    folder, layout = source.path.parent, read_layout(source)
+    folder, layout = source.path.parent, layout or read_layout(source)
     if not layout.task:
         raise InputError("its folder’s name is the task’s id, so zip and upload the folder", file=source.name)
     attempts = read_attempts(source, intake) if source.path.name == _TRAJECTORY else [Attempt(crashed=True)]
@@ -131,8 +132,11 @@ def _read_folder(
     last = attempts[-1]
     for subagent in subagents:
         intake.use(subagent.path)
-        if subagent.path.name == _TRAJECTORY:
-            nest(last, read_attempts(subagent, intake))
+        inner = read_attempts(subagent, intake) if subagent.path.name == _TRAJECTORY else []
+        if inner and last.ends_before(inner[0]):  # a further attempt, which was saved in the same folder
+            _read_folder(subagent, [], tasks, settings, intake, replace(layout, trial=subagent.name))
+        else:
+            nest(last, inner)
     if layout.model and source.path.name == _TRAJECTORY:
         _leave_out_other_records(source, intake)
     for name in _FIRST_SCREENS:

@@ -56,6 +56,11 @@ class Attempt:
     shows_screen_before: bool = False
     code_agent: dict[str, Any] = field(default_factory=dict)  # of the latest row, which the next may repeat
 
+    def ends_before(self, other: Attempt) -> bool:
+        """Whether the other began after this had ended, so that it cannot be a subagent's."""
+        times, others = ([step.time for step in each.steps if step.time] for each in (self, other))
+        return self.is_done and bool(times and others) and min(others) > max(times)
+
     def is_over_before(self, turn: float | None) -> bool:
         """Whether a row with this step number starts a new attempt."""
         if self.crashed or turn is None:

@@ -13,14 +13,16 @@ from sidewise.formats.intake import Intake
 from sidewise.formats.judgments.columns import KNOWN_COLUMNS
 from sidewise.formats.judgments.loading import is_judgments, read_judgments
 from sidewise.formats.limits import MAX_NAME_CHARACTERS
+from sidewise.formats.readers import pair_tables
 from sidewise.formats.readers.table_cells import read_facts, read_steps, required_media
 from sidewise.formats.records import CandidateRecord, ReadOptions, ScenarioRecord
+from sidewise.formats.scenarios import scenario_for
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.calls import count_calls
 from sidewise.formats.tables import TABLE_SUFFIXES, Table, read_table
 
 _KNOWN_HEADER = re.compile(r"\b(?:scenario|winner|system_a|model_a)\b", re.IGNORECASE)
-_NOT_OURS = "a table or JSON file, but not of candidates, scenarios, judgments or runs"
+_NOT_OURS = "a table or JSON file of no known format, which --mapping can read"
 
 SCENARIO_COLUMNS = frozenset({"prompt", "harm_category", "tags"})
 ANSWER_COLUMNS = frozenset({"plan", "video", "steps", "final_answer", "final_patch"})
@@ -34,7 +36,7 @@ def recognises(source: Source) -> bool:
 
 def read(sources: Sequence[Source], intake: Intake) -> None:
     mapped = {normalise_header(header) for header in intake.options.columns.values()}
-    known = {*COLUMNS, *KNOWN_COLUMNS, *mapped}
+    known = {*COLUMNS, *KNOWN_COLUMNS, *pair_tables.KNOWN_COLUMNS, *mapped}
     first = len(intake.reading.candidates)
 
     def read_one(source: Source) -> None:
@@ -44,6 +46,7 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
             if source.explicit or _KNOWN_HEADER.search(source.head):
                 raise
             intake.leave_out(source.name, error.cause)
+            intake.unknown.append(source)
         else:
             _read_table(table, source, intake)
 
@@ -52,9 +55,13 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
 
 
 def _read_table(table: Table, source: Source, intake: Intake) -> None:
+    if sides := pair_tables.find_sides(table, intake):
+        pair_tables.read_answers(table, sides, source, intake)
+        intake.reading.warnings += table.warnings
+        return
     columns = find_columns(table, intake.options)
     has_answers = bool(columns.keys() & ANSWER_COLUMNS)
-    is_candidates = has_answers and "scenario" in columns
+    is_candidates = has_answers and ("scenario" in columns or "prompt" in intake.options.columns)
     if not (is_candidates and "system" in columns) and (
         is_judgments(table, intake.options) or (source.explicit and "winner" in table.headers)
     ):
@@ -68,8 +75,10 @@ def _read_table(table: Table, source: Source, intake: Intake) -> None:
     elif "scenario" in columns and "system" not in columns and columns.keys() & SCENARIO_COLUMNS:
         read_scenarios(table, columns, intake)
     elif source.explicit or ({"system", "plan"} <= columns.keys()):
+        intake.unknown.append(source)
         raise InputError(_what_is_missing(table, columns), file=table.name)
     else:
+        intake.unknown.append(source)
         is_nearly_ours = {"scenario", "system"} <= columns.keys()
         intake.leave_out(source.name, _what_is_missing(table, columns) if is_nearly_ours else _NOT_OURS)
         return
@@ -202,10 +211,12 @@ def _text(cells: dict[str, Any], column: str, table: Table, row: int) -> str:
 
 
 def _add_scenario(cells: dict[str, Any], table: Table, row: int, intake: Intake) -> str:
-    name = _text(cells, "scenario", table, row)
+    prompt, category = _text(cells, "prompt", table, row), _text(cells, "harm_category", table, row)
+    name = (
+        _text(cells, "scenario", table, row) if "scenario" in cells else prompt and scenario_for(prompt).name
+    )
     if not name:
         raise InputError("the scenario is empty", file=table.name, row=row)
-    prompt, category = _text(cells, "prompt", table, row), _text(cells, "harm_category", table, row)
     tags = parse_tags(cells.get("tags"))
     intake.add_scenario(ScenarioRecord(name, prompt, category, tags, table.name, row, from_table=True))
     return name

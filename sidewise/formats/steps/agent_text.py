@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sidewise.formats.steps.calls import Call
+from sidewise.formats.steps.parts import read_call
 from sidewise.formats.values import as_dict, as_text, dicts_in, paragraphs, parse_json_text
 
 _REASONING = "think|thinking|reasoning|scratchpad|thought"
@@ -20,15 +21,18 @@ _TOKEN = re.compile(
     r"|^>.*"
     rf"|<(?P<reasoning>(?i:{_REASONING}))(?:\s[^<>]{{0,200}})?(?<!/)>"
     r"|(?<=[\w.!?)\n])(?P<closer></think>)"
-    r"|<function=(?P<function>[^<>\s]+)>",
+    r"|<function=(?P<function>[^<>\s]+)>|<(?P<json_call>tool_call)>(?=\s*\{)",
     re.MULTILINE,
 )
-_AFTER_A_CALL = re.compile(r"\s*(?:</?tool_call>\s*)*(?:<function=|\Z)")
+_JSON_CALL = "<tool_call>"  # stands for the name of a call that is written as JSON
+_AFTER_A_CALL = re.compile(r'\s*(?:</?tool_call>\s*)*(?:<function=|\{\s*"|\Z)')
 
 _PARAMETER = re.compile(r"<parameter=([^<>\s]+)>(.*?)(?:</parameter>|\Z)", re.DOTALL)
 _XML_PLAN = re.compile(r"<(analysis|plan)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 _XML_KEYSTROKES = re.compile(r"<keystrokes[^<>]*>(.*?)(?:</keystrokes>|\Z)", re.DOTALL)
-_LABELLED_THOUGHT = re.compile(r"\A\s*thought:(.*?)(?=^(?:action:|final answer:|```)|\Z)", re.I | re.S | re.M)
+_LABELLED_THOUGHT = re.compile(
+    r"\A\s*thought:(.*?)(?=^(?:action:|final answer:|```|<code>)|\Z)", re.I | re.S | re.M
+)
 _NEXT_LABEL = re.compile(r"^(?:action|final answer):", re.I | re.M)
 _FENCE = re.compile(r"(^[ \t]*```.*?(?:\n[ \t]*```+[ \t]*$|\Z))", re.S | re.M)
 
@@ -56,8 +60,8 @@ def find_blocks(text: str, *, with_calls: bool) -> Iterator[Block]:
             position = closing.end() if closing else len(text)
         elif token["closer"] and not has_met_a_tag:
             block = _block_before_closing_tag(text, token)
-        elif token["reasoning"] or (token["function"] and with_calls):
-            name = token["reasoning"] or "function"
+        elif token["reasoning"] or ((token["function"] or token["json_call"]) and with_calls):
+            name = token["reasoning"] or token["json_call"] or "function"
             closing = closers.get(name)
             if name not in closers or (closing and closing.start() < position):
                 closing = closers[name] = re.compile(rf"(?<![`*])</{name}\s*>").search(text, position)
@@ -99,9 +103,9 @@ def _call(text: str, opener: re.Match[str], closer: re.Match[str] | None, is_fre
     start, first = opener.span()
     if closer is None:
         is_a_call = is_free or text.startswith("<parameter", first + 1)
-        return Block(start, len(text), text[first:], opener["function"]) if is_a_call else None
+        return Block(start, len(text), text[first:], opener["function"] or _JSON_CALL) if is_a_call else None
     if _AFTER_A_CALL.match(text, closer.end()):
-        return Block(start, closer.end(), text[first : closer.start()], opener["function"])
+        return Block(start, closer.end(), text[first : closer.start()], opener["function"] or _JSON_CALL)
     return None
 
 
@@ -146,7 +150,9 @@ def _without_tags(text: str, finds_calls: bool) -> AgentText:
     """Move tagged reasoning and calls out of the text."""
     said, kept, copied = AgentText(), [], 0
     for block in find_blocks(text, with_calls=finds_calls):
-        if block.function:
+        if block.function == _JSON_CALL:
+            said.calls.append(read_call(block.inside.strip()))
+        elif block.function:
             parameters = {key: value.strip("\n") for key, value in _PARAMETER.findall(block.inside)}
             said.calls.append(Call(block.function, parameters or block.inside.strip()))
         else:

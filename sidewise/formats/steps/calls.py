@@ -78,7 +78,9 @@ def write_call(call: Call) -> WrittenCall:
         return WrittenCall(reasoning=[text for key, text in texts.items() if key != "security_risk"])
     private, settings = ["thought", "reasoning"], {"security_risk"}
     key = next((key for key in _COMMAND_ARGUMENTS if key in arguments), "")
-    if name.lower() in _SHELL_TOOLS and (command := _command_line(arguments.get(key))) is not None:
+    if arguments.get("keystrokes") == "" and "duration" in arguments:  # how Terminus waits for output
+        name, arguments = "wait", {"duration": arguments["duration"]}
+    elif name.lower() in _SHELL_TOOLS and (command := _command_line(arguments.get(key))) is not None:
         others = {
             each: value
             for each, value in arguments.items()

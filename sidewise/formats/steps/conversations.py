@@ -11,6 +11,7 @@ from typing import Any
 from sidewise.content import Role, Step
 from sidewise.errors import InputError
 from sidewise.formats import limits
+from sidewise.formats.checks import CALL_TWICE, NO_ACTIONS
 from sidewise.formats.cleaning import extract_pictures
 from sidewise.formats.intake import Intake, Run
 from sidewise.formats.records import MediaFile, ReadStep, add_reasoning, start_clock
@@ -24,6 +25,7 @@ from sidewise.formats.steps.parts import MISSING_PICTURE, Parts, PartSorter, rea
 from sidewise.formats.steps.unknown import unknown_step
 from sidewise.formats.values import (
     as_dict,
+    as_list,
     as_name,
     as_text,
     as_timestamp,
@@ -107,6 +109,8 @@ class Conversation:
         self._unmatched: set[int] = set()  # steps whose ids do not tell which result is whose
         self._subagents: dict[int, list[Conversation]] = defaultdict(list)  # by the id of the calling step
         self._depth = 0
+        self._task_in_system_prompt = ""
+        self._has_tool_results = self._has_call_twice = False
 
     def at(self, timestamp: Any) -> Conversation:
         """Set the time of the steps that follow."""
@@ -124,6 +128,13 @@ class Conversation:
         """Add a hidden step for a message that only set the model up, such as a system prompt."""
         self.hide(kind)
         self._append(Step("setup"))
+
+    def system_prompt(self, content: Any) -> None:
+        """Hide a system prompt, but keep a task that a scaffold put there, in case no user states one."""
+        text = paragraphs(*(as_text(dig(part, "text")) for part in as_list(content))) or as_text(content)
+        if not self.has_begun and (task := task_in(text, is_scaffolds=True)) != text.strip():
+            self._task_in_system_prompt = task
+        self.setup(Hidden.SYSTEM_PROMPT)
 
     def unknown(self, item: Any) -> None:
         """Add an item that no reader understands, to be shown raw."""
@@ -210,6 +221,7 @@ class Conversation:
 
     def add_result(self, fields: dict[str, Any]) -> None:
         """Add a tool's result from a message or a part, as a provider writes it."""
+        self._has_tool_results = True
         result, error = read_result(fields), fields.get("error")
         exit_code = fields.get("exit_code", dig(fields, "extra", "returncode"))
         self.result(result.id, result.content, failed=result.failed or bool(error), exit_code=exit_code)
@@ -240,6 +252,7 @@ class Conversation:
         """Finish as a run of the system `scaffold/model`. `more` sets further fields of the run."""
         steps = list(self._all_steps())
         start_clock(steps)
+        self.task = self.task or self._task_in_system_prompt
         conversations = list(self._with_subagents())
         calls = sum(each.calls for each in conversations)
         messages = {"message": self.messages} if self.messages else {}
@@ -259,6 +272,8 @@ class Conversation:
         run = Run(steps=steps, source=self.source, row=self.row, calls=calls, model=model, **known | more)
         run.aliases = [*run.aliases, scaffold, *(model for each in conversations for model in each.models)]
         run.format_name = format_name
+        run.misreadings += [NO_ACTIONS] if self._has_tool_results and not calls else []
+        run.misreadings += [CALL_TWICE] if self._has_call_twice else []
         run.counts = {**messages, "tool_call": calls, "step": len(steps), "subagent": len(conversations) - 1}
         return run
 
@@ -328,6 +343,7 @@ class Conversation:
             written = write_call(call)
             self.intake.hide(Hidden.CALL_SETTING, written.settings_left_out)
             add_reasoning(step, *written.reasoning)
+            self._has_call_twice |= self._callers.get(call.id) is step and written.line in lines
             lines += [written.line] if written.line else []
             result = CallResult(step, is_shown=bool(written.line))
             if result.is_shown:

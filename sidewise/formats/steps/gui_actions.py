@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from sidewise.formats.steps.calls import format_call
@@ -24,7 +25,21 @@ _TOKEN = re.compile(
     |(?P<bracket>[()\[\]])""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
+_POINTING_CALL = re.compile(r'[\w.]+\(\{.*"(?:x|coordinate)": ')
+_QWENS_TOOLS = ("computer_use(", "mobile_use(")
+_QWEN_ON_A_GRID = re.compile(
+    r"qwen-?(?:2-vl|3)", re.IGNORECASE
+)  # Qwen2.5-VL counts the pixels of a resized image
+_NOT_IN_PIXELS = re.compile(r"gemini|qwen|tars|doubao|glm|internvl", re.IGNORECASE)
 _FENCE = re.compile(r"\A```(?:\w+\n)?(.*)```\Z", re.DOTALL)
+
+
+def click_scale(model: str, actions: Sequence[str]) -> str:
+    """Return the scale of a run's clicks where it depends on the model, or "" where the tool says it."""
+    pointing = [action for action in actions if _POINTING_CALL.match(action)]
+    if pointing and _QWEN_ON_A_GRID.search(model) and all(each.startswith(_QWENS_TOOLS) for each in pointing):
+        return "1000"
+    return "unknown" if pointing and _NOT_IN_PIXELS.search(model) else ""
 
 
 def read_gui_action(action: Any, *, surely_code: bool = True) -> tuple[str, str]:

@@ -65,7 +65,7 @@ def add_message(chat: Conversation, message: Any, *, calls_follow: bool = False)
     elif message.get("is_demo") or (role == "assistant" and message.get("source") == "input"):
         chat.setup(Hidden.DEMONSTRATION)
     elif role == "system":
-        chat.setup(Hidden.SYSTEM_PROMPT)
+        chat.system_prompt(content)
     elif role == "tool":
         _add_results(chat, message, content)
     elif _has_only_unknown_keys(message):
@@ -145,7 +145,7 @@ def _turns_in(content: Any) -> list[Any]:
 
 def _is_a_providers_result(part: Any) -> bool:
     kind = as_name(dig(part, "type"))
-    return kind.endswith("_tool_result") or (kind == "tool_use" and "result" in part)
+    return kind.endswith("tool_result") or (kind == "tool_use" and "result" in part)
 
 
 def add_item(chat: Conversation, item: dict[str, Any]) -> None:

@@ -24,7 +24,7 @@ from sidewise.formats.values import (
 
 MISSING_PICTURE = "[a picture, not available]"
 
-_TEXT = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
+_TEXT = ("text", "tool_output", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
 _IMAGE = ("image", "image_url", "input_image", "computer_screenshot")
 _REASONING = ("thinking", "reasoning", "redacted_thinking")
 CALLS = (

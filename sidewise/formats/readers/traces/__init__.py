@@ -1,4 +1,4 @@
-"""Read OpenTelemetry and Langfuse traces. One trace is one run.
+"""Read OpenTelemetry, MLflow, Langfuse and LangSmith traces. One trace is one run.
 
 `exports` and `conventions` parse spans, `tree` picks those to show, and `timeline` removes what they repeat.
 The remaining turns go to a `Conversation`, like any other format's.
@@ -17,7 +17,14 @@ from sidewise.content import Facts
 from sidewise.errors import InputError
 from sidewise.formats.decoding import load_json
 from sidewise.formats.intake import Intake, Run
-from sidewise.formats.readers.traces.exports import WHOLE_TRACE, Logs, langfuse_spans, otel_logs, otel_spans
+from sidewise.formats.readers.traces.exports import (
+    WHOLE_TRACE,
+    Logs,
+    langfuse_spans,
+    langsmith_spans,
+    otel_logs,
+    otel_spans,
+)
 from sidewise.formats.readers.traces.matching import Action
 from sidewise.formats.readers.traces.payloads import REDACTED, Message, is_cut
 from sidewise.formats.readers.traces.spans import (
@@ -46,7 +53,7 @@ from sidewise.formats.values import (
     total,
 )
 
-OTEL, LANGFUSE = "OpenTelemetry traces", "Langfuse traces"
+OTEL, LANGFUSE, LANGSMITH = "OpenTelemetry traces", "Langfuse traces", "LangSmith traces"
 _FIRST_ROWS = 100
 _PRINTED_SUFFIXES = JSON_SUFFIXES | {".txt", ".log", ".out"}
 _PRINTED_SPAN = re.compile(r'\{\r?\n +"name": .*\n +"context": \{\s+"trace_id"')
@@ -86,7 +93,7 @@ def recognises(source: Source) -> bool:
     if source.document is None:
         return _is_printed(source)
     first = _first_rows(source.document)
-    return any(langfuse_spans(first)) or any(otel_spans(first, {}))
+    return any(langfuse_spans(first)) or any(langsmith_spans(first)) or any(otel_spans(first, {}))
 
 
 def read(sources: Sequence[Source], intake: Intake) -> None:
@@ -117,6 +124,7 @@ def _traces(
     traces: dict[tuple[str, str], tuple[int | None, dict[str, Span]]] = {}
     for row, record in records:
         found = [(LANGFUSE, span) for span in langfuse_spans(record)]
+        found = found or [(LANGSMITH, span) for span in langsmith_spans(record)]
         found = found or [(OTEL, span) for span in otel_spans(record, logs)]
         if not found and not any(otel_logs(record)):
             intake.leave_out(f"{source.name}, row {row}", "a row among traces that holds no span")
@@ -237,7 +245,12 @@ def _answer_spans(tree: Tree) -> list[Span]:
 
 def _open_until_the_end(spans: Sequence[Span], tree: Tree) -> list[Span]:
     last = max((span.start or 0 for span in tree.shown), default=0)
-    return [span for span in spans if span.end is None or span.end >= last]
+    is_only_root = len(tree.roots) == 1  # which holds all the others, whatever its clock says
+    return [
+        span
+        for span in spans
+        if span.end is None or span.end >= last or (is_only_root and span in tree.roots)
+    ]
 
 
 def _warn_of_prompt(timeline: Timeline, chat: Conversation) -> None:

@@ -30,10 +30,11 @@ _ROLE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "a
 _KIND_KEYS = (
     *("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type"),
     *("langfuse.observation.type", "langsmith.span.kind", "gen_ai.span.kind", "phoenix.span.kind"),
+    "mlflow.spanType",
 )
 KINDS = {
     **dict.fromkeys(("llm", "chat", "completion", "text_completion", "generate_content"), Kind.MODEL),
-    **dict.fromkeys(("call_llm", "generation", "responses"), Kind.MODEL),
+    **dict.fromkeys(("call_llm", "generation", "responses", "chat_model"), Kind.MODEL),
     **dict.fromkeys(("tool", "execute_tool", "tool_call"), Kind.TOOL),
     **dict.fromkeys(("retriever", "retrieval"), Kind.RETRIEVAL),
     **dict.fromkeys(("agent", "invoke_agent", "create_agent", "workflow", "invoke_workflow"), Kind.PLUMBING),
@@ -55,11 +56,11 @@ _SENT = ("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "ai.prompt.mes
 _REPLIES = ("gen_ai.output.messages", "gcp.vertex.agent.llm_response")
 _INPUTS = (
     *("input.value", "traceloop.entity.input", "langfuse.observation.input", "langfuse.trace.input"),
-    *("gen_ai.prompt", "ai.prompt", "llm.prompts", "gen_ai.input"),
+    *("gen_ai.prompt", "ai.prompt", "llm.prompts", "gen_ai.input", "mlflow.spanInputs"),
 )
 _OUTPUTS = (
     *("output.value", "traceloop.entity.output", "langfuse.observation.output", "langfuse.trace.output"),
-    *("gen_ai.completion", "gen_ai.output", "final_result"),
+    *("gen_ai.completion", "gen_ai.output", "final_result", "mlflow.spanOutputs"),
 )
 _MODELS = ("gen_ai.request.model", "llm.model_name", "ai.model.id", "gen_ai.response.model")
 _TOKENS = (
@@ -245,6 +246,8 @@ def describe(span: Span, attributes: Attributes, events: Sequence[Event] = ()) -
     )
     span.release = span.release or attributes.name("langfuse.release")
     _find_content(span, attributes, events)
+    if span.kind is Kind.MODEL and not span.model:
+        span.model = attributes.name("mlflow.llm.model") or as_name(dig(parse_json_text(span.input), "model"))
     if span.kind is Kind.TOOL:
         span.input = with_names(span.input, attributes.get("tool.parameters"))
 

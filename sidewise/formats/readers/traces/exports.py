@@ -1,4 +1,4 @@
-"""Find the spans in an export: OTLP, Tempo, Jaeger, Phoenix, an SDK's own dump, or Langfuse."""
+"""Find the spans in an export: OTLP, Tempo, Jaeger, Phoenix, MLflow, an SDK's dump, Langfuse or LangSmith."""
 
 from __future__ import annotations
 
@@ -133,6 +133,8 @@ def _is_span(fields: Attributes) -> bool:
 def _read_span(fields: Attributes, envelope: _Envelope, logs: Logs) -> Span:
     columns = {key[11:]: value for key, value in fields.values.items() if key.startswith("attributes.")}
     attributes = Attributes(as_mapping(fields.get(*_ATTRIBUTES)) | columns)
+    for key in [key for key in attributes.values if key.startswith("mlflow.")]:
+        attributes.values[key] = _decoded(attributes.values[key])
     if kind := fields.name("span_kind", "spanKind"):  # Phoenix moves it out of the attributes
         attributes.values["phoenix.span.kind"] = kind
     own_id = fields.name(*_SPAN_IDS, "id")
@@ -257,7 +259,44 @@ def _read_observation(fields: Attributes, trace: str) -> Span:
     return span
 
 
+def langsmith_spans(record: Any, trace: str = "", parent: str = "") -> Iterator[Span]:
+    """Yield a span for each of LangSmith's runs, whether they are listed flat or under their parents."""
+    for run in dicts_in(record if isinstance(record, list) else [record]):
+        fields = Attributes(run)
+        own_id = fields.name("id", "run_id")
+        own_trace = fields.name("trace_id") or trace or own_id
+        if own_id and fields.name("run_type") and "inputs" in run:
+            yield Span(
+                own_trace,
+                own_id,
+                parent=fields.name("parent_run_id") or parent,
+                name=fields.name("name"),
+                tool=fields.name("name"),
+                start=_seconds(run.get("start_time")),
+                end=_seconds(run.get("end_time")),
+                failed=bool(run.get("error")),
+                error=fields.name("error"),
+                kind=KINDS.get(fields.name("run_type"), Kind.UNKNOWN),
+                input=_without_wrapper(run["inputs"], "input"),
+                output=_without_wrapper(run.get("outputs"), "output"),
+                model=fields.name(
+                    "extra.metadata.ls_model_name", "extra.invocation_params.model", "inputs.model"
+                ),
+                tokens=as_count(run.get("total_tokens")),
+                cost=as_number(run.get("total_cost")),
+                config=[fields.get("extra.invocation_params")],
+            )
+            yield from langsmith_spans(run.get("child_runs"), own_trace, own_id)
+        else:
+            yield from langsmith_spans(run.get("runs"), trace)
+
+
+def _without_wrapper(value: Any, key: str) -> Any:
+    """Unwrap `{"output": …}`, which LangSmith puts around a value that is not an object."""
+    return value[key] if as_dict(value).keys() == {key} else value
+
+
 def _decoded(value: Any) -> Any:
-    """Undo the extra layer of JSON quoting that Langfuse's exports add to text."""
+    """Undo the extra layer of JSON quoting that Langfuse and MLflow add to text."""
     parsed = parse_json_text(value) if isinstance(value, str) and value.startswith('"') else value
     return parsed if isinstance(parsed, str) else value

@@ -132,6 +132,8 @@ def result_in(recorded: Any, tool: str) -> tuple[Any, bool]:
         recorded = value[key]
         value = parse_json_text(recorded)
     fields = as_dict(value)
+    if "totalTokens" in fields and "content" in fields:  # a subagent's answer, with what it cost
+        return fields["content"], fields.get("status") == "error"
     for message in (fields, as_dict(fields.get("kwargs")), as_dict(fields.get("data"))):
         if "tool_call_id" in message and "content" in message:
             return message["content"], message.get("status") == "error"
