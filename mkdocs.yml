@@ -37,7 +37,11 @@ nav:
       - reference/python.md
       - reference/routes.md
       - reference/results.md
+      - reference/importing.md
       - reference/tables.md
+      - reference/run-formats.md
+      - reference/mappings.md
+      - reference/shown.md
       - reference/limits.md
       - reference/viewer.md
       - reference/collecting.md

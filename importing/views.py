@@ -144,6 +144,9 @@ def one_import(request: HttpRequest, member: Member, import_id: int) -> HttpResp
             uploads.preview(record, form.options())
     if request.method == "POST" and not (form and form.errors):
         return redirect("import", member.study.slug, record.pk)
+    has_mapping = undecided and bool(record.options.get("mapping") or request.POST.get("mapping"))
+    if has_mapping and "unmapped" in request.GET:  # a mapping was proposed while the page waited
+        return HttpResponse(headers={"HX-Refresh": "true"})
     return study_page(
         request,
         member,
@@ -155,5 +158,5 @@ def one_import(request: HttpRequest, member: Member, import_id: int) -> HttpResp
         if record.report and not record.error
         else [],
         example="\n".join(record.report.get("example", [])),
-        has_mapping=undecided and bool(record.options.get("mapping") or request.POST.get("mapping")),
+        has_mapping=has_mapping,
     )

@@ -43,3 +43,32 @@ def test_a_folder_of_runs_becomes_a_join_link_with_no_file_to_write(page, tmp_pa
     page.click("#consent button >> nth=0")
     expect(page.locator(".stage img")).to_have_count(2)
     assert sorted(study.systems.values_list("name", flat=True)) == ["Quokka", "Zéphyr"]
+
+
+def test_an_unknown_format_is_mapped_beside_a_live_preview(page, tmp_path):
+    runs = [
+        {"goal": "Set an alarm.", "llm": name, "turns": [{"command": "tap(1, 2)", "saw": f"{count} alarms"}]}
+        for count, name in enumerate(("quokka", "zephyr9"))
+    ]
+    (tmp_path / "runs.json").write_text(json.dumps(runs))
+    study = lifecycle.create_study("New")
+    sign_in(page, study)
+    page.goto("/studies/new/imports/")
+    page.set_input_files("#files", tmp_path / "runs.json")
+    page.click("#upload")
+    expect(page.locator("h1")).to_contain_text("Reading")
+    run_jobs()
+    expect(page.locator("#example")).to_contain_text("Action: tap(1, 2)")
+    expect(page.get_by_role("button", name="Import", exact=True)).to_have_count(0)
+    assert_usable(page)
+
+    guess = page.input_value("[name=mapping]")
+    for line, shown in (("reslt: saw", "Did you mean “result”"), ("result: saw", "Result: 0 alarms")):
+        page.fill("[name=mapping]", guess + line)
+        expect(page.locator("h1")).to_contain_text("Reading")
+        run_jobs()
+        expect(page.locator("#live")).to_contain_text(shown)
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator("h1")).to_contain_text("Importing")
+    run_jobs()
+    assert study.pairs.count() == 1

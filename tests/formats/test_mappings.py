@@ -113,9 +113,11 @@ def test_a_mapping_that_misses_stops_the_import(tmp_path, old, new, words):
 
 
 def test_a_step_that_the_mapping_misses_is_shown_as_it_came(tmp_path):
-    files = {"log.json": {"turns": [{"command": "ls"}, {"other": "rm -rf /"}]}}
-    _, steps, _ = only_run(read(tmp_path, files, mapping="steps: turns\naction: command", system="x"))
-    assert steps[1].role == "unknown" and "rm -rf /" in steps[1].message
+    files = {"log.json": {"turns": [{"command": "ls"}, {"other": "rm -rf /", "why": "mine"}]}}
+    _, steps, _ = only_run(
+        read(tmp_path, files, mapping="steps: turns\naction: command\nreasoning: why", system="x")
+    )
+    assert steps[1].role == "unknown" and steps[1].message == "other: rm -rf /"
 
 
 def test_an_unknown_format_gets_a_proposal_that_reads_it(tmp_path):

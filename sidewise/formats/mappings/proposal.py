@@ -31,6 +31,7 @@ _STEP_FIELDS = {
     "message": "message content text",
     "screenshot": "screenshot screenshot_path screenshot_file image image_path",
 }
+_TOO_COMMON = "(?:code|text|content|agent|model)$"  # to mean anything after a prefix, as in status_code
 _ACTION_IN_TEXT = re.compile(r"^Action:", re.MULTILINE)
 _VIDEOS = (".mp4", ".webm", ".mov", ".mkv", ".avi", ".gif")
 _SHOWN_STEPS, _SHOWN_CHARACTERS = 5, 100
@@ -40,7 +41,7 @@ def guess_run_mapping(source: Source) -> str:
     """Return a mapping for a JSON file of runs, or "" if no steps are found in it."""
     records = source.first_records
     lists = {path: value for path, value in _fields(records[:1]).items() if dicts_in(value)}
-    best = max(lists, key=lambda path: (len(_guess_steps(path, lists[path])), len(lists[path])), default="")
+    best = max(lists, key=lambda path: _likelihood(path, lists[path]), default="")
     if (steps := _guess_steps(best, lists[best]) if best else {}) and "role" not in records[0]:
         found = _pick(_RUN_FIELDS, _fields(records[:1]), scalars=True) | steps
     elif steps := _guess_steps("@", records):
@@ -53,7 +54,11 @@ def guess_run_mapping(source: Source) -> str:
     has_siblings = len(list(source.path.parent.glob(f"*{source.path.suffix}"))) > 3
     is_named_by_run = has_siblings or re.search(r"\d", source.path.stem)
     files = f"*{source.path.suffix}" if is_named_by_run else source.path.name
-    return _as_yaml({"files": files} | found | _guess_media(source, found))
+    items = dicts_in(lists.get(found.get("steps", ""), records if found.get("steps") == "@" else []))
+    used = {path.partition(".")[0] for path in found.values()}
+    unread = [path for path in _fields(items[:50]) if "." not in path and path not in used]
+    note = f"# The steps' other fields: {', '.join(unread[:12])}\n" if unread else ""
+    return _as_yaml({"files": files} | found | _guess_media(source, found)) + note
 
 
 def guess_table_mapping(table: Table) -> str:
@@ -137,7 +142,7 @@ def _pick(wanted: dict[str, str], fields: dict[str, Any], scalars: bool = False)
     """Choose a path for each wanted key: one that ends in a usual name, exactly or after a prefix."""
     paths = [path for path, value in fields.items() if not (scalars and isinstance(value, list | dict))]
     found: dict[str, str] = {}
-    for start in (r"(?:^|\.)", "_"):
+    for start in (r"(?:^|\.)", f"_(?!{_TOO_COMMON})"):
         for key, names in wanted.items():
             matches = (
                 path for name in names.split() for path in paths if re.search(f"{start}{name}$", path, re.I)
@@ -147,6 +152,12 @@ def _pick(wanted: dict[str, str], fields: dict[str, Any], scalars: bool = False)
             ):
                 found[key] = path
     return {key: found[key] for key in wanted if key in found}
+
+
+def _likelihood(path: str, listed: list[Any]) -> tuple[bool, int, int]:
+    """Rank a list as the run's steps: chat messages first, then by the keys found and by length."""
+    guessed = _guess_steps(path, listed)
+    return guessed.get("messages") == path, len(guessed), len(listed)
 
 
 def _guess_steps(path: str, listed: list[Any]) -> dict[str, str]:

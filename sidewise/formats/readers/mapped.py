@@ -23,6 +23,7 @@ from sidewise.formats.steps.parts import read_call
 from sidewise.formats.values import as_dict, as_list, as_name, as_outcome, as_text, paragraphs
 
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
+_LABELS = {"role", "name", "type"}
 _LONGEST_PATH = 1000  # a longer value is a picture in base64
 
 
@@ -115,10 +116,17 @@ class MappedReader:
             if picture := self._picture(as_name(row.get("screenshot")), chat):
                 pictures[number] = picture
             chat.at(row.get("time"))
-            if any(row.get(key) not in _EMPTY for key in ("action", "message", "result")):
+            rest = {
+                key: value for key, value in as_dict(item).items() if value and value != row.get("reasoning")
+            }
+            is_only_reasoning = row.get("reasoning") and rest.keys() <= _LABELS
+            if is_only_reasoning or any(
+                row.get(key) not in _EMPTY for key in ("action", "message", "result")
+            ):
                 steps.append(_add_step(chat, row))
             elif not (picture and number == len(rows)):  # the last may be only the final screen
-                chat.unknown(item)
+                chat.unknown(rest or item)
+                add_reasoning(chat.steps[-1], as_text(row.get("reasoning")))
                 steps.append(chat.steps[-1])
         return steps, pictures
 
