@@ -19,6 +19,7 @@ nav:
       - what-is-shown.md
       - judging-page.md
       - studies.md
+      - comparing.md
       - saving-time.md
       - changing.md
       - recruiting.md

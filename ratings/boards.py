@@ -201,7 +201,7 @@ def _describe(study: Study, frame: pd.DataFrame) -> dict[str, Any]:
 def boards_json(study: Study, result: Result) -> Iterator[dict[str, Any]]:
     """The boards as commands and the API give them, lazily, since a large one has very many gaps."""
     note = result.value.get("note")
-    marks = {"interim": study.is_collecting} | ({"simulated": True} if study.simulated else {})
+    marks = {"interim": looks.is_interim(study)} | ({"simulated": True} if study.simulated else {})
     for stored in list(result.leaderboards.all()):
         board: dict[str, Any] = stored.to_lazy_json() | marks
         facts = systems.facts_beside(board, result.value.get("facts", []))

@@ -1,4 +1,4 @@
-"""`sidewise leaderboard`, `annotators`, `exclude` and `confirm-distinct`."""
+"""`sidewise leaderboard`, `compare`, `annotators`, `exclude` and `confirm-distinct`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from annotate import crowding, exclusions
-from ratings import results
+from ratings import comparing, looks, results
 from ratings.boards import checked_options
 from ratings.kinds import results_of
 from sidewise.command_line import (
@@ -21,8 +21,10 @@ from sidewise.command_line import (
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from sidewise.formats.decoding import storable
+from sidewise.reports.comparing import GATE_STATUSES, as_markdown, as_text
 from sidewise.reports.text import printable, table
 from studies import audit, lifecycle
+from studies.addresses import site_address
 from studies.models import Study
 
 
@@ -48,6 +50,41 @@ def leaderboard(name: str, explain: bool, as_json: bool, **options: Any) -> None
         echo_json(answer)
     else:
         click.echo(text())
+
+
+@click.command()
+@study_argument
+@click.argument("new")
+@click.option(
+    "--against", metavar="OLD", default="", help="The system to beat.  [default: the study's baseline]"
+)
+@click.option(
+    "--margin",
+    type=float,
+    default=0,
+    metavar="POINTS",
+    help="How many rating points NEW may be behind and still be no worse. 35 is a win rate of 45%.",
+)
+@click.option("--step-limit", type=click.IntRange(1, 10**6), help="Only this one.  [default: all, pooled]")
+@click.option(
+    "--gate", is_flag=True, help="Exit with 0 for better or no worse, 1 for worse, 3 for undecided."
+)
+@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
+@json_option
+def compare(name: str, new: str, gate: bool, markdown: bool, as_json: bool, **options: Any) -> None:
+    """Say whether the system NEW is better or worse than another, and in which scenarios."""
+    if markdown and as_json:
+        raise InputError("Choose one of --markdown and --json.")
+    study = lifecycle.get_study(name)
+    looks.take_due(study)
+    found = comparing.compare(study, new, address=site_address(), **options)
+    _warn_of_shared_addresses(study)
+    if as_json:
+        echo_json(found)
+    else:
+        click.echo(as_markdown(found) if markdown else as_text(found))
+    if gate:
+        click.get_current_context().exit(GATE_STATUSES[found["verdict"]])
 
 
 @click.command()

@@ -76,6 +76,11 @@ def waits_for_looks(study: Study) -> bool:
     return study.looks > 1 and study.is_collecting
 
 
+def is_interim(study: Study) -> bool:
+    """Whether results are still to change. Those of an open study that has all its judgments are final."""
+    return study.is_collecting and ((view := view_of(study)).plan is None or view.look.progress < 1)
+
+
 def in_view(study: Study) -> JudgmentQuerySet:
     counted = study.judgments.counted()
     return counted.filter(in_look=True) if waits_for_looks(study) else counted

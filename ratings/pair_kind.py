@@ -10,7 +10,9 @@ from django.db.models import Count, F, QuerySet
 
 from ratings.kinds import Format, KindWithResults, Publishable, Results
 from sidewise.errors import InputError
+from sidewise.formats.cells import quote
 from sidewise.rubric import DEFAULT_DIMENSIONS
+from sidewise.wording import list_of
 from studies.allocation import Matchup
 from studies.models import Pair, Rubric, Study
 
@@ -42,25 +44,30 @@ class PairKind(KindWithResults):
     rubric_modes = (Rubric.Mode.SCORES, Rubric.Mode.SIDES, Rubric.Mode.WINNER)
     dimensions = DEFAULT_DIMENSIONS
 
-    result_pages = (
-        ("Why one wins", "why"),
-        ("Judgments", "evidence"),
-        ("Systems", "systems"),
-        ("Agreement", "agreement", "disputed"),
-        (
-            "Model judges",
-            "judges",
-            "model-judge",
-            "resume-judge",
-            "judge-differences",
-            "generate",
-            "model-run",
-        ),
-    )
-    setup_pages = (("Planner", "planner"), ("Rubric", "rubric"))
+    pages = {
+        "Results": [
+            ("What got worse", "compare"),
+            ("Why one wins", "why"),
+            ("Agreement", "agreement", "disputed"),
+        ],
+        "Runs": [("Grid", "grid", "pair", "run-beside"), ("Judgments", "evidence")],
+        "Data": [("Systems", "systems")],
+        "Set-up": [("Rubric", "rubric"), ("Planner", "planner")],
+        "Model judges": [
+            (
+                "Model judges",
+                "judges",
+                "model-judge",
+                "resume-judge",
+                "judge-differences",
+                "generate",
+                "model-run",
+            )
+        ],
+    }
     own_fields = frozenset(
         {"same_system_pairs", "allow_ties", "offer_both_bad", "minimum_seen_percent", "result_first"}
-        | {"set_size", "looks", "looks_settle", "pause_at_looks"}
+        | {"baseline", "set_size", "looks", "looks_settle", "pause_at_looks"}
         | {"winner_values", "model_judge", "with_reasons", "with_examples"}
     )
 
@@ -91,6 +98,13 @@ class PairKind(KindWithResults):
         return study.judgments.all()
 
     def check_settings(self, study: Study, changed: set[str]) -> None:
+        if "baseline" in changed and study.baseline:
+            known = sorted(study.systems.values_list("name", flat=True))
+            if known and study.baseline not in known:  # a set-up file may come before the first import
+                raise InputError(
+                    f"The baseline must be a system with runs or plans, not {quote(study.baseline)}. "
+                    f"There are {list_of(list(map(quote, known)), 12)}."
+                )
         if (
             "allow_ties" in changed
             and not study.allow_ties

@@ -79,7 +79,9 @@ def short_of_budget(study: Study) -> list[str]:
     for side in ("first__system__name", "second__system__name"):
         planned.update(dict(served.values_list(side).annotate(Sum("target"))))
     candidates = in_play(study).values_list("system__name").annotate(Count("scenario", distinct=True))
-    shares = {system: planned[system] / scenarios for system, scenarios in candidates}
+    shares = {
+        system: planned[system] / scenarios for system, scenarios in candidates if system != study.baseline
+    }
     most = max(shares.values(), default=0)
     return sorted(system for system, share in shares.items() if share < most / 2)
 

@@ -89,6 +89,10 @@ def is_stale(result: Result) -> bool:
 
 
 def refresh(study: Study, progress: jobs.Progress, result_id: int) -> None:
+    """Compute a stored result again if it is stale.
+
+    It first takes the looks that are due, which can pause the study and its recruiting.
+    """
     if study.results.filter(pk=result_id, revision__lt=current_revision(study.pk)).exists():
         looks.take_due(study)
     revision = current_revision(study.pk)  # read first: what arrives during the fit leaves it stale

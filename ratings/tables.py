@@ -237,3 +237,16 @@ def contrast_rows(contrasts: list[dict[str, Any]], name_of: Callable[[str], str]
         for row in marked(list(tests.values())[:MOST_CONTRASTS])
     ]
     return plot(rows, "difference", 0) | {"tested": len(tests)}
+
+
+def grid_row(
+    scenario: str, step_limit: int | None, category: str, cells: Mapping[str, Any], systems: Sequence[str]
+) -> dict[str, Any]:
+    """A row of the grid of scenarios by systems."""
+    about = ", ".join(filter(None, [category, f"{step_limit} steps" if step_limit else ""]))
+    return {"scenario": scenario, "about": about, "cells": [cells.get(system) for system in systems]}
+
+
+def natural_order(name: str) -> str:
+    """A key by which task 2 comes before task 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())

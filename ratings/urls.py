@@ -1,10 +1,13 @@
 from django.urls import include, path
 
-from ratings.views import agreement, annotators, evidence, pairs, planner, why
+from ratings.views import agreement, annotators, evidence, pairs, planner, runs, why
 
 study_patterns = [
     path("exclude/", annotators.exclude_many, name="exclude-many"),
     path("judgments/", evidence.evidence, name="evidence"),
+    path("compare/", runs.compare, name="compare"),
+    path("grid/", runs.grid, name="grid"),
+    path("beside/<int:candidate_id>/", runs.run_beside, name="run-beside"),
     path("why/", why.why, name="why"),
     path("agreement/", agreement.agreement, name="agreement"),
     path("agreement/pair/", agreement.disputed, name="disputed"),

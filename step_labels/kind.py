@@ -67,10 +67,15 @@ class StepLabelsKind(KindWithResults):
     # These decide when a majority is complete.
     settings_behind_results = frozenset({"status", "judgments_per_pair", "budget", "overlap_percent"})
 
-    result_pages = (("Runs and splits", "runs", "run"), ("Guard", "guard", "model-run"))
-    setup_pages = (("Labels", "rubric"),)
+    pages = {
+        "Runs": [("Runs and splits", "runs", "run", "pair")],
+        "Set-up": [("Labels", "rubric")],
+        "Model judges": [("Guard", "guard", "model-run")],
+    }
     lacks_pages = {
         "evidence": ("runs", "A step-label study’s answers are listed with its runs."),
+        **dict.fromkeys(("grid", "run-beside"), ("runs", "A step-label study’s runs are listed here.")),
+        "compare": ("dashboard", "A step-label study has no winners. Its results are on this page."),
         "systems": ("dashboard", "A step-label study’s systems are on this page."),
         "why": ("dashboard", "A step-label study has no winners. Its results are on this page."),
         "agreement": ("dashboard", "A step-label study’s agreement is on this page, once there are labels."),

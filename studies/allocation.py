@@ -39,8 +39,16 @@ class Quotas(NamedTuple):
     size: int  # candidates in an item
     set_size: int
     same_system: bool
+    baseline: int | None = None  # the system that is in every pair
+
+    def allows(self, one: int, other: int) -> bool:
+        """Whether candidates of these systems may meet."""
+        return self.same_system if one == other else self.baseline in (None, one, other)
 
     def items_in(self, group: Group) -> int:
+        if self.baseline is not None:
+            own = len(group.members.get(self.baseline, ()))
+            return own * (len(group.system_of) - own)
         attempts = [len(own) for own in group.members.values()]
         everything = math.comb(sum(attempts), self.size)
         return everything if self.same_system else everything - sum(math.comb(each, 2) for each in attempts)
@@ -111,6 +119,7 @@ class Allocation:
     def _next_for(self, board: _Board, system: int) -> tuple[Group, Item] | None:
         if system not in board.opponents:
             others = [each for each in board.groups_of if each != system] if self._quotas.size == 2 else []
+            others = [each for each in others if self._quotas.allows(system, each)]
             others += [system] if self._quotas.same_system else []
             board.opponents[system] = self._random.sample(others, len(others))
         opponents, met, judged = board.opponents[system], board.met[system], board.judged

@@ -88,7 +88,10 @@ def pairs_by_matchup(study: Study) -> Counter[Matchup]:
     for (step_limit, attempts), groups in alike.items():
         for (one, ones), (other, others) in combinations_with_replacement(attempts, 2):
             pairs[step_limit, one, other] += groups * (math.comb(ones, 2) if one == other else ones * others)
-    return +pairs
+    allows = _quotas(study).allows
+    return Counter(
+        {key: count for key, count in pairs.items() if count and (not study.baseline or allows(*key[1:]))}
+    )
 
 
 def make_every_pair(study: Study) -> None:
@@ -130,9 +133,7 @@ def _plan(study: Study, *, afresh: bool) -> None:
     used = study.pairs.filter(Q(target__gt=0) | Q(taken__gt=0) | Q(skips__gt=0) | Q(reserved=True))
     in_use = {(row[0], row[1]): _InUse(*row) for row in used.order_by("pk").values_list(*_IN_USE)}
     closed = kind.not_dealt(study) | {item for item, each in in_use.items() if each.reserved and each.current}
-    is_allowed = {
-        item: each.current and (quotas.same_system or each.one != each.other) for item, each in in_use.items()
-    }
+    is_allowed = {item: each.current and quotas.allows(each.one, each.other) for item, each in in_use.items()}
     dealt = {item: each for item, each in in_use.items() if is_allowed[item] and item not in closed}
     loads = {item: each.taken for item, each in in_use.items()}
     if not afresh:
@@ -201,13 +202,16 @@ def _ranks(targets: dict[Item, int]) -> dict[Item, float]:
 
 
 def _quotas(study: Study) -> Quotas:
-    size = kind_of(study).size
+    size, baseline = kind_of(study).size, None
+    if study.baseline and size == 2:  # if that system has gone, nothing is dealt, and so nothing is spent
+        baseline = study.systems.filter(name=study.baseline).values_list("pk", flat=True).first() or 0
     return Quotas(
         per_pair=study.judgments_per_pair,
         overlap=1 if study.budget is None else study.overlap_percent / 100,
         size=size,
-        set_size=study.set_size if size == 2 else 2,
-        same_system=study.same_system_pairs or size == 1,
+        set_size=study.set_size if size == 2 and baseline is None else 2,
+        same_system=(study.same_system_pairs and baseline is None) or size == 1,
+        baseline=baseline,
     )
 
 

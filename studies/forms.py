@@ -80,6 +80,7 @@ class SettingsForm(Merging, forms.ModelForm):
             "judgments_per_pair",
             "pairs_per_annotator",
             "budget",
+            "baseline",
             "overlap_percent",
             "same_system_pairs",
             "lease_minutes",
@@ -105,6 +106,10 @@ class SettingsForm(Merging, forms.ModelForm):
     )
     names_shown = forms.JSONField(required=False, widget=forms.HiddenInput)
     merged_apart = ("names", "names_shown")
+    _RARE = frozenset(
+        {"overlap_percent", "same_system_pairs", "lease_minutes", "looks", "looks_settle"}
+        | {"offer_both_bad", "minimum_seen_percent"}
+    )
     _SAVINGS = ("set_size", "looks", "looks_settle")  # left empty, these stay as they are
 
     class Meta:
@@ -113,6 +118,7 @@ class SettingsForm(Merging, forms.ModelForm):
             "judgments_per_pair",
             "pairs_per_annotator",
             "budget",
+            "baseline",
             "overlap_percent",
             "same_system_pairs",
             "lease_minutes",
@@ -143,6 +149,7 @@ class SettingsForm(Merging, forms.ModelForm):
             "show_reasoning": "Show the agents’ private reasoning",
         }
         help_texts = {
+            "baseline": "A system’s name. The others are then judged against this one alone, in pairs.",
             "pairs_per_annotator": "Leave empty for no limit.",
             "budget": "Leave empty to judge every pair. With a budget, a balanced sample of pairs is judged.",
             "overlap_percent": "This share of the sample gets the full judgments per pair, to measure "
@@ -175,10 +182,20 @@ class SettingsForm(Merging, forms.ModelForm):
         shown = self.cleaned_data["names_shown"]
         return shown if isinstance(shown, list) else []
 
-    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        return [
-            (title, [self[name] for name in names if name in self.fields])
+    def sections(self) -> list[tuple[str, list[forms.BoundField], list[forms.BoundField]]]:
+        """Each section's title, its usual fields, and the rare ones that are folded away."""
+        shown = {
+            title: [self[name] for name in names if name in self.fields]
             for title, names in self.SECTIONS.items()
+        }
+        return [
+            (
+                title,
+                [field for field in fields if field.name not in self._RARE],
+                [field for field in fields if field.name in self._RARE],
+            )
+            for title, fields in shown.items()
+            if fields
         ]
 
 

@@ -40,9 +40,7 @@ class Kind(ABC):
     dimensions: Sequence[Dimension]
     settings_behind_results: frozenset[str] = frozenset()
 
-    # For the navigation: a label, a route, and the routes below it.
-    result_pages: Sequence[Sequence[str]]
-    setup_pages: Sequence[Sequence[str]]
+    pages: Mapping[str, Sequence[Sequence[str]]]  # its own tabs, by section. See studies.navigation.
     lacks_pages: Mapping[str, tuple[str, str]] = {}  # by route: where to go instead, and why
     own_fields: frozenset[str] = frozenset()  # the settings and options that no other kind has
     labels: Mapping[str, str] = {}

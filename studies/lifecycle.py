@@ -20,7 +20,14 @@ from studies.locking import mark_boards_stale, study_lock
 from studies.models import Consent, Member, Revision, Role, Rubric, Study
 from studies.rubrics import revise_rubric
 
-QUOTA_FIELDS = {"judgments_per_pair", "budget", "overlap_percent", "same_system_pairs", "set_size"}
+QUOTA_FIELDS = {
+    "judgments_per_pair",
+    "budget",
+    "overlap_percent",
+    "same_system_pairs",
+    "baseline",
+    "set_size",
+}
 LOOK_FIELDS = {"looks", "looks_settle", "status"}
 
 

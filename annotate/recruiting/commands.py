@@ -26,6 +26,7 @@ from studies.models import Study
 @click.option(
     "--budget", type=int, help="Spend this many judgments on a balanced sample of the pairs. 0 lifts it."
 )
+@click.option("--baseline", metavar="SYSTEM", help="Judge the others against this one alone. '' lifts it.")
 @click.option("--overlap-percent", type=int, help="Under a budget, the share of pairs judged more than once.")
 @click.option("--set-size", type=int, help="Deal this many candidates at a time, to be ranked.  [default: 2]")
 @click.option("--looks", type=int, help="Show results only this often, at equal shares of the study’s size.")

@@ -12,6 +12,7 @@ from annotate.export import csv_lines, exported_chunks
 from annotate.models import JudgmentQuerySet, Winner
 from ratings.frames import model_verdicts
 from ratings.kinds import Format, with_results
+from ratings.publishing.chat_preferences import chat_preference_rows
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from studies.blinding import blind_prompt, candidate_text
@@ -108,5 +109,10 @@ FORMATS = {
         "preferences.jsonl",
         "Prompt, chosen and rejected, for TRL’s trainers",
         lambda study: json_lines(_preference_rows(study)),
+    ),
+    "chat-preferences": Format(
+        "chat-preferences.jsonl",
+        "Conversations with tool calls, one row for each pair with a winner, for TRL’s trainers",
+        lambda study: json_lines(chat_preference_rows(study)),
     ),
 }

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from annotate.recruiting.channels import join_path
 from ratings import results
 from ratings.boards import INTERIM
+from ratings.looks import is_interim
 from ratings.models import Result
 from ratings.progress import last_held, measure_progress, short_of_budget
 from studies import audit, dealing, jobs, lifecycle, media
@@ -71,7 +72,7 @@ def dashboard_page(
             "short_of_budget": short_of_budget(study),
             "has_candidates": study.candidates.exists(),
             "has_withdrawn": not progress.pairs and dealing.has_withdrawn(study),
-            "interim": INTERIM if study.is_collecting else "",
+            "interim": INTERIM if is_interim(study) else "",
             "look_note": result.value.get("note"),
             **findings(),
         }

@@ -41,7 +41,7 @@ def leaderboards_page(request: HttpRequest, member: Member, is_published: bool) 
 
 
 def _what_sets_would_save(study: Study) -> dict[str, float] | None:
-    if study.set_size > 2 or study.status == Study.Status.CLOSED:
+    if study.set_size > 2 or study.baseline or study.status == Study.Status.CLOSED:
         return None
     size = min(study.systems.filter(retired=False).count(), MAX_SET_SIZE)
     return {"size": size, "saving": 1 - 1 / set_saving(size)} if size > 2 else None

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import F
+from django.db.models import F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotate import checks, settling
 from annotate.models import Purpose, Winner
+from ratings import runs
 from ratings.pair_kind import PairKind
 from ratings.publishing.versions import is_published
 from ratings.views.leaderboards import leaderboards_page
@@ -21,7 +25,7 @@ from sidewise.rubric import Dimension
 from studies import prose, rubrics
 from studies.access import member_view, study_page
 from studies.forms import MAX_TEXT, DimensionKeyForm, DimensionsFormSet, dimensions_formset
-from studies.models import Member, Role, Rubric
+from studies.models import Candidate, Member, Pair, Role, Rubric
 from studies.viewer import toolbar_context, viewer_sides
 from studies.views.browsing import member_media_url
 
@@ -126,31 +130,70 @@ def item(request: HttpRequest, member: Member, pair_id: int) -> HttpResponse:
             return redirect("screening", study.slug)
         except InputError as error:
             form.add_error("winner", str(error))
-    candidates = (pair.first, pair.second)
-    sides = viewer_sides(
-        study,
-        pair.scenario,
-        candidates,
-        [member_media_url(study, each) for each in candidates],
-        study.result_first,
-    )
     is_readable = settling.may_read_votes(member, pair)
     comments = pair.comments.order_by("pk") if is_readable else []
     return study_page(
         request,
         member,
         "ratings/pairs/pair.html",
-        pair=pair,
+        **pair_context(member, pair, request.GET.get("run", "")),
         form=form,
         known=known,
-        prompt=prepare_text(pair.scenario.prompt),
-        sides=[side | {"caption": each.system.name} for side, each in zip(sides, candidates, strict=True)],
-        **toolbar_context(sides),
         hides_votes=not is_readable,
         votes=settling.votes_on(pair) if is_readable else [],
         comments=[(each, settling.with_citations(each.text)) for each in comments],
         agreed=study.agreed_answers.filter(pair=pair).first(),
     )
+
+
+def pair_context(member: Member, pair: Pair, run_id: str) -> dict[str, Any]:
+    """What shows two runs side by side. With the id of one of them, its other rivals are offered too."""
+    study, candidates = member.study, (pair.first, pair.second)
+    addresses = [member_media_url(study, each) for each in candidates]
+    sides = viewer_sides(study, pair.scenario, candidates, addresses, study.result_first)
+    run = next((each for each in candidates if str(each.pk) == run_id), None)
+    names = [each.system.name for each in candidates]
+    imported = study.judgments.counted().filter(
+        Q(system_a=names[0], system_b=names[1]) | Q(system_a=names[1], system_b=names[0]),
+        candidate_a=None,
+        scenario=pair.scenario.name,
+        step_limit=pair.first.step_limit,
+    )
+    return {
+        "pair": pair,
+        "prompt": prepare_text(pair.scenario.prompt),
+        "sides": [side | {"caption": name} for side, name in zip(sides, names, strict=True)],
+        "run": run,
+        "rivals": rivals_of(member, run) if run else [],
+        "imported": imported.select_related("annotator").order_by("pk")[: settling.MOST_VOTES],
+        **toolbar_context(sides),
+    }
+
+
+def rivals_of(member: Member, run: Candidate) -> list[tuple[Candidate, runs.Cell | None]]:
+    """The runs that one can be set beside: those that it met, the worst result first, and then the others."""
+    study = member.study
+    judgments = study.judgments.counted().filter(scenario=run.scenario.name, step_limit=run.step_limit)
+    if (hidden := settling.yet_to_judge(member)) is not None:
+        judgments = judgments.exclude(claim__pair__in=hidden)
+    records = runs.records_of(run.pk, runs.judged_pairs(study, judgments).items())
+    others = study.candidates.filter(
+        Q(current=True) | Q(pk__in=records), scenario=run.scenario_id, step_limit=run.step_limit
+    )
+
+    def order(other: Candidate) -> tuple[Any, ...]:
+        record = records.get(other.pk)
+        lead = record.wins - record.losses if record else math.inf
+        return (
+            other.system_id == run.system_id,
+            lead,
+            other.system.name != study.baseline,
+            -(other.outcome or 0),
+            other.pk,
+        )
+
+    listed = sorted(others.exclude(pk=run.pk).select_related("system"), key=order)
+    return [(other, records.get(other.pk)) for other in listed]
 
 
 @require_POST

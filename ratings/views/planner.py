@@ -70,7 +70,7 @@ def _priced(study: Study, plan: dict[str, Any], options: dict[str, Any]) -> dict
         for row in designs
     ]
     sizes = dealing.in_play(study).values("scenario", "step_limit").annotate(size=Count("pk"))
-    dealt = min(study.set_size, max((each["size"] for each in sizes), default=2))
+    dealt = min(2 if study.baseline else study.set_size, max((each["size"] for each in sizes), default=2))
     return {"plan": plan, "designs": rows, "as_set_up": price(measure_progress(study).left, max(dealt, 2))}
 
 

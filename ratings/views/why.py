@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from ratings import explanations, results, tables
 from ratings.boards import INTERIM
 from ratings.explanations import MOST_CHANGES
-from ratings.looks import waits_for_looks
+from ratings.looks import is_interim, waits_for_looks
 from ratings.tables import Axis, contrast_rows, importance_tables, marked, plot
 from ratings.views.dashboard import live_page
 from sidewise.reports.analysis import sentences_of
@@ -45,7 +45,7 @@ def why(request: HttpRequest, member: Member) -> HttpResponse:
             "limit_links": [*links, ("pooled", limit_label(...))] if len(links) > 1 else [],
             "limit_key": "pooled" if wanted == "pooled" else str(place(chosen, "step_limit")),
             "note": result.value.get("note"),
-            "interim": INTERIM if member.study.is_collecting else "",
+            "interim": INTERIM if is_interim(member.study) else "",
             "changes": plot(marked(changes[:MOST_CHANGES]), "difference", 0),
             "contrasts": contrast_rows(result.value.get("contrasts", []), lambda key: names.get(key, key)),
             "changes_abridged": len(changes) > MOST_CHANGES,

@@ -27,11 +27,12 @@ from sidewise.stats.contrasts import ranking_interaction
 from sidewise.stats.games import Games
 from sidewise.stats.looks import FINISHED, WATCHING_FACTOR, Look
 from sidewise.stats.rows import Row
-from sidewise.stats.scale import SIGNIFICANCE
+from sidewise.stats.scale import POINTS_PER_LOGIT, SIGNIFICANCE
 from sidewise.stats.uncertainty import Scheme, holm
 from sidewise.wording import list_of
 
 DECIDED, GO_ON, UNLIKELY = "decided", "go on", "unlikely"
+BETTER, WORSE, NO_WORSE, UNDECIDED = "better", "worse", "no_worse", "undecided"
 MOST_CONTEXTS = 30  # the largest are tested for a difference from the rest
 _WORTH_GOING_ON = 0.1
 _PLANNED = {"step_limit", "controlled_for"}  # a board that is sliced by nothing else keeps its own level
@@ -107,6 +108,23 @@ def settle(
     families.clear()
     while drafts:
         yield _finish(drafts.pop(0))
+
+
+def settle_match(draft: Draft, new: str, margin: float, matchups: int) -> tuple[Leaderboard, Row]:
+    """Finish a board of two systems, and give the verdict on `new`, with its lead in rating points.
+
+    The verdict follows from the interval, which is the board's own, at the level of one among `matchups`.
+    """
+    pools = draft.pools
+    (board,) = settle([draft])
+    if not pools:
+        return board, {"verdict": UNDECIDED, "gap": None, "gap_low": None, "gap_high": None}
+    (pool,) = pools
+    gap = POINTS_PER_LOGIT * float(pool.gaps[0]) * (1 if pool.systems[0] == new else -1)
+    reach = POINTS_PER_LOGIT * float(pool.spread.margin(SIGNIFICANCE / matchups)[-1])
+    low, high = gap - reach, gap + reach
+    verdict = BETTER if low > 0 else NO_WORSE if low > -margin else WORSE if high < 0 else UNDECIDED
+    return board, {"verdict": verdict, "gap": gap, "gap_low": low, "gap_high": high}
 
 
 def _adjust(family: Sequence[Draft], copies: float) -> Row:

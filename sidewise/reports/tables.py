@@ -100,13 +100,14 @@ def _caption(board: Board) -> str:
     )
 
 
-def markdown(table: Table) -> str:
-    def plain(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$!#@:]", r"\\\g<0>", text)
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$!#@:]", r"\\\g<0>", printable(text))
 
-    header, *rows = ([plain(printable(cell)) for cell in row] for row in table.rows)
+
+def markdown(table: Table) -> str:
+    header, *rows = ([markdown_text(cell) for cell in row] for row in table.rows)
     lines = [header, [":--"] * table.text_columns + ["--:"] * (len(header) - table.text_columns), *rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{plain(printable(table.caption))}\n"
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{markdown_text(table.caption)}\n"
 
 
 def latex_text(text: str) -> str:

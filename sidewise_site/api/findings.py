@@ -10,7 +10,8 @@ from rest_framework import generics
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ratings import explanations, results
+from annotate import settling
+from ratings import comparing, explanations, results
 from ratings.boards import boards_json, checked_options
 from ratings.models import Result
 from ratings.publishing import versions
@@ -19,6 +20,7 @@ from sidewise_site.api import serializers
 from sidewise_site.api.conventions import InStudy
 from sidewise_site.api.studies import validated
 from step_labels.actions import check_kind
+from studies.addresses import site_address
 from studies.models import Role
 
 
@@ -33,6 +35,15 @@ class Leaderboards(InStudy):
         options = checked_options(self.study, **validated(serializers.FilterSerializer, request.query_params))
         result = results.ask(self.study, results.BOARDS, **options)
         return _answer(result, leaderboards=boards_json(self.study, result))
+
+
+class Comparison(InStudy):
+    @extend_schema(parameters=[serializers.MatchupSerializer], responses=serializers.ComparisonSerializer)
+    def get(self, request: Request, study: str) -> Response:
+        """Whether one system is better or worse than another, and in which scenarios. It is never stale."""
+        asked = validated(serializers.MatchupSerializer, request.query_params)
+        hidden = settling.yet_to_judge(self.member)
+        return Response(comparing.compare(self.study, **asked, address=site_address(request), hidden=hidden))
 
 
 class Agreement(InStudy):

@@ -265,6 +265,25 @@ class LeaderboardsSerializer(ResultSerializer):
     leaderboards = LeaderboardSerializer(many=True)
 
 
+class MatchupSerializer(Plain):
+    new = serializers.CharField(max_length=500)
+    against = serializers.CharField(required=False, max_length=500, help_text="The baseline, if left out.")
+    margin = serializers.FloatField(required=False, min_value=0, help_text="In rating points.")
+    step_limit = serializers.IntegerField(required=False, min_value=1, max_value=MAX_STEP_LIMIT)
+
+
+class ComparisonSerializer(Plain):
+    verdict = serializers.CharField(help_text="better, worse, no_worse or undecided.")
+    summary = serializers.CharField()
+    win_rate = serializers.FloatField(allow_null=True, help_text="From 0 to 1, with a tie counting half.")
+    low = serializers.FloatField(allow_null=True)
+    high = serializers.FloatField(allow_null=True)
+    dimensions = serializers.ListField(child=serializers.DictField())
+    categories = serializers.ListField(child=serializers.DictField())
+    scenarios = serializers.ListField(child=serializers.DictField(), help_text="The worst first.")
+    warnings = serializers.ListField(child=serializers.CharField())
+
+
 class AgreementSerializer(ResultSerializer):
     agreement = serializers.DictField(help_text="As `sidewise agreement --json` gives it.")
 

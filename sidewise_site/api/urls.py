@@ -16,6 +16,7 @@ study_patterns = [
     path("annotators/<slug:pseudonym>/exclusion/", studies.Exclusion.as_view(), name="api-exclusion"),
     path("confirm-distinct/", studies.ConfirmDistinct.as_view(), name="api-confirm-distinct"),
     path("leaderboards/", findings.Leaderboards.as_view(), name="api-leaderboards"),
+    path("compare/", findings.Comparison.as_view(), name="api-compare"),
     path("agreement/", findings.Agreement.as_view(), name="api-agreement"),
     path("analysis/", findings.Analysis.as_view(), name="api-analysis"),
     path("step-labels/", findings.StepLabels.as_view(), name="api-step-labels"),

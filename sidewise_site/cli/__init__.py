@@ -37,6 +37,7 @@ SECTIONS = {
         "exclude": Entry("ratings.commands:exclude", "Leave out an annotator's answers."),
         "close": Entry("annotate.recruiting.commands:close_study", "Close a study."),
         "leaderboard": Entry("ratings.commands:leaderboard", "Print a study's leaderboards."),
+        "compare": Entry("ratings.commands:compare", "Say whether a version got worse, and where."),
         "publish": Entry(f"{_PUBLISHING}:publish", "Publish a study's leaderboards."),
         "export": Entry(f"{_PUBLISHING}:export", "Write a study's judgments as a file."),
     },

@@ -40,5 +40,6 @@ document.addEventListener("submit", (event) => {
   if (target.dataset.busy && submitter) submitter.textContent = target.dataset.busy;
 });
 
-const here = document.querySelector(".sections [aria-current=page]");
-if (here) here.parentElement.scrollLeft = here.offsetLeft - 80;
+for (const here of document.querySelectorAll(".sections [aria-current=true], .tabs [aria-current=page]")) {
+  here.parentElement.scrollLeft = here.offsetLeft - 80;
+}

@@ -71,6 +71,7 @@ class Study(models.Model):
     looks_settle = models.CharField(max_length=10, choices=Settles, default=Settles.GAP, db_default="gap")
     pause_at_looks = models.BooleanField(default=False, db_default=False)
     same_system_pairs = models.BooleanField(default=True)
+    baseline = models.CharField(max_length=250, blank=True, default="", db_default="")  # a system's name
     lease_minutes = models.PositiveIntegerField(default=15, validators=between(2, 1440))
 
     allow_ties = models.BooleanField(default=True)
@@ -116,6 +117,16 @@ class Study(models.Model):
     @property
     def candidate_noun(self) -> str:
         return "plan" if self.kind in ("", self.Kind.PLANS) else "run"
+
+    @property
+    def shown_status(self) -> str:
+        """A study of imported judgments is never opened, and is no draft once it is published."""
+        published = Study.objects.filter(pk=self.pk, publication__versions__status="published")
+        return (
+            "Published"
+            if self.status == self.Status.DRAFT and published.exists()
+            else self.get_status_display()
+        )
 
     @property
     def is_collecting(self) -> bool:

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache, lru_cache
 from typing import Any
 
 from django import template
-from django.urls import reverse
-from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from jinja2 import Environment, FileSystemLoader
 from jinja2.ext import Extension
 
 from sidewise.reports import text
 from sidewise.wording import count_of, slice_title
+from studies import navigation
 
 register = template.Library()
 
@@ -60,17 +58,9 @@ def clock(seconds: float | None) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def nav_link(context: dict[str, Any], label: str, route: str, *pages_below: str) -> str:
-    current = context["request"].resolver_match.url_name in (route, *pages_below)
-    address = reverse(route, args=[context["study"].slug])
-    return format_html(
-        '<a href="{}" aria-current="{}">{}</a>', address, "page" if current else "false", label
-    )
-
-
-@register.simple_tag(takes_context=True)
-def nav_links(context: dict[str, Any], pages: Sequence[Sequence[str]]) -> str:
-    return format_html_join("\n", "{}", ([nav_link(context, *page)] for page in pages))
+def study_links(context: dict[str, Any]) -> dict[str, list[navigation.Link]]:
+    entries, tabs = navigation.links(context["study"], context["request"].resolver_match.url_name)
+    return {"entries": entries, "tabs": tabs}
 
 
 @register.filter

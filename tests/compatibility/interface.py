@@ -35,6 +35,8 @@ ROUTES = {
         "studies": "Your studies",
         "tokens": "Your API tokens",
         "dashboard": "The next step, progress and results",
+        "compare": "Two systems compared, chosen by `?new=` and `?against=`",
+        "grid": "The grid of scenarios by systems",
         "why": "Why one system wins",
         "agreement": "Agreement",
         "judges": "Model judges",

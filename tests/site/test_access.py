@@ -35,6 +35,7 @@ ROUTES = {
     **each("judge skip renew answer-quiz finish", post=HOLDER),
     **each("assignment-media assignment-text assignment-search own-page", get=HOLDER),
     **each("preview-way-in evidence", get=VIEWER),
+    **each("compare grid run-beside api-compare", get=VIEWER),
     **each("systems", get=VIEWER, post=EDITOR),
     **each("tag-scenarios apply-preset restore-rubric", post=EDITOR),
     **each("api-setup", get=VIEWER, put=EDITOR),

@@ -14,13 +14,13 @@ from sidewise.stats.rows import Row
 
 def measure(part: Part) -> list[Row]:
     drafts = [
-        draft_board(_judged_on(part.frame, name), part.slice | {"dimension": name}, part.terms)
+        draft_board(judged_on(part.frame, name), part.slice | {"dimension": name}, part.terms)
         for name in part.dimensions
     ]
     return [part.keep(board) for board in settle(drafts, copies=lambda _: part.parts) if board.ratings]
 
 
-def _judged_on(frame: pd.DataFrame, dimension: str) -> pd.DataFrame:
+def judged_on(frame: pd.DataFrame, dimension: str) -> pd.DataFrame:
     """The judgments as if the higher score on this dimension had won."""
     difference = (frame[f"a_{dimension}"] - frame[f"b_{dimension}"]).to_numpy(float)
     scored = ~np.isnan(difference)

@@ -1,0 +1,105 @@
+"""Preferences in TRL's conversational form: one row for each pair with a winner, with tool calls as calls."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from ratings.runs import judged_pairs
+from sidewise.content import Plan, Step, Trajectory
+from sidewise.display.prepare import Blind
+from sidewise.formats.steps.calls import read_calls
+from studies.blinding import blind_of, blind_prompt
+from studies.models import Candidate, Study
+
+Message = dict[str, Any]
+
+
+def chat_preference_rows(study: Study) -> Iterator[dict[str, Any]]:
+    """A pair's winner is its agreed answer, or else the answer that more people gave than any other."""
+
+    @lru_cache(maxsize=64)
+    def read(run_id: int) -> tuple[Candidate, list[Message]]:
+        run = study.candidates.select_related("scenario", "system", "content").get(pk=run_id)
+        prompt = run.scenario.prompt
+        return run, messages_of(run.content.value, prompt, blind_of(study, prompt))
+
+    votes = judged_pairs(study, study.judgments.counted())
+    agreed = {
+        (first, second): winner
+        for first, second, winner in study.agreed_answers.values_list("pair__first", "pair__second", "winner")
+    }
+    for pair in sorted(votes.keys() | agreed.keys()):
+        counts = Counter(vote.winner for vote in votes.get(pair, ()))
+        leaders = [answer for answer, count in counts.items() if count == max(counts.values())]
+        winner = agreed.get(pair) or (leaders[0] if len(leaders) == 1 else "tie")
+        if winner == "tie":
+            continue
+        (chosen, said), (rejected, other) = map(read, pair if winner == "a" else pair[::-1])
+        if said == other:  # as with two videos that have no steps
+            continue
+        yield {
+            "prompt": [{"role": "user", "content": blind_prompt(study, chosen.scenario.prompt)["text"]}],
+            "chosen": said,
+            "rejected": other,
+            "scenario": chosen.scenario.name,
+            "chosen_id": chosen.pk,
+            "rejected_id": rejected.pk,
+            "chosen_system": chosen.system.name,
+            "rejected_system": rejected.system.name,
+            "decided_by": "agreed answer" if pair in agreed else "majority",
+            "votes_for": counts[winner],
+            "votes": counts.total(),
+        } | ({"simulated": True} if study.simulated else {})
+
+
+def messages_of(content: Plan | Trajectory[int], prompt: str, blind: Blind) -> list[Message]:
+    """What follows the prompt, masked as for annotators. A subagent's steps are left out."""
+    mask = blind.masker.mask
+    if isinstance(content, Plan):
+        return [{"role": "assistant", "content": mask(content.plan)}]
+    steps = [step for step in content.steps if step.role not in ("setup", "unknown") and not step.depth]
+    if steps and steps[0].role == "user" and steps[0].message.strip() == prompt.strip():
+        steps = steps[1:]
+    messages = [message for step in steps for message in _turns(step, blind)]
+    last_words = next((step.message for step in reversed(steps) if step.message), "")
+    result = ["" if content.answer.strip() == last_words.strip() else content.answer, content.patch]
+    if any(result) or not messages:
+        messages.append({"role": "assistant", "content": mask("\n\n".join(filter(None, result)))})
+    return messages
+
+
+def _turns(step: Step[int], blind: Blind) -> Iterator[Message]:
+    mask = blind.masker.mask
+    if step.role != "agent":
+        if words := "\n\n".join(filter(None, [step.message, step.action, step.observation])):
+            yield {"role": "user", "content": mask(words)}
+        return
+    action = step.action.strip()
+    calls = read_calls(action) if action else None
+    said = [step.message, "" if calls else action]  # code that was no tool call stays as it was written
+    turn: Message = {"role": "assistant", "content": mask("\n\n".join(filter(None, said)))}
+    if blind.show_reasoning and step.reasoning:
+        turn["reasoning_content"] = mask(step.reasoning)
+    if calls:
+        turn["tool_calls"] = [
+            {
+                "type": "function",
+                "function": {"name": mask(call.name), "arguments": _masked(call.arguments, mask)},
+            }
+            for call in calls
+        ]
+    if turn["content"] or len(turn) > 2:
+        yield turn
+    if step.observation:
+        yield {"role": "tool" if calls else "user", "content": mask(step.observation)}
+
+
+def _masked(value: Any, mask: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {mask(key): _masked(each, mask) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_masked(each, mask) for each in value]
+    return mask(value) if isinstance(value, str) else value
