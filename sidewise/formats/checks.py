@@ -28,6 +28,7 @@ _LIKE_A_RESULT = re.compile(
     r"|(?:tool|execution|command|function) (?:result|output|response)\b[^\n:]{0,60}:)",
     re.IGNORECASE,
 )
+_ALONE = "If they are no part of the run, import its file without the folder"
 _FEW_UNKNOWN = 10  # so many are shown raw, with a warning
 _NUMBER = re.compile(r"\d+")
 
@@ -72,4 +73,4 @@ def unused_numbered_files(
             continue
         pictures = [run.first_screenshot, *(step.screenshot for step in run.steps)]
         if not any(picture and not picture.is_embedded for picture in pictures):
-            yield run, f"its folder has {count:,} files named {pattern}, which its reader did not use"
+            yield run, f"its folder has {count:,} files named {pattern}, which nothing read. {_ALONE}"

@@ -390,6 +390,7 @@ class Intake(Report):
 
 
 def _plain(name: str) -> str:
+    """Normalise a name's case and Unicode form."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 

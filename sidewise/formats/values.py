@@ -26,6 +26,11 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def one_or_many(value: Any) -> list[Any]:
+    """Return a list as it is, an empty value as [], and any other value as a list of one."""
+    return value if isinstance(value, list) else [value] if value else []
+
+
 def dicts_in(value: Any) -> list[dict[str, Any]]:
     return [item for item in as_list(value) if isinstance(item, dict)]
 

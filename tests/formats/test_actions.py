@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sidewise.content import Step, Trajectory
-from sidewise.display.actions import describe_action
+from sidewise.display.actions import describe_action, is_on_screen
 from sidewise.display.prepare import Blind, is_action, prepare_display, shows_action
 from sidewise.formats.steps.gui_actions import click_scale
 
@@ -139,3 +139,7 @@ def test_a_click_is_marked_only_on_a_known_scale(model, action, points):
 def test_a_mapping_can_give_the_scale_of_clicks_in_words():
     assert describe_action("click(start_box='(800,500)')", "1000").points == [(0.8, 0.5)]
     assert describe_action("Click at (600, 475)", "pixels").points == [(600, 475)]
+
+
+def test_a_click_on_an_element_is_no_shell_command():
+    assert is_on_screen("<button> -> CLICK") and not is_on_screen("echo a -> b")

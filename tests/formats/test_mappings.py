@@ -431,3 +431,24 @@ def test_harbors_own_agent_ends_with_its_last_response(tmp_path):
     }
     _, (step,), _ = only_run(read(tmp_path, files))
     assert (step.action, step.observation) == (LS, "a.txt")
+
+
+def test_a_file_in_which_the_mapping_finds_nothing_is_no_run(tmp_path):
+    files = {"log.json": {"goal": "Go.", "did": ["ls"]}, "settings.json": {"seed": 1}}
+    reading = read(tmp_path, files, mapping="task: goal\naction: did", system="x")
+    assert len(reading.candidates) == 1 and mentions(reading.warnings, "settings.json: left out")
+
+
+def test_scores_of_a_dimension_called_plan_are_no_answers(tmp_path):
+    reading = read(tmp_path, {"j.csv": "scenario,system_a,system_b,winner,a_plan,b_plan\ns,x,y,a,4,2\n"})
+    assert not reading.candidates and reading.judgments[0].frame["a_plan"].tolist() == [4]
+
+
+def test_a_traces_thought_before_code_and_a_subagents_usage_are_hidden(tmp_path):
+    reply = agent("Thought: mine.\n<code>ask()</code>")
+    spans = [
+        mlflow_span("chat", "LLM", ASKED, reply),
+        mlflow_span("ask", "TOOL", {}, {"content": "Two.", "totalTokens": 9}),
+    ]
+    _, (step,), _ = only_run(read(tmp_path, {"trace.json": {"data": {"spans": spans}}}))
+    assert (step.reasoning, step.message, step.observation) == ("mine.", "<code>ask()</code>", "Two.")

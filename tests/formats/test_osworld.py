@@ -147,3 +147,11 @@ def test_a_missing_screenshot_is_reported(tmp_path):
 def test_a_damaged_settings_file_is_named(tmp_path):
     files = {**osworld_run(osworld_row(1)), f"{MODEL_FOLDER}/args.json": '{"max_steps": '}
     assert "args.json: not valid JSON" in refusal(tmp_path, files)
+
+
+def test_a_run_in_a_subfolder_that_starts_after_the_end_is_another_attempt(tmp_path):
+    files = osworld_run(osworld_row(1, "DONE", done=True))
+    later = osworld_row(1, action_timestamp="20250130@120000")
+    files["results/pyautogui/screenshot/zephyr-9/security/task-1/again/traj.jsonl"] = lines(later)
+    runs = read(tmp_path, files).candidates
+    assert [(run.scenario, [step.depth for step in run.steps]) for run in runs] == [("task-1", [0])] * 2

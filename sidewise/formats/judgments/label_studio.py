@@ -124,6 +124,7 @@ def _pairwise_columns(table: Table) -> list[str]:
 
 
 def _side(cell: str) -> str:
+    """Reduce `{"selected": "left"}` to `left`."""
     selected = _SELECTED.fullmatch(cell.strip())
     return selected[1].replace("none", "") if selected else cell
 

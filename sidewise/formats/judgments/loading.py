@@ -87,6 +87,7 @@ def read_harm_categories(column: Column) -> tuple[pd.Categorical, list[str]]:
 
 
 def _key(name: str) -> str:
+    """Normalise a name's case and spacing."""
     return " ".join(trim(name).casefold().split())
 
 
@@ -147,6 +148,7 @@ def read_judgments(
 
 
 def _side(cell: str) -> str:
+    """Read `a` or `b`, and anything else as ""."""
     side = trim(cell).lower()
     return side if side in ("a", "b") else ""
 

@@ -106,6 +106,7 @@ def describe_first_run(reading: Reading) -> list[str]:
 
 
 def _labelled(**values: Any) -> list[str]:
+    """Format each value that is not empty as one short "Label: text" line."""
     texts = {
         key.replace("_", " ").capitalize(): " ".join(as_text(value).split()) for key, value in values.items()
     }

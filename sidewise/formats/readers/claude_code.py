@@ -258,6 +258,7 @@ class Threads:
         self.rows[thread].append(row)
 
     def _link(self, thread: str, call: str) -> None:
+        """Record the call that started a thread."""
         if call:
             self._callers.setdefault(thread, call)
             self._taken.add(call)

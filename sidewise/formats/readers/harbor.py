@@ -173,6 +173,7 @@ def _load(source: Source, intake: Intake) -> _Trial:
 
 
 def _add(run: Run, trial: _Trial, model: str, intake: Intake) -> None:
+    """Name a trial's system, and add its run."""
     scaffold = trial.scaffold or run.system.partition("/")[0]
     run.system, run.system_from = system_name(scaffold, model), "the agent and its model"
     run.aliases = [*run.aliases, scaffold, trial.model]

@@ -20,7 +20,7 @@ from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.gui_actions import read_gui_action
 from sidewise.formats.steps.messages import add_messages
 from sidewise.formats.steps.parts import read_call
-from sidewise.formats.values import as_dict, as_list, as_name, as_outcome, as_text, paragraphs
+from sidewise.formats.values import as_dict, as_list, as_name, as_outcome, as_text, one_or_many, paragraphs
 
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 _LABELS = {"role", "name", "type"}
@@ -53,7 +53,8 @@ class MappedReader:
         for row, record in records:
             runs = as_list(self._find("runs", record, source)) if "runs" in self.mapping.paths else [record]
             for run in runs:
-                yield self._read_run(run, Conversation(intake, source, row))
+                if found := self._read_run(run, Conversation(intake, source, row)):
+                    yield found
         for path in source.related:
             intake.use(path)
 
@@ -63,7 +64,7 @@ class MappedReader:
             self._found.add(key)
         return found
 
-    def _read_run(self, record: Any, chat: Conversation) -> Run:
+    def _read_run(self, record: Any, chat: Conversation) -> Run | None:
         mapping, source, intake = self.mapping, chat.source, chat.intake
         task, scenario, system, answer, outcome = (
             self._find(key, record, source) for key in ("task", "scenario", "system", "answer", "outcome")
@@ -77,6 +78,9 @@ class MappedReader:
             steps, pictures = self._add_steps(record, chat)
         _attach_pictures(chat, steps, pictures or self._numbered_pictures(chat), mapping.screenshot_is)
         chat.task, chat.answer = as_text(task).strip() or chat.task, as_text(answer) or chat.answer
+        if not (chat.steps or chat.answer or chat.task):
+            intake.warn(source.name, "left out, since the mapping finds no task, steps or answer in it.")
+            return None
         if not (chat.steps or chat.answer):
             intake.warn(
                 source.name, "the mapping finds no steps and no answer, so the run is shown as empty."
@@ -172,13 +176,13 @@ class MappedReader:
 
 
 def _add_step(chat: Conversation, row: dict[str, Any]) -> ReadStep:
-    actions, elements = (_listed(row.get(key)) for key in ("action", "element"))
+    actions, elements = (one_or_many(row.get(key)) for key in ("action", "element"))
     calls = [call for action in actions if (call := _as_call(action))]
     are_calls = len(calls) == len(actions)
     for call, element in zip(calls, elements, strict=False):
         if element and isinstance(call.arguments, dict):
             call.arguments = {"element": element, **call.arguments}
-    reasoning = [as_text(each) for each in _listed(row.get("reasoning"))]
+    reasoning = [as_text(each) for each in one_or_many(row.get("reasoning"))]
     step = chat.agent(as_text(row.get("message")), calls if are_calls else [], reasoning)
     if not are_calls:
         code, comments = read_gui_action(actions, surely_code=False)
@@ -186,7 +190,7 @@ def _add_step(chat: Conversation, row: dict[str, Any]) -> ReadStep:
         step.action = f"{code}  # {named}" if named else code
         add_reasoning(step, comments)
         chat.calls += len(actions)
-    if result := paragraphs(*map(as_text, _listed(row.get("result")))):
+    if result := paragraphs(*map(as_text, one_or_many(row.get("result")))):
         chat.reply(result)
     return step
 
@@ -201,10 +205,6 @@ def _as_call(action: Any) -> Call | None:
     ):
         return Call(next(iter(given)), {key: value for key, value in arguments.items() if value is not None})
     return read_call(given) if given.keys() & {"name", "function", "tool_name"} else None
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value in _EMPTY else [value]
 
 
 def _attach_pictures(

@@ -180,6 +180,7 @@ def _raw_reply(message: dict[str, Any]) -> dict[str, Any]:
 
 
 def _interruption(message: Any) -> str:
+    """Return the kind of interruption that a message records, or ""."""
     return as_name(dig(message, "extra", "interrupt_type"))
 
 

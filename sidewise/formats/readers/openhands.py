@@ -159,6 +159,7 @@ class EventFolders:
         return (file.load() for file in files)
 
     def state(self, first: Source) -> dict[str, Any]:
+        """Load the state and metadata files of a conversation."""
         state: dict[str, Any] = {}
         for folder in first.folders_above()[:2]:
             for name in _STATES:

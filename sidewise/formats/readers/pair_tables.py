@@ -29,6 +29,7 @@ from sidewise.formats.sources import Source
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_messages
 from sidewise.formats.tables import Table
+from sidewise.formats.tables.typed_columns import Column
 from sidewise.formats.values import as_list, as_text, dicts_in, paragraphs, parse_json_text
 
 _SIDES = [
@@ -68,6 +69,8 @@ def find_sides(table: Table, intake: Intake) -> list[Side]:
         return [Side(side, *named[side][:1]) for side in _PREFERRED]
     matched = match_columns(table, intake.options.columns)
     a, b = next((pair for pair in _SIDES if table.headers.keys() >= set(pair)), ("", ""))
+    if a.startswith("a_") and Column(table, a, str).is_mostly_numbers():
+        return []  # the scores of a rubric's dimension
     is_named = a and {"system_a", "system_b"} <= matched.keys()
     return [Side(a, matched["system_a"]), Side(b, matched["system_b"])] if is_named else []
 
@@ -200,6 +203,7 @@ def _messages(prompt: Any, answer: Any) -> list[dict[str, Any]]:
 
 
 def _turns(cell: Any, role: str) -> list[dict[str, Any]]:
+    """Parse a cell into messages. Plain text gets `role`."""
     if isinstance(cell, str) and _SPEAKER.match(cell):
         pieces = _SPEAKER.split(cell)
         cell = [

@@ -70,6 +70,7 @@ def _is_report(source: Source) -> bool:
 
 
 def _plain(name: str) -> str:
+    """Keep only a name's letters and digits, in lower case."""
     return re.sub(r"[\W_]", "", name.lower())
 
 

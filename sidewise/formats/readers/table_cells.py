@@ -30,7 +30,6 @@ _EARLIEST_IN_MILLISECONDS = 1e11
 
 _DOLLARS = re.compile(r"^(?:US)?\$\s*|\s*(?:\$|USD)$|^USD\s*", re.IGNORECASE)
 _SECONDS = re.compile(r"\s*s(?:ec(?:ond)?s?)?$", re.IGNORECASE)
-_DURATION_CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d(?:\.\d+)?)")
 
 
 def required_media(relative: str, what: str, source: Source, row: int, intake: Intake) -> MediaFile | None:
@@ -106,6 +105,7 @@ def _read_step(item: Any, number: int, source: Source, row: int, intake: Intake)
 
 
 def _seconds(text: str) -> float | None:
+    """Read a step's time from seconds, `mm:ss` or a timestamp."""
     text = trim(text)
     if is_missing(text):
         return None
@@ -155,9 +155,8 @@ def _outcome(cell: str) -> float | None:
 
 
 def _duration(cell: str, header: str) -> float | None:
-    if clock := _DURATION_CLOCK.fullmatch(cell):
-        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3])
-    return _number(_SECONDS.sub("", cell), header)
+    """Read seconds from a number, `90 s` or `1:30`."""
+    return _seconds(cell) if _CLOCK.fullmatch(cell) else _number(_SECONDS.sub("", cell), header)
 
 
 def _number(cell: str, header: str, whole: bool = False) -> float | None:

@@ -69,6 +69,7 @@ def in_order_of_calls(results: Sequence[CallResult]) -> str:
 
 
 def _headed(result: CallResult, number: int) -> str:
+    """Write a result under the heading "[Call N]"."""
     heading = f"[Call {number}{', failed' if result.failed else ''}]"
     if result.text:
         return f"{heading}\n{result.text}"

@@ -17,6 +17,7 @@ from sidewise.formats.values import (
     as_text,
     dig,
     first_name,
+    one_or_many,
     paragraphs,
     parse_json_text,
     without_keys,
@@ -218,7 +219,7 @@ def calls_beside(message: dict[str, Any]) -> list[Any]:
     extra = as_dict(message.get("additional_kwargs"))
     listed = parse_json_text(message.get("tool_calls") or message.get("toolCalls") or extra.get("tool_calls"))
     single = message.get("function_call") or extra.get("function_call")
-    return [*_listed(listed), *_listed(message.get("invalid_tool_calls"))] or _listed(single)
+    return [*one_or_many(listed), *one_or_many(message.get("invalid_tool_calls"))] or one_or_many(single)
 
 
 def read_result(fields: dict[str, Any]) -> Result:
@@ -228,10 +229,6 @@ def read_result(fields: dict[str, Any]) -> Result:
     return Result(
         call_id(fields), first_name(fields.get("name"), fields.get("toolName")), content, bool(failed)
     )
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []
 
 
 def _is_shown_part(part: Any) -> bool:

@@ -49,6 +49,7 @@ def without_metadata(item: Any, intake: Intake, file: str) -> Any:
 
 
 def _plain(key: str) -> str:
+    """Normalise a key's case and underscores."""
     return key.lower().replace("_", "")
 
 

@@ -124,6 +124,7 @@ class Column:
         return flag
 
     def _share(self, cell: str) -> float:
+        """Read a share from `0.25` or `25%`."""
         text = trim(cell)
         share = self._number(text.removesuffix("%").replace(",", "."), signed=False, whole=False)
         share /= 100 if text.endswith("%") else 1

@@ -268,6 +268,7 @@ def _warn_of_prompt(timeline: Timeline, chat: Conversation) -> None:
 
 
 def _framework(spans: Sequence[Span]) -> str:
+    """Name the agent's framework from the libraries that recorded its spans."""
     scopes = re.sub(r"[._]", "-", " ".join({span.scope.lower() for span in spans}))
     known = next((name for word, name in _FRAMEWORKS.items() if word in scopes), "")
     return known or ("vercel-ai" if "ai" in scopes.split() else "")

@@ -139,6 +139,7 @@ def untyped(value: Any) -> Any:
 
 
 def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """Yield nested values under dotted keys."""
     if isinstance(value, list | dict) and not key.endswith(_OWN_WORDS):
         for name, inner in enumerate(value) if isinstance(value, list) else value.items():
             yield from _flattened(f"{key}.{name}", inner)
@@ -190,11 +191,13 @@ def messages_of_events(attributes: Attributes, events: Sequence[Event], of_tool:
 
 
 def _listed(value: Any) -> list[Any]:
+    """Return JSON text of a list as that list, and any other value as a list of one."""
     parsed = parse_json_text(value)
     return parsed if isinstance(parsed, list) else [value] if value else []
 
 
 def _flat(attributes: Attributes, openinference: str, openllmetry: str) -> list[Any]:
+    """Rebuild the messages under either convention's prefix."""
     flat = attributes.listed(openinference) or (
         [] if attributes.name(openllmetry) else attributes.listed(openllmetry)
     )
@@ -292,6 +295,7 @@ def _fullest(records: Sequence[Any], role: str) -> Any:
 
 
 def _first(values: Sequence[Any]) -> Any:
+    """Return the first value with content or, failing that, the first that was recorded."""
     return next((value for value in values if not is_blank(value)), None) or next(
         (value for value in values if value not in (None, [])), None
     )

@@ -148,6 +148,7 @@ class UnansweredCalls:
         self.extended(actions)
 
     def extended(self, actions: Sequence[Action]) -> UnansweredCalls:
+        """Add more calls, and return self."""
         for action in actions:
             others = () if action.call.id in self._answered else (f"={action.call.name}", "")
             for key in (f"#{action.call.id}", *others):
@@ -155,6 +156,7 @@ class UnansweredCalls:
         return self
 
     def has(self, result: Result) -> bool:
+        """Whether one of the calls has this result's id."""
         return f"#{result.id}" in self._queues
 
     def was_matched(self, action: Action) -> bool:
@@ -186,6 +188,7 @@ def _signature_key(call: Call) -> str:
 
 
 def _keys(call: Call) -> list[str]:
+    """List the keys that a call is indexed under: its id, and its name with its arguments."""
     return [_id_key(call.id), _signature_key(call)] if call.id else [_signature_key(call)]
 
 

@@ -219,6 +219,7 @@ def stated_answer(span: Span) -> str:
 
 
 def _words(message: Message, keys: Sequence[str]) -> str:
+    """Return a message's text or, if it is data, the text under one of these keys."""
     return _text_under(message.content[0], keys) if message.role == "data" else message.text
 
 

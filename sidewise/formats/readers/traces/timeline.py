@@ -341,6 +341,7 @@ def _quotes(text: str, task: str) -> bool:
 
 
 def _paraphrases(text: str, said: str) -> bool:
+    """Whether a text is a scaffold's rewording of what the agent said."""
     return (
         text.startswith(said)
         or (len(said) > 40 and said[:_OPENING] in text)
