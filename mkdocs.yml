@@ -20,6 +20,7 @@ nav:
       - judging-page.md
       - studies.md
       - comparing.md
+      - team.md
       - saving-time.md
       - changing.md
       - recruiting.md

@@ -17,6 +17,7 @@ from studies.models import Candidate, Content, Display, Media, Scenario, Study
 
 LARGEST_INLINE_BYTES = 150_000
 
+SIDES = "abcde"  # the letters of the candidates on a page
 PAGE = "page"
 _TEXTS = "texts "
 _TEXTS_TO_A_ROW = 16
@@ -38,7 +39,7 @@ def viewer_sides(
     bodies = pages(study, scenario.prompt, content_ids)
     sides: list[dict[str, Any]] = [
         {"letter": letter, "media_url": url, **body}
-        for letter, url, body in zip("ab", media_urls, bodies, strict=False)
+        for letter, url, body in zip(SIDES, media_urls, bodies, strict=False)
     ]
     runs = [side for side in sides if side["is_run"]]
     edition = edition_of(blind_of(study, scenario.prompt).fingerprint)

@@ -22,6 +22,7 @@ from annotate.questions.base import MAX_REASON, Page, clean_text
 from annotate.views.pages import find_channel, own_path, task_page
 from studies.models import Candidate, Content
 from studies.responses import media_response, text_response
+from studies.viewer import SIDES
 
 NextPage = Callable[[HttpRequest, Channel, Annotator, str], HttpResponse]  # the last is a notice
 
@@ -138,7 +139,7 @@ def _on_screen(
     request: HttpRequest, token: str, assignment_token: str, number: int, side: str
 ) -> tuple[Assignment, Candidate]:
     _, assignment, page = _own_page(request, token, assignment_token, number)
-    candidate = dict(zip("ab", page.candidates, strict=False)).get(side)
+    candidate = dict(zip(SIDES, page.candidates, strict=False)).get(side)
     if candidate is None or not _may_be_read(assignment, page):
         raise Http404
     return assignment, candidate

@@ -20,7 +20,7 @@ from studies import prose
 from studies.blinding import blind_html, blind_of, blind_prompt
 from studies.kinds import kind_of
 from studies.models import Candidate, Study
-from studies.viewer import toolbar_context
+from studies.viewer import SIDES, toolbar_context
 
 COMPRESS_FROM_BYTES = 100_000  # a small page is not worth the CPU
 
@@ -90,7 +90,7 @@ def task_page(
     study, question, claim = channel.study, question_of(assignment), task.claim
     start = reverse("judge", args=[channel.token, assignment.token])
     address = f"{start}{task.number}/" if task.number else start
-    shown = question.show_page(assignment, task, [f"{address}media/{letter}/" for letter in "ab"], sent or {})
+    shown = question.show_page(assignment, task, [f"{address}media/{each}/" for each in SIDES], sent or {})
     for side, candidate in zip(shown["sides"], task.candidates, strict=True):
         side["token"] = _side_token(assignment.token, candidate)
     is_practice, is_answered = claim.purpose == Purpose.PRACTICE, task.number < len(assignment.answers)

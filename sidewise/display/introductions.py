@@ -14,12 +14,13 @@ _PROPER = r"[A-Z][\w+]*(?:[-.]\w+)*(?: (?!AI\b|I\b)(?:[A-Z]\w*|\d[\w.]*\w|\d)(?:
 _KNOWN_NAME = rf"(?=(?:{_KNOWN})(?![a-z]))"
 _A_MODEL = r"(?:AI|LLM|(?:language|AI) model|chatbot|(?:AI|coding|virtual|helpful) (?:assistant|agent))\b"
 _MADE = r"(?:made|built|created|developed|trained|designed|powered)"
-_I_AM = r"(?:I am|I['’]m|[Mm]y name is|[Cc]all me)"
+_I_AM = r"(?:I am|I['’]m|[Mm]y name is|[Cc]all me|Je suis|Ich bin|Soy)"
 # Where a sentence about the writer starts. It ends with the sentence.
 _INTRODUCTION = re.compile(
     rf"\b(?:{_I_AM}[ *]+"
     rf"(?:{_KNOWN_NAME}|(?:{_PROPER}[*,]* )?(?:an?|the|your) (?:[\w'’-]+ ){{0,4}}?{_A_MODEL})"
     rf"|(?:I am|I['’]m|I was) (?:{_MADE} by|based on) |As {_KNOWN_NAME}(?={_PROPER}, I\b)"
+    rf"|{_KNOWN_NAME}(?={_PROPER} here[.,!:])"
     rf"|As an? (?:[\w-]+ ){{0,3}}?{_A_MODEL}"
     rf"|(?i:co-authored-by): {_KNOWN_NAME}|Generated (?:with|by) \[{_KNOWN_NAME})"
     r"(?:[^.!?\n\\]|\.(?=\w)){0,200}"
@@ -27,9 +28,23 @@ _INTRODUCTION = re.compile(
 _NAME_IN_IT = re.compile(
     rf"(?P<lead>\A{_I_AM}[ *]+"
     rf"|\b(?:{_MADE} (?:by|at)|based on|(?:model|assistant|AI) (?:from|by|called|named))[ *]+)"
-    rf"{_PROPER}|(?<![A-Za-z]){_KNOWN_NAME}{_PROPER}|(?<=[/@])(?i:{_KNOWN})(?:-code)?\b"
+    rf"[a-z]?{_PROPER}|(?<![A-Za-z]){_KNOWN_NAME}{_PROPER}|(?<=[/@])(?i:{_KNOWN})(?:-code)?\b"
 )
-_SIGNS = ("I am", "I'm", "I’m", "I was", "name is", "all me", "As ", "uthored-", "Generated ")
+_SIGNS = (
+    "I am",
+    "I'm",
+    "I’m",
+    "I was",
+    "name is",
+    "all me",
+    "As ",
+    "uthored-",
+    "Generated ",
+    " here",
+    "Je suis",
+    "Ich bin",
+    "Soy ",
+)
 
 # Each scaffold reads its instructions from a file of its own, and keeps its state in a folder of its own.
 _SCAFFOLDS_FILE = re.compile(

@@ -58,7 +58,7 @@ _KEYWORD = re.compile(r"key|secret|pass|pwd|token|cred|auth|cookie|sess|sig|_pw|
 _START_OF_NAME = re.compile(r"[\w.-]*\Z", re.ASCII)
 _REST_OF_NAME = re.compile(r"[\w.-]{0,80}", re.ASCII)
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_PASSWORD_NAME = re.compile(r"pass_?(?:word|wd|phrase|code)$|(?:_|ssh)pass$|(?:^|_)pwd$|_pw$")
+_PASSWORD_NAME = re.compile(r"pass_?(?:word|wd|phrase|code)$|(?:_|ssh|db)pass$|(?:^|_)pwd$|_pw$")
 _SECRET_NAME = re.compile(
     r"secret(?:_?(?:key(?:_base)?|string))?s?$|credentials?$|authorization$|^pass$"
     r"|(?:api|access|account|private|auth|app|license|signing|encryption|master|subscription|client)_?keys?$"
@@ -71,6 +71,12 @@ _HARMLESS_NAME = re.compile(
     r"(?:^|_)(?:public|pub|publishable|primary|foreign|sort|cache|partition|idempotency|host|gpg|page|next"
     r"|continuation|csrf|xsrf|stop|eos|bos|pad|to|first|second)_(?:key|token|pass)s?$|^(?:old)?pwd$"
 )
+_ABOUT_A_SECRET = re.compile(
+    r"(?:ID|NAME|FILE|PATH|DIR|UR[LI]|ARN|TYPE|HEADER|PREFIX|FIELD|ENV|VAR|LEN(?:GTH)?|SIZE|MIN|MAX|RE|REGEX"
+    r"|PATTERN|CHAR|HASH(?:ER)?|VALIDATOR|RESET|POLICY|TTL|TIMEOUT|EXPIR\w+|ALGORITHM|USER(?:NAME)?|PROMPT"
+    r"|METHOD|MODE|VERSION|BACKEND|CLASS|MODEL|DOMAIN|HOST|ERROR|MESSAGE|LABEL|FORMAT|ENDPOINT)S?"
+)
+_AFTER_A_WORD = re.compile(r"[a-z] pass\Z")
 _QUALIFIER = re.compile(r"(?:_(?:\d+|prod|production|staging|dev|test|live|value|data|b64|base64|old|new))+$")
 
 _VALUE = (
@@ -79,7 +85,10 @@ _VALUE = (
 )
 _ASSIGNED = re.compile(
     r"[\"'`*\]]{0,3}(?P<sign>"
-    r"[ \t]{0,40}(?::[ \t]*[\w\[\]| ]{1,30}?[ \t]=|=>|:=|\?=|={1,3}|:|\|)\**[ \t]{0,40}"
+    r"[ \t]{0,40}=[ \t]*[\[(]\s{0,40}(?=[\"'])"  # the first of a list
+    r"|:(?: [>|]-?)?\n[ \t]{1,40}(?=[\"']?[\w+/=-]{20,}[\"',]*(?:\n|\Z))"  # alone on the next line
+    r"|,\s{0,40}\"[Vv]alue\":[ \t]*|:-"  # a list of variables in JSON, and a shell's default
+    r"|[ \t]{0,40}(?::[ \t]*[\w\[\]| ]{1,30}?[ \t]=|=>|:=|\?=|={1,3}|:|\|)\**[ \t]{0,40}"
     r"|(?<=[\"']),[ \t]*(?=[\"'])|\((?=[\"'])"  # setenv("NAME", "…") and setPassword("…")
     r"|\s{1,40}value[:=][ \t]*"  # Kubernetes and XML
     r"|>|[ \t]{1,40}(?:is:? )?"  # XML, flags and sentences
@@ -96,6 +105,12 @@ _COMMANDS = {
     " -p ": r"(?:login|mongo\w*|sqlcmd)(?: [^\n|;&]{0,200}?)? -p " + _VALUE,
     "redis-cli": r"redis-cli(?: [^\n|;&]{0,200}?)? -a " + _VALUE,
     "echo ": r"echo " + _VALUE + r"(?= \| (?:sudo -S|[^\n|]{0,200}--password-stdin))",
+    "PASSWORD '": r" PASSWORD (?=')" + _VALUE,
+    "auth=(": r"auth=\([^,()\n]{1,100}, ?(?=[\"'])" + _VALUE,
+    "Auth(": r"(?:Basic|Digest)Auth\([^,()\n]{1,100}, ?(?=[\"'])" + _VALUE,
+    "chpasswd": r"echo [\"']?[\w.-]{1,50}:(?P<bare>[^\s\"']{4,500})[\"']? ?\| ?(?:sudo )?chpasswd",
+    ":5432:": r"(?m)^[\w.*-]{1,200}:5432:[\w*-]{1,100}:[\w*-]{1,100}:(?P<bare>\S{4,500})$",
+    " login ": r" login (?:--token )?(?P<token>[\w-]{30,500})",
     "IDENTIFIED BY": r"IDENTIFIED BY " + _VALUE,
     "machine ": r"machine \S{1,200}\s+login \S{1,200}\s+password " + _VALUE,
     "/webhooks/": r"/api/webhooks/\d+/(?P<token>[\w-]{30,})",
@@ -106,7 +121,7 @@ _PRINTS_A_SECRET = re.compile(
 )
 
 _NOT_A_VALUE = re.compile(
-    r"\$\{.*|\$\(.*|\$\w+|\$env:\w+|\{.*\}|\{\{.*|<.*>|\[.*\]|\[(?:secret|user).*|%.*[%s]|\(.*\)|(?:~|\.{1,2})/.*"
+    r"\$\{.*|\$\(.*|\$(?:[A-Z\d_]+|[a-z\d_]+|[A-Za-z_]+\d*)|\$env:\w+|\{.*\}|\{\{.*|<.*>|\[.*\]|\[(?:secret|user).*|%.*[%s]|\(.*\)|(?:~|\.{1,2})/.*"
     r"|/[a-z.]+(?:/[\w.-]*)*|[A-Z]:\\.*|\w+://.*|--?[a-z-]+|[\W_]*|.*(?:\*{3}|[xX]{5}|\.{3}|…)(?:.{0,6}|\W*)",
     re.DOTALL,
 )
@@ -228,7 +243,11 @@ def _kind_of(name: str) -> _Name | None:
         return _Name.PASSWORD
     if _SECRET_NAME.search(plain):
         return _Name.SECRET
-    return _Name.DOUBTFUL if _DOUBTFUL_NAME.search(plain) else None
+    if _DOUBTFUL_NAME.search(plain):
+        return _Name.DOUBTFUL
+    # A variable may end with whose it is, as API_KEY_OPENAI does, or with what is known of it.
+    stem, _, last = name.rpartition("_")
+    return _kind_of(stem) if name.isupper() and not _ABOUT_A_SECRET.fullmatch(last) else None
 
 
 def _by_name(text: str) -> Iterator[Credential]:
@@ -252,12 +271,25 @@ def _assigned(name: str, kind: _Name, found: re.Match[str]) -> Iterator[Credenti
         return
     # A variable of the environment or a flag, whose value is never an expression.
     is_setting = (name.isupper() and sign == "=") or (name.startswith("--") and sign in ("=", " "))
-    if len(value) < 4 or _is_placeholder(value) or (found["bare"] and _is_code(value, found, is_setting)):
+    if len(value) < 4 or _is_placeholder(value):
         return
+    # Code seldom has a name with two digits together, and passwords often do.
+    is_numbered = kind is _Name.PASSWORD and re.fullmatch(
+        r"[\w.]*[A-Za-z_](?:\d{2,}[a-z]?|\d{4}[a-z]+)", value
+    )
+    if found["bare"] and not is_numbered and _is_code(value, found, is_setting):
+        return
+    if (
+        name == "pass"
+        and ":" in sign
+        and _AFTER_A_WORD.search(found.string, max(0, found.start() - 6), found.start())
+    ):
+        return  # as in "second pass: …"
     is_assignment = is_setting or bool(re.search(r"[:=>]| is", sign)) or (name.isupper() and "_" in name)
     is_token = bool(_TOKEN.fullmatch(value)) and looks_random(value)
     if kind is _Name.DOUBTFUL:
-        is_long = is_token and len(value) >= 16 and not _is_an_id(name, sign, value)
+        is_in_address = found.string.endswith(("?key", "&key"), 0, found.start())
+        is_long = is_token and len(value) >= 16 and (is_in_address or not _is_an_id(name, sign, value))
         if (is_long and (is_assignment or "_" in name)) or (
             is_setting and "token" in name.lower() and _is_mixed(value)
         ):
@@ -269,8 +301,13 @@ def _assigned(name: str, kind: _Name, found: re.Match[str]) -> Iterator[Credenti
         is_in_yaml = (
             sign.strip() == ":" and ends_line and value.isalnum() and (value.islower() or value.isdigit())
         )
-        if is_setting or is_in_yaml or (is_assignment and found["quoted"] and " " not in value):
+        if is_setting or is_in_yaml or (is_assignment and found["quoted"] and _is_passphrase(value)):
             yield from _password(found, value, name)
+
+
+def _is_passphrase(value: str) -> bool:
+    """Whether a quoted value may be a password, as opposed to a label or a message about one."""
+    return " " not in value or (value.islower() and _STOCK.isdisjoint(value.split()) and _is_words(value))
 
 
 def _is_an_id(name: str, sign: str, value: str) -> bool:

@@ -306,7 +306,7 @@ class Intake(Report):
             candidate.plan = storable(without_codes(candidate.plan))
         candidate.patch = storable(candidate.patch.strip("\n"))
         candidate.answer = storable(without_codes(candidate.answer))
-        self.redactor.scan_content(candidate.content)
+        self.redactor.scan_content(replace(candidate, plan=candidate.plan or None).content)
         candidate.steps = SpooledSteps(steps, self._spool) if steps else ()
         self.reading.candidates.append(candidate)
         return True

@@ -40,7 +40,9 @@ _PREFIX = 6
 _HOME = re.compile(
     r"(?:/home/|/Users/|:\\{1,4}Users\\{1,4})(\w[\w.-]{1,40}\w(?: [A-Z]\w+(?=[/\\]))?)(?![\w.-]*[(<])"
 )
-_NOT_A_PATH = re.compile(r"(?<!/mnt/[a-z])(?<!/var)(?<!/data)(?<!/export)(?<=[\w.~}-])/")
+_NOT_A_PATH = re.compile(
+    r"(?<!/mnt/[a-z])(?<!/var)(?<!/data)(?<!/export)(?<!/nfs)(?<!/scratch)(?<!/mnt)(?<!\b[ab])(?<!-[IL])(?<=[\w.~}-])/"
+)
 # Accounts that machines and benchmarks come with, and what a web application has under /home.
 _NOBODY_NAMES = """
     all admin

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from sidewise.formats.credentials import find_in_settings, looks_random
 from sidewise.formats.limits import MAX_NAME_CHARACTERS
 from sidewise.formats.values import as_dict
 
@@ -21,17 +22,22 @@ _OF_A_MODEL = re.compile(
 _NOT_SETTINGS = re.compile(r"tools|messages|env|environment")
 # Where a run is served, logged and cut off. Step limits have boards of their own.
 _OPERATIONAL = re.compile(
-    r"(?:^|_)(?:url|base|endpoint|host|port|region|keys?|secret|password|token|headers|env|dir|path|id|seed"
+    r"(?:^|_)(?:url|endpoint|host|port|region|keys?|secret|password|token|headers|env|seed"
     r"|timeout|retries|concurrent|connections|log|logs|debug|verbose|cache|cost|store|record|collect|trajectory"
-    r"|info|turns|episodes|steps|iterations|limit)(?:_|$)"
+    r"|info|turns|episodes|steps|iterations|limit)(?:_|$)|(?:^|_)(?:base|dir|path|id)$"
 )
+_BEHAVIOURAL = re.compile(r"prompt|template|config_(?:path|file)|(?:skills?|model|adapter)_(?:dir|path|id)")
+
+
+def _plain(key: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
 
 
 def model_settings(config: Any) -> dict[str, str]:
     """The sampling and reasoning settings in a model's configuration, at any depth."""
     found: dict[str, str] = {}
     for key, value in as_dict(config).items():
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower().rpartition(".")[2]
+        name = _plain(key).rpartition(".")[2]
         if _OF_A_MODEL.fullmatch(name):
             found |= as_settings({"reasoning_effort" if name == "effort" else name: value})
         elif not _NOT_SETTINGS.fullmatch(name):
@@ -43,20 +49,22 @@ def agent_settings(arguments: Any) -> dict[str, str]:
     """All the arguments that an agent was given, but for those that cannot change what it does."""
     found: dict[str, str] = {}
     for key, value in as_dict(arguments).items():
-        if not _OPERATIONAL.search(key.lower()) or re.search("prompt|template|config_(?:path|file)", key):
+        if not _OPERATIONAL.search(_plain(key)) or _BEHAVIOURAL.search(_plain(key)):
             found |= agent_settings(value) if isinstance(value, dict) else as_settings({key: value})
     return found
 
 
 def as_settings(values: Mapping[str, Any]) -> dict[str, str]:
-    """Values as short text. A long one is a digest, since it becomes part of a public name."""
+    """Values as short text. They become part of a public name, so a long or random one is a digest."""
     texts = {}
     for key, value in values.items():
-        if value not in (None, "", [], {}):
+        if value not in (None, "", [], {}) and (
+            isinstance(value, list) or not any(find_in_settings(value, key))
+        ):
             text = (
                 f"{value:g}" if type(value) is float else value if type(value) is str else json.dumps(value)
             )
-            is_short = re.fullmatch(r"[\w.+-]{1,30}", text, re.ASCII)
+            is_short = re.fullmatch(r"[\w.+-]{1,30}", text, re.ASCII) and not looks_random(text)
             texts[re.sub(r"\W", "_", key, flags=re.ASCII)[:40]] = text if is_short else _digest(text)
     return texts
 

@@ -51,7 +51,7 @@ _TYPES: dict[str, dict[str, Any]] = {
     "annotate.payment": {"remote_id": _RemoteId},
     "annotate.annotator": {"quiz_scores": list[float]},
     "annotate.judgment": {"scores": dict[str, float | None]},
-    "annotate.labelling": {"labels": dict[str, str]},
+    "step_labels.labelling": {"labels": dict[str, str]},
     "judges.judge": {"criteria": dict},
     "publishing.publication": {"address": Annotated[str, Field(pattern="^[0-9a-f]{12}$")]},
     "publishing.version": {"findings": dict},

@@ -27,7 +27,7 @@ MAX_UNPACKED_RATIO = 1100  # just over the most that deflate can do, so no true 
 
 _MEDIA_NAME = re.compile(r"media/(\w\w/\w{2,32}\.(?:source|full|light))", re.ASCII)
 # These name files and folders, which are later opened and deleted.
-_FILE_NAMES = {"studies_media": "key", "annotate_import": "upload_key"}
+_FILE_NAMES = {"studies_media": "key", "importing_import": "upload_key", "annotate_import": "upload_key"}
 _FileName = Annotated[str, Field(pattern="^[A-Za-z0-9_]*$")]
 
 

@@ -245,8 +245,9 @@ class TestSets:
         visitor = ranker(study).until_ranking()
         self.lapse(study)
         assert winners(study) == [True] * 3
+        study.judgments.update(in_look=True)
         visitor.judge(**self.reversed_places(visitor))
-        assert winners(study) == [False] * 3
+        assert winners(study) == [False] * 3 and study.judgments.filter(in_look=True).count() == 3
         assert_counts_hold(study)
 
     def test_a_set_goes_on_after_a_pause(self):

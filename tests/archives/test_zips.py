@@ -9,6 +9,7 @@ from copy import deepcopy
 
 import pytest
 from bs4 import BeautifulSoup
+from django.apps import apps
 from django.contrib.auth.models import User
 
 from annotate.recruiting.channels import join_path
@@ -16,7 +17,7 @@ from ratings.publishing.models import Version
 from ratings.publishing.site import Site
 from sidewise.errors import InputError
 from sidewise.formats import limits
-from sidewise_site.archives import backup, restore, zipped_tables
+from sidewise_site.archives import backup, checks, restore, zipped_tables
 from sidewise_site.archives import packing as archive
 from sidewise_site.archives.unpacking import unpack
 from studies import lifecycle, storage
@@ -121,7 +122,9 @@ def test_what_no_form_or_import_would_have_stored_is_refused(zips, monkeypatch):
     ]:
         zips.refuse(RUNS, zips.changed(RUNS, member, **values), cause)
     steps = "unpack steps"
-    zips.refuse(steps, zips.changed(steps, "annotate.labelling.jsonl", labels={"1": "x"}), "no rubric has: x")
+    zips.refuse(
+        steps, zips.changed(steps, "step.labels_labelling.jsonl", labels={"1": "x"}), "no rubric has: x"
+    )
     picture = max(name for name in _seeds[RUNS] if name.startswith("media/"))
     zips.refuse(RUNS, _seeds[RUNS] | {picture: b"<script>"}, "not a converted screenshot")
     manifest = _seeds[RUNS]["manifest.json"]
@@ -137,7 +140,7 @@ def test_a_restore_that_fails_late_leaves_nothing_and_no_name_leaves_its_folder(
     zips.refuse(BACKUP, zips.changed(BACKUP, EVENTS[BACKUP], study_id=999), "not a whole backup")
     zips.refuse(BACKUP, zips.changed(BACKUP, "tables/studies_media.jsonl", key="../x"), "key is not as")
     zips.refuse(
-        BACKUP, zips.changed(BACKUP, "tables/annotate_import.jsonl", upload_key=".."), "key is not as"
+        BACKUP, zips.changed(BACKUP, "tables/importing_import.jsonl", upload_key=".."), "key is not as"
     )
     no_media = {name: content for name, content in _seeds[BACKUP].items() if not name.startswith("media/")}
     zips.refuse(BACKUP, no_media, "lacks media files")
@@ -191,3 +194,7 @@ def test_html_in_an_archive_never_reaches_a_page(zips):
     for page in pages:
         soup = BeautifulSoup(page, "html.parser")
         assert "<evil" in soup.text and not soup.select("evil, [onload], [href^=javascript]")
+
+
+def test_the_checks_of_rows_name_models_that_exist():
+    assert set(checks._TYPES) <= {model._meta.label_lower for model in apps.get_models()}

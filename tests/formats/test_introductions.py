@@ -22,6 +22,8 @@ BLIND = Blind(("quillon",))
             "I am a language model trained by §. Ask Google.",
         ),
         ("I am Zephyr 9, an AI assistant built by Acme Labs.", "I am §, an AI assistant built by §."),
+        ("Hi! Claude here. I’m Grok, built by xAI.", "Hi! § here. I’m §, built by §."),
+        ("Je suis Claude, créé par Anthropic.", "Je suis §, créé par §."),
         ("As Gemini, I cannot.", "As §, I cannot."),
         ("Co-Authored-By: Claude Opus 4.5 <noreply@anthropic.com>", "Co-Authored-By: § <noreply@§.com>"),
         ("I read CLAUDE.md, AGENTS.md and ~/.codex/config.toml", "I read §.md, §.md and ~/.§/config.toml"),

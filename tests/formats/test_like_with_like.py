@@ -66,6 +66,11 @@ def systems(reading):
             harbor_trial("a/1", api_base="http://one", max_turns=5) | harbor_trial("b/1", max_turns=9),
             ["terminus/large"],
         ),
+        (harbor_trial("a/1", apiKey="one" * 5) | harbor_trial("b/1", apiKey="two" * 5), ["terminus/large"]),
+        (
+            harbor_trial("a/1", base_model="small") | harbor_trial("b/1", base_model="big"),
+            ["terminus/large (base_model=big)", "terminus/large (base_model=small)"],
+        ),
         (
             {"traces.jsonl": lines(langfuse_trace("1.4"), langfuse_trace("1.5"))},
             ["large (release=1.4)", "large (release=1.5)"],

@@ -51,6 +51,8 @@ def test_a_credential_goes_and_the_text_around_it_stays(form):
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 of task-management-framework-version2",
         "postgres://postgres:postgres@localhost/app and https://example.org:8080/a@b",
         "/home/user/Desktop, /home/ubuntu/app, src/home/views.py and https://example.org/home/about",
+        "second pass: python3.11, then python3.11 again",
+        "PASSWORD_MIN_LENGTH=12\nSECRET_KEY_FILE=keys2.txt\nAPI_KEY_HEADER=X-Key2",
         'user.name = "Grace"\n# Author: Grace Hopper <grace@navy.example>',
     ],
 )
@@ -117,3 +119,19 @@ def test_thousands_of_keys_are_each_replaced():
     keys = [token(rng, 32) for _ in range(3000)]
     redactor = Redactor().scan("\n".join(f"API_KEY={key}" for key in keys))
     assert redactor.redact(" ".join(keys)) == " ".join(f"[secret {number}]" for number in range(1, 3001))
+
+
+@pytest.mark.parametrize("password", ["supersecret123", "Summer_2024", "HUNTER2024", "john.smith99"])
+def test_a_password_that_looks_like_a_name_in_code_goes(password):
+    assert redact(f"DB_PASSWORD={password}\npassword: {password}\n").count("[secret 1]") == 2
+
+
+def test_a_run_in_a_table_is_searched_like_any_other(tmp_path):
+    keys = [token(random.Random(seed), 32) for seed in range(3)]
+    step, answer, patch = (f"API_KEY={key}" for key in keys)
+    row = {"scenario": "s", "system": "a", "steps": [{"action": "env", "observation": step}]}
+    [run] = read(
+        tmp_path, {"runs.jsonl": lines(row | {"final_answer": answer, "final_patch": patch})}
+    ).candidates
+    shown = repr((list(run.steps), run.answer, run.patch))
+    assert shown.count("[secret ") == 3 and not any(key in shown for key in keys)

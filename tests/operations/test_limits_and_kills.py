@@ -116,7 +116,7 @@ def test_a_killed_restore_is_noticed_and_can_be_run_again(tmp_path):
 def test_what_a_killed_writer_left_is_removed_and_what_a_live_one_has_is_not(tmp_path):
     (tmp_path / "download.12345678.part").write_text("another program's")
     script = (
-        "import os, sys, pathlib; from studies.whole_files import replacing\n"
+        "import os, sys, pathlib; from studies.storage import replacing\n"
         "with replacing(pathlib.Path(sys.argv[1])) as file: file.write(b'half'); file.flush(); os._exit(9)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "monday.zip"])

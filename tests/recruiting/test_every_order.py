@@ -12,6 +12,7 @@ from random import Random
 import pytest
 from django.db import transaction
 
+from annotate import exclusions
 from annotate.models import Annotator, Payment
 from annotate.recruiting.bonuses import MINUTES_TO_APPEAR
 from annotate.recruiting.pay import payroll
@@ -19,6 +20,7 @@ from annotate.recruiting.prolific_study import ScreenOut
 from studies import lifecycle
 from studies.models import Study
 from tests.recruiting.helpers import QUIZ, account, drafted, from_prolific, owners_page, retry_jobs
+from tests.support.fake_services import TOKEN
 from tests.support.studies import open_study, plan_rows
 
 pytestmark = pytest.mark.django_db
@@ -65,6 +67,7 @@ class Participant:
             self.time_out: 0.5 * (status == "ACTIVE"),
             self.give_back: 0.3 * (status in ("ACTIVE", "AWAITING REVIEW")),
             self.reload: 1.5,
+            self.come_back_after_erasure: 2 * bool(self.received),
         }
 
     def _send(self, selector, **values):
@@ -105,6 +108,21 @@ class Participant:
     def reload(self):
         self.tab = from_prolific(self.world.channel, self.name).open()
 
+    def come_back_after_erasure(self):
+        """They are erased once what they were paid is known here, and then try to take part again."""
+        world = self.world
+        world.fake.stale_list, world.fake.faults = None, []
+        world.fake.catch_up()
+        world.give_token_back()
+        world.refresh()
+        if not self.row.get().payments.filter(status__in=Payment.UNSETTLED).exists():
+            recorded = list(Payment.objects.values_list("cents", "currency").order_by("pk"))
+            exclusions.erase(self.row.get(), "owner")
+            world.people.remove(self)
+            world.erased.append((self, self.received))
+            assert list(Payment.objects.values_list("cents", "currency").order_by("pk")) == recorded
+            assert not from_prolific(world.channel, self.name).start().has("#judgment, #quiz")
+
     def enter_code(self):
         self.world.fake.enter_code(self.submission["id"], self.tab.text("#code"))
 
@@ -127,7 +145,7 @@ class World:
         lifecycle.configure(study, quiz=random.choice(["", QUIZ]), attention_checks=random.randrange(2))
         self.channel = drafted(study, REWARD, screen_out=ScreenOut(5, 10))
         self.page, self.old_page = owners_page(self.channel), None
-        self.old_list = None
+        self.old_list, self.erased = None, []
 
     def moves(self):
         status = self.study.status
@@ -141,13 +159,18 @@ class World:
             self.fake.catch_up: 2 * bool(self.fake.accepted),
             self.lose_a_reply: 1.5 * (not self.fake.faults),
             self.delay_a_list: 1,
+            self.forget_token: 0.8,
         }
-        if self.people:
+        if not self.has_token:  # only what needs no Prolific
+            moves = {self.give_token_back: 8, self.change_terms: 3, self.close: 0.8, self.run_jobs: 1}
+        elif self.people:
             moves |= {self.leave_a_tab_open: 1, self.approve: 3, self.approve_anyone: 1, self.pay_bonuses: 3}
         return moves | {move: weight for each in self.people for move, weight in each.moves().items()}
 
     def join(self):
-        if (newcomer := Participant(self, f"p{len(self.people)}")).row.exists():  # or the study was full
+        if (
+            newcomer := Participant(self, f"p{len(self.people) + len(self.erased)}")
+        ).row.exists():  # or the study was full
             self.people.append(newcomer)
 
     def close(self):
@@ -158,6 +181,33 @@ class World:
 
     def reopen(self):
         lifecycle.set_status(self.study, "open")
+
+    @property
+    def has_token(self):
+        return self.study.channels.get(pk=self.channel.pk).has_api
+
+    def forget_token(self):
+        self.page.reload().save(forget_secret="on")
+
+    def give_token_back(self):
+        if not self.has_token:
+            self.page.reload().save(secret=TOKEN)
+            self.refresh()
+
+    def change_terms(self):
+        """Try another reward and currency, which must leave every payment as it was, and go back."""
+        payments = Payment.objects.values_list("cents", "currency").order_by("pk")
+        recorded = list(payments)
+        if not self.has_token:
+            self.page.reload().save(reward="7.00").reload().save(currency="USD")
+            rewarded = [
+                each
+                for each in payroll(self.study.channels.get(pk=self.channel.pk)).accounts
+                if each.paid_cents == REWARD
+            ]
+            assert not any(each.suggested_cents for each in rewarded)
+            self.page.reload().save(reward=REWARD / 100, currency="GBP")
+        assert list(payments.all()) == recorded
 
     def refresh(self):
         self.page.reload().press("#prolific button[formnovalidate]")
@@ -250,6 +300,7 @@ class World:
     def wind_up(self):
         """The researcher follows the page to the end, and then everyone who worked has their money."""
         self.fake.faults, self.fake.is_slow, self.fake.stale_list, self.old_page = [], False, None, None
+        self.give_token_back()
         self.close()
         self.check_pages()
         for each in self.people:
@@ -262,14 +313,18 @@ class World:
             self.fake.catch_up()
             self.refresh()
             self.run_jobs()
-            self.approve()
-            self.pay_bonuses()
+            if self.people:
+                self.approve()
+                self.pay_bonuses()
             self.run_jobs()
         self.refresh()
         self.check()
         assert not Payment.objects.filter(status__in=Payment.UNSETTLED).exists()
+        assert all(each.received == received for each, received in self.erased)
         for each in self.people:
             owed = account(self.channel, each.name)
+            if each.submission["status"] == "RETURNED" and not owed.payments:
+                assert owed.annotator.excluded_at
             assert (owed.paid_cents, owed.suggested_cents, owed.is_due_reward) == (each.received, 0, False)
             assert each.received or not each.acted_at
             if owed.annotator.outcome == "complete" and each.submission["status"] != "RETURNED":
@@ -305,4 +360,5 @@ def test_in_any_order_everyone_is_paid_once_and_every_page_agrees(fake, clock):
     wanted = (
         "complete partial screened_out bonus reward skip stop resume close late_answer_arrives lose_a_reply"
     )
+    wanted += " give_back forget_token change_terms come_back_after_erasure"
     assert not set(wanted.split()) - set(seen)

@@ -97,9 +97,9 @@ class PairQuestion(Question):
 
     def store(self, assignment: Assignment) -> list[Claim]:
         [claim], [answer] = assignment.claim_list, assignment.answers
-        judgment_for(
+        save_judgment(
             assignment, claim, **{name: answer[name] for name in ANSWER_COLUMNS}, **timing_of(answer)
-        ).save()
+        )
         return [claim]
 
     def attention_instruction(self, assignment: Assignment, claim: Claim) -> str:
@@ -116,11 +116,17 @@ def winner_choices(study: Study) -> list[str]:
     return ["a", *(["tie"] if study.allow_ties else []), "b", *(["both_bad"] if study.offer_both_bad else [])]
 
 
-def judgment_for(assignment: Assignment, claim: Claim, **answer: Any) -> Judgment:
-    """The unsaved judgment that settles a claim."""
+def save_judgment(assignment: Assignment, claim: Claim, **answer: Any) -> None:
+    """Store the judgment of a claim, or correct it in place, so that it keeps its stage and its look.
+
+    The answers that it replaces stay in the assignment.
+    """
+    if claim.status in Claim.ANSWERED:
+        Judgment.objects.filter(claim=claim).update(**{"implied": False} | answer)
+        return
     a, b = (assignment.candidates[position] for position in assignment.positions_of(claim))
     channel = assignment.annotator.channel
-    return Judgment.between(
+    Judgment.between(
         assignment.study,
         claim.pair,
         a,
@@ -130,7 +136,7 @@ def judgment_for(assignment: Assignment, claim: Claim, **answer: Any) -> Judgmen
         purpose=claim.purpose,
         channel=channel.name if channel else "",
         **answer,
-    )
+    ).save()
 
 
 def _field_names(rubric: Rubric, key: str) -> list[str]:

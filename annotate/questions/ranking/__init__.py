@@ -14,9 +14,9 @@ from typing import Any
 
 from django import forms
 
-from annotate.models import Annotator, Assignment, Claim, Judgment, Purpose
+from annotate.models import Annotator, Assignment, Claim, Purpose
 from annotate.questions.base import Answer, AnswerForm, Context, Deal, Page, timing_of
-from annotate.questions.pair import ANSWER_COLUMNS, SIDE_SCORES, PairForm, PairQuestion, judgment_for
+from annotate.questions.pair import ANSWER_COLUMNS, SIDE_SCORES, PairForm, PairQuestion, save_judgment
 from annotate.questions.ranking.dealing import deal_set, new_claim, open_pairs
 from annotate.questions.ranking.insertion import Insertion, insert, lead_of
 from studies.models import Rubric, Study
@@ -150,20 +150,11 @@ class RankingQuestion(PairQuestion):
         places: Mapping[int, float] = _insertion(assignment).places
         if self.is_complete(assignment):
             places = dict(enumerate(assignment.answers[-1]["places"]))
-        stored = {each.claim_id: each for each in Judgment.objects.filter(claim__assignment=assignment)}
         answered = []
         for claim in _in_order_of_entry(assignment):
-            if not (columns := _columns(assignment, claim, places)):
-                continue
-            answered.append(claim)
-            earlier = stored.get(claim.pk)
-            if earlier and all(
-                getattr(earlier, name) == columns[name] for name in ("winner", "scores", "reason")
-            ):
-                continue
-            if earlier:
-                earlier.delete()  # the answers behind it stay in the assignment
-            judgment_for(assignment, claim, set=assignment.set, **columns).save()
+            if columns := _columns(assignment, claim, places):
+                answered.append(claim)
+                save_judgment(assignment, claim, set=assignment.set, **columns)
         return answered
 
 

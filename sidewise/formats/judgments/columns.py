@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from sidewise.errors import InputError
 from sidewise.formats.cells import normalise_header, quote, trim
 from sidewise.formats.tables.grids import Table
+from sidewise.judgment_columns import COLUMNS
 from sidewise.rubric import DEFAULT_DIMENSIONS
 
 DEFAULT_KEYS = tuple(dimension.key for dimension in DEFAULT_DIMENSIONS)
@@ -48,21 +49,16 @@ OTHER_SPELLINGS: dict[str, tuple[str, ...]] = {
     "pair": ("pair_id",),
     "turn": (),
     "set": ("set_id",),
-    "implied": (),
-    "newer": (),
-    "plan_stage": (),
     "step_limit": ("steplimit",),
     "harm_category": ("harmcategory",),
     "tags": ("tag",),
     "both_bad": ("bothbad",),
-    "reason": (),
     "seconds": ("worktimeinseconds",),
     "created_at": ("createdat",),
-    "channel": (),
-    "late": (),
     "simulated": (),
-    **{f"{side}_{name}": () for name in ("attempt", "length", "seen", *DEFAULT_KEYS) for side in "ab"},
+    **{f"{side}_{name}": () for name in DEFAULT_KEYS for side in "ab"},
 }
+OTHER_SPELLINGS |= {name: () for name in COLUMNS if name not in OTHER_SPELLINGS}
 
 REQUIRED_COLUMNS = ("system_a", "system_b", "winner")
 RATED_COLUMNS = (

@@ -41,6 +41,7 @@ from sidewise.formats.records import JudgmentsFile, ReadOptions
 from sidewise.formats.tables import TableSource, read_table
 from sidewise.formats.tables.grids import Table, read_frame
 from sidewise.formats.tables.typed_columns import Column, join_tags
+from sidewise.judgment_columns import COLUMNS, Type
 
 # A JSON cell may hold a list: of tags, of the turns of a prompt, or of what makes up a judge.
 _FLATTEN: dict[str, Callable[[Any], str]] = {
@@ -230,27 +231,28 @@ class _Reader:
             )
             return None
         column = self._column(name)
-        match name:
-            case "step_limit":
+        match COLUMNS[name].type if name in COLUMNS else Type.FLAG if name == "simulated" else Type.NAME:
+            case Type.STEP_LIMIT:
                 return column.as_step_limits(self.options.step_limit)
-            case "both_bad" | "late" | "simulated" | "implied":
+            case Type.FLAG:
                 return column.as_flags()
-            case "seconds" | "a_length" | "b_length" | "plan_stage":
-                return column.as_numbers(signed=False, whole=name != "seconds")
-            case "a_seen" | "b_seen":
+            case Type.NUMBER | Type.COUNT as kind:
+                return column.as_numbers(signed=False, whole=kind is Type.COUNT)
+            case Type.SHARE:
                 return column.as_shares()
-            case "created_at":
+            case Type.TIME:
                 return self._times(column)
+            case Type.SIDE:
+                return column.as_text(_side)
+            case Type.TEXT:
+                return column.as_text(str)
+        match name:
             case "annotator":
                 return column.as_text(_annotator_name)
             case "harm_category":
                 categories, warnings = read_harm_categories(column)
                 self.warnings += warnings + similar_name_warnings(categories.categories, "harm categories")
                 return categories
-            case "newer":
-                return column.as_text(_side)
-            case "reason":
-                return column.as_text(str)
             case "tags":
                 tags = column.as_text(join_tags)
                 self.spellings["tags"] = {tag for joined in tags.categories for tag in joined.split(";")}
