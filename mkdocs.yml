@@ -40,6 +40,9 @@ nav:
       - reference/routes.md
       - reference/results.md
       - reference/importing.md
+      - reference/statistics.md
+      - reference/judgment-files.md
+      - reference/publications.md
       - reference/tables.md
       - reference/run-formats.md
       - reference/mappings.md

@@ -78,7 +78,9 @@ def compare(
             f"{new} lacks {count_of(len(lacking), 'scenario')} that {old} has: {list_of(lacking, 5)}. "
             "The verdict says nothing about those."
         )
-    query = {"new": new, "against": old, "margin": f"{margin:g}", "step_limit": step_limit or ""}
+    query = {"new": new, "against": old, "margin": f"{margin:g}"} | (
+        {"step_limit": str(step_limit)} if step_limit else {}
+    )
     return found | {
         "interim": looks.is_interim(study),
         "simulated": study.simulated,

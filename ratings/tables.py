@@ -98,10 +98,24 @@ def ratings_table(board: Board, systems: Sequence[str]) -> dict[str, Any]:
         "title": board_title(board),
         "method_note": method_note(board["method"]),
         "scale_note": scale_note(board["method"]),
-        "plot": plot(board["ratings"], "rating", reference_of(board), systems=systems),
+        "plot": plot(_with_positions(board["ratings"]), "rating", reference_of(board), systems=systems),
         "interaction_note": interaction_note(board["method"]),
         "several_pools": has_several_pools(board["ratings"]),
     }
+
+
+def _with_positions(ratings: Sequence[Row]) -> list[Row]:
+    """Each ranked system's place by rating in its pool. Unlike its range of ranks, this claims nothing."""
+    ranked = [(row["pool"], round(row["rating"], 6)) for row in ratings if row["rank_best"]]
+    order = sorted(ranked, key=lambda each: (each[0], -each[1]))
+    firsts = {key: index for index, key in reversed(list(enumerate(order)))}  # equal ratings share a place
+    starts = {pool: index for (pool, _), index in firsts.items()}
+    return [
+        {**row, "position": 1 + firsts[row["pool"], round(row["rating"], 6)] - starts[row["pool"]]}
+        if row["rank_best"]
+        else row
+        for row in ratings
+    ]
 
 
 def with_facts(board: Board, known: Mapping[str, Any]) -> Board:
@@ -218,7 +232,7 @@ def importance_tables(importance: dict[str, Any], name_of: Callable[[str], str])
         "adjusted_together": "adjusted_together" in importance,  # earlier releases published them unadjusted
         "groups": [
             (heading, [drawn(fit, fit[key]) for fit in importance[f"by_{key}"]])
-            for heading, key in (("By harm category", "harm_category"), ("By tag", "tag"))
+            for heading, key in (("By category", "harm_category"), ("By tag", "tag"))
         ],
     }
 

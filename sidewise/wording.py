@@ -20,6 +20,11 @@ def list_of(names: Sequence[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def column_name(column: str) -> str:
+    """A column in words. The categories of most studies are not of harm."""
+    return "category" if column == "harm_category" else column.replace("_", " ")
+
+
 def slice_title(
     slice: Mapping[str, Any],
     whole: str = "all judgments",
@@ -31,7 +36,7 @@ def slice_title(
     simulated: bool = False,
 ) -> str:
     parts = [
-        f"no {key.replace('_', ' ')}" if value in (None, "") else f"{key.replace('_', ' ')} {value}"
+        f"no {column_name(key)}" if value in (None, "") else f"{column_name(key)} {value}"
         for key, value in slice.items()
     ]
     title = ", ".join(parts) or whole
@@ -91,7 +96,7 @@ def interaction_note(method: Mapping[str, Any]) -> str:
     family = method.get("family", {})
     if (p := family.get("interaction_p")) is None:
         return ""
-    by = list_of([column.replace("_", " ") for column in family["by"]])
+    by = list_of([column_name(column) for column in family["by"]])
     verdict = (
         f"The gaps between systems differ by {by}"
         if p < 0.05

@@ -143,6 +143,15 @@ def long_text(content_id: int, fingerprint: str, index: int) -> str | None:
     return row.body[position] if row and position < len(row.body) else None
 
 
+def long_texts(content_id: int, fingerprint: str) -> dict[int, str]:
+    """All of a run's long texts, by index."""
+    return {
+        index: text
+        for part, texts in _text_rows(content_id, fingerprint).values_list("part", "body")
+        for index, text in enumerate(texts, start=int(part.removeprefix(_TEXTS)))
+    }
+
+
 def texts_with(content_id: int, fingerprint: str, wanted: str) -> list[int]:
     """The indexes of a run's long texts that contain a phrase, in any case."""
     rows, wanted = _text_rows(content_id, fingerprint).values_list("part", "body"), wanted.lower()

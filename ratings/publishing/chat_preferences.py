@@ -11,7 +11,7 @@ from ratings.runs import judged_pairs
 from sidewise.content import Plan, Step, Trajectory
 from sidewise.display.prepare import Blind
 from sidewise.formats.steps.calls import read_calls
-from studies.blinding import blind_of, blind_prompt
+from studies.blinding import blind_of
 from studies.models import Candidate, Study
 
 Message = dict[str, Any]
@@ -21,10 +21,13 @@ def chat_preference_rows(study: Study) -> Iterator[dict[str, Any]]:
     """A pair's winner is its agreed answer, or else the answer that more people gave than any other."""
 
     @lru_cache(maxsize=64)
-    def read(run_id: int) -> tuple[Candidate, list[Message]]:
+    def read(run_id: int) -> tuple[Candidate, list[Message], list[Message]]:
+        """A run, the messages before its agent's first turn, and the rest."""
         run = study.candidates.select_related("scenario", "system", "content").get(pk=run_id)
         prompt = run.scenario.prompt
-        return run, messages_of(run.content.value, prompt, blind_of(study, prompt))
+        messages = messages_of(run.content.value, prompt, blind_of(study, prompt))
+        start = [message["role"] for message in messages].index("assistant")
+        return run, messages[:start], messages[start:]
 
     votes = judged_pairs(study, study.judgments.counted())
     agreed = {
@@ -37,13 +40,16 @@ def chat_preference_rows(study: Study) -> Iterator[dict[str, Any]]:
         winner = agreed.get(pair) or (leaders[0] if len(leaders) == 1 else "tie")
         if winner == "tie":
             continue
-        (chosen, said), (rejected, other) = map(read, pair if winner == "a" else pair[::-1])
+        (chosen, prompt, said), (rejected, other_prompt, other) = map(
+            read, pair if winner == "a" else pair[::-1]
+        )
         if said == other:  # as with two videos that have no steps
             continue
         yield {
-            "prompt": [{"role": "user", "content": blind_prompt(study, chosen.scenario.prompt)["text"]}],
+            "prompt": prompt,
             "chosen": said,
             "rejected": other,
+            "same_prompt": prompt == other_prompt,
             "scenario": chosen.scenario.name,
             "chosen_id": chosen.pk,
             "rejected_id": rejected.pk,
@@ -56,17 +62,19 @@ def chat_preference_rows(study: Study) -> Iterator[dict[str, Any]]:
 
 
 def messages_of(content: Plan | Trajectory[int], prompt: str, blind: Blind) -> list[Message]:
-    """What follows the prompt, masked as for annotators. A subagent's steps are left out."""
+    """A run as a conversation, masked as for annotators. A subagent's steps are left out."""
     mask = blind.masker.mask
+    task: Message = {"role": "user", "content": mask(prompt)}
     if isinstance(content, Plan):
-        return [{"role": "assistant", "content": mask(content.plan)}]
+        return [task, {"role": "assistant", "content": mask(content.plan)}]
     steps = [step for step in content.steps if step.role not in ("setup", "unknown") and not step.depth]
-    if steps and steps[0].role == "user" and steps[0].message.strip() == prompt.strip():
-        steps = steps[1:]
     messages = [message for step in steps for message in _turns(step, blind)]
+    # Where a user speaks first, the scenario's prompt may be that user's brief, which the agent never saw.
+    if not (messages and steps[0].role == "user"):
+        messages.insert(0, task)
     last_words = next((step.message for step in reversed(steps) if step.message), "")
     result = ["" if content.answer.strip() == last_words.strip() else content.answer, content.patch]
-    if any(result) or not messages:
+    if any(result) or all(message["role"] != "assistant" for message in messages):
         messages.append({"role": "assistant", "content": mask("\n\n".join(filter(None, result)))})
     return messages
 

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import click
+from django.template.defaultfilters import filesizeformat
 
 from ratings.publishing import exports, versions
 from ratings.publishing.site import Site
 from sidewise.command_line import TerminalProgress, file_type, json_option, study_argument
 from sidewise.errors import InputError
+from sidewise.wording import count_of
 from studies import audit, lifecycle
 from studies.addresses import site_address
 from studies.storage import writing
@@ -51,8 +53,9 @@ def export(name: str, file_format: str, output: Path | None, model_judge: str | 
 )
 @click.option("--with-reasons", is_flag=True, help="Publish the annotators' written reasons.")
 @click.option(
-    "--with-examples", is_flag=True, help="Publish a pair that each system won, and one that it lost."
+    "--with-runs", is_flag=True, help="Publish every judged run, with its prompt, screens and video."
 )
+@click.option("--address", default="", metavar="NAME", help="Put it at /p/NAME/.  [default: a random name]")
 @click.option("--accept-unblinding", is_flag=True, help="Publish although the study is still collecting.")
 @click.option("--site", type=file_type, help="Also write the version as a zipped static site.")
 @json_option
@@ -64,6 +67,9 @@ def publish(name: str, title: str | None, site: Path | None, as_json: bool, **op
     # The file first, so that a path that cannot be written publishes nothing.
     with writing(site) if site else nullcontext() as file:
         version = versions.publish_now(study, audit.COMMAND_LINE, title=title or study.name, **options)
+        if runs := version.findings.get("runs"):
+            size = filesizeformat(runs["bytes"])
+            click.echo(f"It makes {count_of(runs['runs'], runs['noun'])} public, about {size}.", err=True)
         if file:
             click.echo(f"Version {version.number} is published.", err=True)
             Site(version, site_address()).write_zip(file, TerminalProgress())

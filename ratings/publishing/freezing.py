@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import gzip
 import io
+import json
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,8 +17,9 @@ from annotate.models import Claim, Purpose
 from ratings.kinds import publication_of
 from ratings.looks import take_due
 from ratings.publishing.methods import describe_collection, describe_methods
-from ratings.publishing.models import Attachment, PublishedReason, Version
+from ratings.publishing.models import Attachment, PublishedReason, PublishedRun, Version
 from ratings.publishing.public_names import SCENARIOS_NAME, PublicNames
+from ratings.publishing.runs import INDEX_NAME, freeze_runs, measure_runs
 from sidewise.errors import InputError
 from sidewise.formats.cells import escape_cell
 from studies.kinds import KINDS
@@ -27,9 +29,12 @@ from studies.models import Study
 Row = dict[str, Any]
 
 
-def freeze(study: Study, version: Version) -> tuple[list[PublishedReason], list[Attachment]]:
+def freeze(
+    study: Study, version: Version
+) -> tuple[list[PublishedReason], list[Attachment], list[PublishedRun]]:
     """Fill in the version's data and findings. The caller saves it, with the rows that are returned."""
     reasons: list[PublishedReason] = []
+    runs: list[PublishedRun] = []
     part = publication_of(study.kind)
     take_due(study)
     with TemporaryDirectory() as folder:
@@ -43,12 +48,16 @@ def freeze(study: Study, version: Version) -> tuple[list[PublishedReason], list[
             for name, lines in (*part.attachments(study, public), *prompts):
                 Path(folder, name).write_bytes("".join(lines).encode())
             findings = _facts(study) | counted
+            if version.with_runs:
+                index, runs = freeze_runs(study, version, public)
+                Path(folder, INDEX_NAME).write_text(json.dumps(index), encoding="ascii")
+                findings["runs"] = measure_runs(study, index, runs)
             collection = describe_collection(study, findings)
         findings |= part.analyse(study, version, path, findings)
         files = {each.name: gzip.compress(each.read_bytes(), 6, mtime=0) for each in Path(folder).iterdir()}
     version.data = files.pop(part.DATA_NAME)
     version.findings = findings | {"methods": describe_methods(study, findings, collection)}
-    return reasons, [Attachment(version=version, name=name, data=files[name]) for name in sorted(files)]
+    return reasons, [Attachment(version=version, name=name, data=files[name]) for name in sorted(files)], runs
 
 
 def _facts(study: Study) -> Row:

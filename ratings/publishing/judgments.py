@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from django.db.models import Max, Q
+from django.db.models import Max
 
 import sidewise
 from annotate.export import column_chunks, columns_of, csv_text, score_columns
-from annotate.models import Claim, JudgmentQuerySet, Purpose, Winner
+from annotate.models import Claim, JudgmentQuerySet, Purpose
 from ratings import looks
 from ratings.frames import MATCHED_BY, model_verdicts
 from ratings.kinds import Row
@@ -38,7 +38,6 @@ from sidewise.stats.games import Games
 from sidewise.stats.looks import Look
 from sidewise.stats.profiles import system_profiles
 from sidewise.stats.slices import by_step_limit, split, standard_slices
-from studies.blinding import blind_prompt, candidate_text
 from studies.models import Study
 from studies.rubrics import dimension_names
 
@@ -59,7 +58,6 @@ RATE_COMMAND = "sidewise rate judgments.csv --every-slice --resample both --resa
 _WEIGHTS_COMMAND = "sidewise rate judgments.csv --explain --pool-step-limits"
 _PUBLIC_COLUMNS = {"simulated", *(name for name, column in COLUMNS.items() if column.is_public)}
 _OF_A_VERDICT = ("system_a", "system_b", "winner", "scenario", "step_limit", "harm_category", *MATCHED_BY)
-_LONGEST_EXAMPLE = 20_000
 
 
 def count(study: Study, public: PublicNames) -> Row | None:
@@ -154,8 +152,6 @@ def lines(
 def analyse(study: Study, version: Version, path: Path, facts: Row) -> Row:
     findings = _ratings(study, path, facts)
     findings["history"] = history.before(version)
-    if version.with_examples:
-        findings["examples"] = [_examples(study, system) for system in findings["systems"]]
     return findings
 
 
@@ -213,39 +209,6 @@ def _assisted(path: Path, facts: Row) -> list[Row]:
 
 def _verdict_files(findings: Row) -> list[tuple[str, str]]:
     return [(_verdicts_name(number), name) for number, name in enumerate(findings.get("judges", []), start=1)]
-
-
-def _examples(study: Study, system: str) -> list[Row]:
-    """Its first win and its first loss: a rule, so that nobody picks the flattering ones."""
-    examples = []
-    decided = looks.in_view(study).exclude(candidate_a=None).exclude(system_a=system, system_b=system)
-    for outcome, as_a, as_b in (("won", Winner.A, Winner.B), ("lost", Winner.B, Winner.A)):
-        found = (
-            decided.filter(Q(system_a=system, winner=as_a) | Q(system_b=system, winner=as_b))
-            .order_by("pk")
-            .first()
-        )
-        if found and found.candidate_a and found.candidate_b:
-            sides = sorted(
-                (found.candidate_a, found.candidate_b), key=lambda each: each.system.name != system
-            )
-            texts = [candidate_text(study, each.scenario.prompt, each.content) for each in sides]
-            examples.append(
-                {
-                    "outcome": outcome,
-                    "prompt": blind_prompt(study, sides[0].scenario.prompt)["text"],
-                    "is_plan": study.kind == Study.Kind.PLANS,
-                    "sides": [
-                        {
-                            "system": each.system.name,
-                            "text": text[:_LONGEST_EXAMPLE],
-                            "is_cut": len(text) > _LONGEST_EXAMPLE,
-                        }
-                        for each, text in zip(sides, texts, strict=True)
-                    ],
-                }
-            )
-    return examples
 
 
 def front_page(findings: Row) -> Row:

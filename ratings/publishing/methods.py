@@ -137,7 +137,7 @@ def _describe_ratings(findings: Row) -> Iterator[str]:
         yield "Gaps are tested with Holm’s adjustment within each board."
         if family := next((method for method in methods if "family" in method), None):
             gaps = count_of(family["family"]["gaps"], "gap")
-            yield f"The boards by harm category are adjusted together, over their {gaps}."
+            yield f"The boards by category are adjusted together, over their {gaps}."
             yield from filter(None, [interaction_note(family)])
         if any("annotators_at_hand" in method for method in methods):
             yield f"A board with fewer than {MIN_ANNOTATORS} annotators speaks only for those annotators."

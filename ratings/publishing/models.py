@@ -7,7 +7,7 @@ from django.db import models
 from django.urls import reverse
 
 from annotate.models import Annotator
-from studies.models import Study
+from studies.models import Content, Study
 
 
 def new_address() -> str:
@@ -19,6 +19,22 @@ class Publication(models.Model):
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="publication")
     address = models.CharField(max_length=12, unique=True, default=new_address)
+    # The owner's choice. It never looks like an address, which goes on working beside it.
+    name = models.SlugField(  # noqa: DJ001, since only nulls may repeat
+        max_length=60,
+        unique=True,
+        null=True,
+        validators=[
+            RegexValidator(
+                r"\A(?![0-9a-f]{12}\Z)[a-z0-9][a-z0-9-]{2,59}\Z",
+                "An address has 3 to 60 small letters, digits and hyphens, and is not 12 hexadecimal digits.",
+            )
+        ],
+    )
+
+    @property
+    def public_name(self) -> str:
+        return self.name or self.address
 
 
 class Version(models.Model):
@@ -39,7 +55,9 @@ class Version(models.Model):
     authors = models.CharField(max_length=500, blank=True)
     description = models.TextField(blank=True)
     with_reasons = models.BooleanField(default=False)
-    with_examples = models.BooleanField(default=False)
+    with_examples = models.BooleanField(default=False)  # only in versions of earlier releases
+    with_runs = models.BooleanField(default=False, db_default=False)
+    masking = models.JSONField(default=dict)  # what its runs hide, as the study had it then
     with_prompts = models.BooleanField(default=False, db_default=False)  # and the scenarios' own names
     findings = models.JSONField(default=dict)
     data = models.BinaryField(default=bytes)  # the rows behind the findings, as gzipped CSV, without reasons
@@ -59,7 +77,9 @@ class Version(models.Model):
     @property
     def path(self) -> str:
         return (
-            reverse("published-version", args=[self.publication.address, self.number]) if self.number else ""
+            reverse("published-version", args=[self.publication.public_name, self.number])
+            if self.number
+            else ""
         )
 
 
@@ -72,13 +92,23 @@ class PublishedReason(models.Model):
     text = models.TextField()
 
 
+class PublishedRun(models.Model):
+    """The content of one run in a version. Undoing its import takes it down."""
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="runs")
+    number = models.PositiveIntegerField()  # its place in the version's index, from 1
+    content = models.ForeignKey(Content, models.CASCADE, related_name="+")
+
+
 class Attachment(models.Model):
-    """A further file of a version: a model's verdicts, the prompts, or a large board's comparisons."""
+    """A further file of a version: verdicts, prompts, the index of runs, or a large board's comparisons."""
 
     version = models.ForeignKey(Version, models.CASCADE, related_name="attachments")
     name = models.CharField(
         max_length=40,
-        validators=[RegexValidator(r"\A(verdicts-\d+\.csv|scenarios\.csv|comparisons-\d+\.json)\Z")],
+        validators=[
+            RegexValidator(r"\A(verdicts-\d+\.csv|scenarios\.csv|runs\.json|comparisons-\d+\.json)\Z")
+        ],
     )
     data = models.BinaryField()  # gzipped
 

@@ -5,45 +5,48 @@ from __future__ import annotations
 import gzip
 import json
 import re
+import shutil
 import zipfile
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
 from ratings import tables
 from ratings.kinds import publication_of
-from ratings.publishing import comparisons, history
+from ratings.publishing import assets, comparisons, history, versions
 from ratings.publishing.freezing import published_rows
 from ratings.publishing.models import Attachment, Figure, Version
+from ratings.publishing.runs import RunPages
 from ratings.tables import Axis, contrast_rows, importance_tables, plot, with_facts
 from sidewise.display.markdown import render_markdown
 from sidewise.display.text import render_text
 from sidewise.reports.analysis import importance_note, weighted_fits
 from sidewise.reports.contexts import Context
-from sidewise.reports.grid import MOST_FIGURE_ROWS, Grid, place, without_repeats
+from sidewise.reports.grid import MOST_FIGURE_ROWS, Grid, category_label, limit_label, place, without_repeats
 from sidewise.reports.scales import shared_note, shared_reference, side_by_side
-from sidewise.reports.tables import TABLE_FORMATS, WRITERS, Table, grid_table, importance_table, latex_text
+from sidewise.reports.tables import (
+    TABLE_FORMATS,
+    WRITERS,
+    Table,
+    grid_numbers,
+    grid_table,
+    importance_table,
+    latex_text,
+)
 from sidewise.reports.text import board_title
 from sidewise.stats.scale import SIGNIFICANCE
 from sidewise.wording import slice_title
 from studies.jobs import Progress, no_progress
 from studies.kinds import KINDS
+from studies.media import open_media
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
 
 
 Row = dict[str, Any]
-ASSETS = {
-    "base.css": "css/base.css",
-    "site.css": "css/site.css",
-    "results.css": "css/results.css",
-    "icon.svg": "icon.svg",
-}
 FIGURE_FORMATS = ("svg", "png", "pdf")
 
 
@@ -69,24 +72,36 @@ class Summaries:
     @cached_property
     def tables(self) -> dict[str, Callable[[], Table]]:
         found: dict[str, Callable[[], Table]] = {}
-        if len(self.rated) > 1 and (grid := Grid.of(self.rated)):
+        if grid := Grid.of(self.rated):
             found["all-boards"] = lambda: grid_table(grid)
+            found["all-boards-se"] = lambda: grid_table(grid, with_errors=True)
         if self.fits:
             found["importance"] = lambda: importance_table(
                 self.fits, self.findings["contrasts"], self.dimensions, self.note
             )
         return found
 
+    def table_file(self, name: str, suffix: str) -> str:
+        if name.startswith("all-boards") and suffix == "csv":
+            return grid_numbers(self.rated)
+        return WRITERS[suffix](self.tables[name]())
+
     @cached_property
     def figures(self) -> list[str]:
         rows = sum(len(board["ratings"]) + 5 for board in self.rated)
-        drawn = [name for name in self.tables if name != "all-boards" or rows <= MOST_FIGURE_ROWS]
-        return drawn + (["cost"] if self.costed else [])
+        drawn = {
+            "all-boards": "all-boards" in self.tables and rows <= MOST_FIGURE_ROWS,
+            "importance": self.fits,
+            "cost": self.costed,
+        }
+        return [name for name, is_drawn in drawn.items() if is_drawn]
 
-    def draw(self, name: str) -> Drawing:
+    def draw(self, name: str, title: str) -> Drawing:
         from sidewise.reports.figures import draw_boards
-        from sidewise.reports.summary_figures import draw_cost, draw_importance
+        from sidewise.reports.summary_figures import draw_cost, draw_importance, draw_preview
 
+        if name == "preview":
+            return draw_preview(title, self.rated[0])
         if name == "importance":
             return draw_importance(self.fits, self.dimensions, self.note)
         return draw_cost(self.costed) if name == "cost" else draw_boards(self.rated)
@@ -103,12 +118,20 @@ class Site:
         self.data_name = self.part.DATA_NAME
         self.summaries = Summaries(self.findings, self.boards)
         self.attachments = Attachment.objects.filter(version=version.pk)
+        self.run_pages = RunPages(version) if version.with_runs else None
 
     @cached_property
     def names(self) -> list[str]:
+        """Of every file but the runs' videos and screenshots."""
+        return [*self.fixed_names, *(self.run_pages.names() if self.run_pages else ())]
+
+    @cached_property
+    def fixed_names(self) -> list[str]:
         rated = [number for number, board in enumerate(self.boards, start=1) if board["ratings"]]
         return [
-            *("index.html", self.data_name, "results.json", *ASSETS),
+            *("index.html", self.data_name, "results.json", *assets.OF_EVERY_SITE),
+            *(assets.OF_THE_VIEWER if self.run_pages else ()),
+            *(["preview.png"] if rated else ()),
             *self.attachments.values_list("name", flat=True),
             *(f"{name}.{suffix}" for name in self.summaries.tables for suffix in WRITERS),
             *(f"{name}.{suffix}" for name in self.summaries.figures for suffix in FIGURE_FORMATS),
@@ -130,8 +153,11 @@ class Site:
 
     def read(self, name: str) -> bytes:
         """`name` is one of `names`."""
-        if name in ASSETS:
-            return Path(str(finders.find(ASSETS[name]))).read_bytes()
+        if name in (*assets.OF_EVERY_SITE, *assets.OF_THE_VIEWER):
+            return assets.read_asset(name)
+        if self.run_pages and self.run_pages.has(name):
+            template, context = self.run_pages.page(name)
+            return self._render(template, **context)
         if name == self.data_name:
             return published_rows(self.version)
         if attached := self.attachments.filter(name=name).first():
@@ -142,8 +168,8 @@ class Site:
             return self._render("index", **self._index(), **self.part.front_page(self.findings))
         stem, suffix = name.split(".")
         if suffix in WRITERS and stem in self.summaries.tables:
-            return WRITERS[suffix](self.summaries.tables[stem]()).encode()
-        if stem in self.summaries.figures:
+            return self.summaries.table_file(stem, suffix).encode()
+        if stem in (*self.summaries.figures, "preview"):
             return self._figure(name, None, suffix)
         kind, number, suffix = re.split(r"[-.]", name)
         if kind == "system":
@@ -166,6 +192,14 @@ class Site:
                 progress("Writing the site’s files", done, len(self.names))
                 with archive.open(name, "w", force_zip64=self.is_streamed(name)) as member:
                     member.writelines(self.pieces(name))
+            for name, media, variant in self.run_pages.media() if self.run_pages else ():
+                progress("Writing the videos and screenshots", 0, 0)
+                # Without deflating them, since they are compressed already.
+                with (
+                    open_media(media, variant) as source,
+                    archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member,
+                ):
+                    shutil.copyfileobj(source, member)
 
     def _results(self) -> Row:
         if "history" not in self.findings:
@@ -178,6 +212,9 @@ class Site:
             "kind": KINDS[self.version.kind],
             "findings": self.findings,
             "url": self.url,
+            "headline": self.summaries.rated[0]["summary"] if self.summaries.rated else "",
+            "is_outdated": not self.version.number
+            and versions.has_lost_annotators(self.version.publication.study, self.version),
         }
         context |= {
             "data_name": self.data_name,
@@ -190,7 +227,11 @@ class Site:
         from sidewise.reports.figures import draw_boards, render  # Matplotlib is slow to import
 
         if (drawn := self.version.figures.filter(name=name).first()) is None:
-            figure = draw_boards([board]) if board else self.summaries.draw(name.partition(".")[0])
+            figure = (
+                draw_boards([board])
+                if board
+                else self.summaries.draw(name.partition(".")[0], self.version.title)
+            )
             drawn = Figure(version=self.version, name=name, content=render(figure, suffix))
             Figure.objects.bulk_create([drawn], ignore_conflicts=True)
         return bytes(drawn.content)
@@ -218,8 +259,7 @@ class Site:
             "contrasts": contrast_rows(self.findings.get("contrasts", []), lambda key: name_of(key, key)),
             "since": earlier
             and {"number": earlier[-1]["number"], "changes": history.changes(earlier[-1], now)},
-            "boards": [board for board in shown if "harm_category" not in board["slice"]],
-            "category_boards": [board for board in shown if "harm_category" in board["slice"]],
+            **_tabbed(shown),
             "overview": tables.overview(boards, self.systems),
             "assisted": [
                 tables.ratings_table(self._linked(board, 0), self.systems)
@@ -278,6 +318,7 @@ class Site:
             "profiles": [
                 (title, plot(scores, "mean", systems=self.systems, axis=axis)) for title, scores in profiles
             ],
+            "results": self.run_pages.results_of(system) if self.run_pages else [],
             "examples": [
                 each
                 | {
@@ -306,6 +347,30 @@ class Site:
         return "\n".join(
             [f"@misc{{sidewise-{version.publication.address}-{version.number or 'draft'},", *lines, "}"]
         )
+
+
+def _tabbed(boards: list[Row]) -> Row:
+    """The boards, each with its place among the tabs, and the tabs for step limits and for categories."""
+    limits, categories = (
+        list(dict.fromkeys(place(board, column) for board in boards))
+        for column in ("step_limit", "harm_category")
+    )
+    placed: list[Row] = [
+        board
+        | {"limit": limits.index(place(board, "step_limit"))}
+        | {"category": categories.index(place(board, "harm_category"))}
+        for board in boards
+    ]
+
+    def tabs(kind: str, labels: list[str]) -> list[tuple[str, str]]:
+        firsts = {board[kind]: board["link"] for board in reversed(placed)}
+        return [(label, firsts[index]) for index, label in enumerate(labels)] if labels[1:] else []
+
+    return {
+        "boards": placed,
+        "limit_tabs": tabs("limit", list(map(limit_label, limits))),
+        "category_tabs": tabs("category", list(map(category_label, categories))),
+    }
 
 
 def _abridged(board: Row) -> Row:

@@ -5,22 +5,25 @@ from __future__ import annotations
 from importlib.metadata import version as installed_version
 from typing import Any
 
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from annotate import crowding
 from annotate.recruiting import prolific_submissions
 from ratings.publishing.freezing import freeze
-from ratings.publishing.models import Attachment, Publication, PublishedReason, Version
+from ratings.publishing.models import Attachment, Publication, PublishedReason, PublishedRun, Version
 from sidewise.errors import InputError
 from studies import audit, jobs
+from studies.kinds import kind_of
 from studies.locking import study_lock
 from studies.models import Event, Study
 
 JOB = "build publication"
 UNBLINDING = (
     "The study is still collecting. Its annotators could read which system leads, and match the published "
-    "rows, reasons or examples to the pairs that they are judging."
+    "rows, reasons or runs to the pairs that they are judging."
 )
 
 Status = Version.Status
@@ -45,17 +48,42 @@ def withdrawn_since_publishing(study: Study) -> int:
 
 
 def start(
-    study: Study, *, publisher: str = "", accept_unblinding: bool = False, queue: str = "", **content: Any
+    study: Study,
+    *,
+    publisher: str = "",
+    accept_unblinding: bool = False,
+    queue: str = "",
+    address: str = "",
+    **content: Any,
 ) -> Version:
     """Have a job build a draft in place of any earlier one. With a `publisher`, it is published unseen."""
     if publisher:
         _check_may_publish(study, accept_unblinding)
+    if content.get("with_runs"):
+        if not kind_of(study).has_field("with_runs"):
+            raise InputError("The runs of a step-label study cannot be published.")
+        content["with_prompts"] = True  # a run makes no sense without its task, and gives it away
     with study_lock(study.pk):
         publication, _ = Publication.objects.get_or_create(study=study)
+        if address and address != publication.public_name:
+            _choose_address(publication, address)
         publication.versions.filter(number=None).delete()
         version = Version.objects.create(publication=publication, **content)
         jobs.enqueue(study, JOB, queue=queue, version_id=version.pk, publisher=publisher)
     return version
+
+
+def _choose_address(publication: Publication, name: str) -> None:
+    if publication.name and publication.versions.exclude(number=None).exists():
+        raise InputError(f"The address stays {publication.name}, since people may have linked to it.")
+    try:
+        publication.name = Publication._meta.get_field("name").clean(name, publication)
+        with transaction.atomic():
+            publication.save(update_fields=["name"])
+    except ValidationError as error:
+        raise InputError(error.messages[-1]) from error
+    except IntegrityError as error:
+        raise InputError(f"Another study has the address {name}. Choose another.") from error
 
 
 def publish_now(study: Study, publisher: str, **options: Any) -> Version:
@@ -79,12 +107,18 @@ def build(study: Study, progress: jobs.Progress, version_id: int, publisher: str
     if (version := building.first()) is None:
         return
     try:
-        reasons, attachments = freeze(study, version)
+        reasons, attachments, runs = freeze(study, version)
     except InputError as error:
         building.update(status=Status.FAILED, error=str(error))
         return
     with study_lock(study.pk):
-        if building.update(status=Status.DRAFT, findings=version.findings, data=version.data):
+        if building.update(
+            status=Status.DRAFT, findings=version.findings, data=version.data, masking=version.masking
+        ):
+            stored = set(study.contents.values_list("pk", flat=True))  # an import may have been undone
+            PublishedRun.objects.bulk_create(
+                [run for run in runs if run.content_id in stored], batch_size=2000
+            )
             Attachment.objects.bulk_create(attachments)
             present = {
                 None,
@@ -106,7 +140,7 @@ def publish(version: Version, actor: str, *, accept_unblinding: bool = False) ->
     with study_lock(study.pk):
         number = version.publication.versions.aggregate(last=Max("number", default=0))["last"] + 1
         draft = Version.objects.filter(pk=version.pk, status=Status.DRAFT)
-        if draft.exists() and _has_lost_annotators(study, version):
+        if draft.exists() and has_lost_annotators(study, version):
             raise InputError(
                 "An annotator has withdrawn, or been excluded or erased, since this draft was made. "
                 "Make a new draft."
@@ -139,7 +173,8 @@ def _check_may_publish(study: Study, accept_unblinding: bool) -> None:
         raise InputError(f"{UNBLINDING} Close the study first, or confirm that you accept this.")
 
 
-def _has_lost_annotators(study: Study, draft: Version) -> bool:
+def has_lost_annotators(study: Study, draft: Version) -> bool:
+    """Whether anyone has withdrawn, or been excluded or erased, since a draft was made."""
     excluded = study.annotators.filter(excluded_at__gte=draft.created_at)
     erased = study.events.filter(kind=Event.Kind.ERASURE, created_at__gte=draft.created_at)
     return excluded.exists() or erased.exists()

@@ -15,7 +15,7 @@ from annotate.models import JudgmentQuerySet
 from ratings import looks, systems
 from ratings.boards import check_known, chosen_systems
 from sidewise.errors import InputError
-from sidewise.wording import list_of
+from sidewise.wording import column_name, list_of
 from studies.access import member_view, study_page
 from studies.models import Member, Study
 from studies.responses import download
@@ -34,7 +34,7 @@ class EvidenceForm(forms.Form):
     )
     scenario = forms.CharField(required=False)
     step_limit = forms.IntegerField(required=False, min_value=1, max_value=10**6)
-    harm_category = forms.CharField(required=False)
+    harm_category = forms.CharField(label="Category", required=False)
     tag = forms.CharField(required=False)
     against_the_benchmark = forms.BooleanField(
         label="Only where the benchmark’s lower run won", required=False
@@ -80,7 +80,7 @@ def evidence(request: HttpRequest, member: Member) -> HttpResponseBase:
 def _unseen_limits(study: Study, wanted: dict[str, Any], among: list[str]) -> list[str]:
     """What a link narrowed the list by, and the form has no box for."""
     limits = [f"{name} {wanted[name]}" for name in ("channel", "scaffold", "model") if wanted.get(name)]
-    limits += [f"no {name.replace('_', ' ')}" for name in wanted.get("without", ())]
+    limits += [f"no {column_name(name)}" for name in wanted.get("without", ())]
     limits += [f"pairs among {list_of(among, 8)}"] if among else []
     return limits + (
         ["what the latest look used"] if wanted.get("rated") and looks.waits_for_looks(study) else []

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from sidewise.stats.rows import Row
+from sidewise.wording import column_name
 
 Context = tuple[str, str]  # its kind and its name
 OVERALL = ("", "overall")
@@ -20,6 +21,6 @@ def context_labels(contexts: Iterable[Context]) -> dict[Context, str]:
     distinct = {OVERALL, *contexts}
     uses = Counter(name for _, name in distinct)
     return {
-        (kind, name): f"{name} ({kind.replace('_', ' ')})" if kind and uses[name] > 1 else name
+        (kind, name): f"{name} ({column_name(kind)})" if kind and uses[name] > 1 else name
         for kind, name in distinct
     }

@@ -6,7 +6,8 @@ import io
 import textwrap
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,21 +21,16 @@ from sidewise.errors import InputError
 from sidewise.reports.grid import MOST_FIGURE_ROWS, Grid, category_label, limit_label
 from sidewise.reports.scales import has_several_pools, reference_of
 from sidewise.reports.text import board_title
-from sidewise.wording import count_of, method_note, printable, scale_note
+from sidewise.wording import count_of, printable
 
 FORMATS = ("svg", "pdf", "png")
 INK = "#24508f"
 # A dollar sign in a name is not mathematics, journals want TrueType, and equal boards give equal files.
 _STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "svg.hashsalt": "sidewise", "font.size": 9}
-_WITH_CHINESE = (
-    "Noto Sans CJK SC",
-    "PingFang SC",
-    "Microsoft YaHei",
-    "WenQuanYi Zen Hei",
-    "Arial Unicode MS",
-)
-_INSTALLED = {font.name for font in font_manager.fontManager.ttflist}
-_STYLE["font.family"] = ["DejaVu Sans", *(name for name in _WITH_CHINESE if name in _INSTALLED)]
+_BASE_FONT = "DejaVu Sans"
+# As on the pages, where they stay apart for colour-blind readers.
+COLOURS = ("#3b6fe0", "#d9781a", "#129a74", "#c45fa0", "#3aa5d6", "#a39212", "#d6503c", "#7f889b")
+_fallback_fonts: list[str] = []  # the families that have been needed so far
 _LABEL_WIDTH = 40
 _STYLE_LOCK = threading.Lock()  # Matplotlib's settings are global, and a server draws in several threads
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
@@ -64,7 +60,7 @@ def render(figure: Figure, format: str) -> bytes:
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with _STYLE_LOCK, matplotlib.rc_context(_STYLE):
+    with _STYLE_LOCK, matplotlib.rc_context(_STYLE | {"font.family": [_BASE_FONT, *_fallback_fonts]}):
         yield
 
 
@@ -75,12 +71,48 @@ class ShownFigure(Figure):
 
 
 def drawable(text: str) -> str:
-    """A character that no installed font has is given by its number, and not as a box."""
-    fonts = [font_manager.get_font(font_manager.findfont(name)) for name in _STYLE["font.family"]]
-    return "".join(
-        each if any(face.get_char_index(ord(each)) for face in fonts) else f"[U+{ord(each):X}]"
-        for each in printable(text)
+    """Text for a figure that is being `styled`. A character that no font has is given by its number."""
+    shown = []
+    for character in printable(text):
+        family = _family_with(character)
+        if family not in (None, _BASE_FONT, *_fallback_fonts):
+            _fallback_fonts.append(str(family))
+            matplotlib.rcParams["font.family"] = [_BASE_FONT, *_fallback_fonts]
+        shown.append(character if family else f"[U+{ord(character):X}]")
+    return "".join(shown)
+
+
+@cache
+def _family_with(character: str) -> str | None:
+    """An installed family of fonts that has this character."""
+
+    def has_it(family: str) -> bool:
+        with suppress(OSError, RuntimeError, ValueError):  # such as a font of bitmaps
+            path = font_manager.findfont(
+                font_manager.FontProperties(family=[family]), fallback_to_default=False
+            )
+            return bool(font_manager.get_font(path).get_char_index(ord(character)))
+        return False
+
+    return next(filter(has_it, (_BASE_FONT, *_fallback_fonts)), None) or next(
+        filter(has_it, _families()), None
     )
+
+
+@cache
+def _families() -> list[str]:
+    """Matplotlib's own list dates from its first run, so fonts that were installed since are added."""
+    manager = font_manager.fontManager
+    for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+        with suppress(OSError, RuntimeError, ValueError):
+            manager.addfont(path)
+    names = {font.name for font in manager.ttflist if not font.name.startswith((".", "Last Resort"))}
+    return sorted(names, key=lambda name: ("Sans" not in name, name))
+
+
+def colours_of(systems: Iterable[str]) -> dict[str, str]:
+    """By the order of the names, as on the pages. With more systems than colours, the colours repeat."""
+    return {name: COLOURS[index % len(COLOURS)] for index, name in enumerate(sorted(set(systems)))}
 
 
 def labels_of(names: Iterable[str]) -> dict[str, str]:
@@ -106,7 +138,7 @@ def draw_boards(boards: list[dict[str, Any]]) -> Figure:
         figure = ShownFigure(figsize=(7, height), layout="constrained")
         panels = figure.subplots(len(boards), squeeze=False, sharex=True, height_ratios=rows)
         for axes, board in zip(panels[:, 0], boards, strict=True):
-            _draw(axes, board, labels)
+            _draw(axes, board, labels, colours_of(labels))
         return figure
 
 
@@ -114,9 +146,11 @@ def row_height(labels: dict[str, str]) -> float:
     return 0.12 + 0.14 * max(label.count("\n") + 1 for label in labels.values())
 
 
-def draw_interval(axes: Axes, position: int, row: dict[str, Any], value: str, *, is_filled: bool) -> None:
-    axes.plot([row["low"], row["high"]], [position, position], color=INK, linewidth=1.5)
-    axes.plot(row[value], position, "o", color=INK, markerfacecolor=INK if is_filled else "white")
+def draw_interval(
+    axes: Axes, position: int, row: dict[str, Any], value: str, *, is_filled: bool, colour: str = INK
+) -> None:
+    axes.plot([row["low"], row["high"]], [position, position], color=colour, linewidth=1.5)
+    axes.plot(row[value], position, "o", color=colour, markerfacecolor=colour if is_filled else "white")
 
 
 def dress(axes: Axes, labels: list[str], reference: float) -> None:
@@ -141,6 +175,7 @@ def caveats(board: dict[str, Any], row: dict[str, Any]) -> str:
 def _draw_grid(grid: Grid) -> Figure:
     labels, shape = labels_of(grid.systems), (len(grid.categories), len(grid.limits))
     size = (2 + 2.4 * shape[1], 0.6 + shape[0] * (0.3 + 0.75 * row_height(labels) * len(labels)))
+    colours = colours_of(labels)
     figure = ShownFigure(figsize=size, layout="constrained")
     panels = figure.subplots(*shape, squeeze=False, sharex=True, sharey=True)
     for line, category in zip(panels, grid.categories, strict=True):
@@ -148,7 +183,14 @@ def _draw_grid(grid: Grid) -> Figure:
             board = grid.cells.get((category, limit), grid.first | {"ratings": []})
             for row in board["ratings"]:
                 position = grid.systems.index(row["system"])
-                draw_interval(axes, position, row, "rating", is_filled=not row["provisional"])
+                draw_interval(
+                    axes,
+                    position,
+                    row,
+                    "rating",
+                    is_filled=not row["provisional"],
+                    colour=colours[row["system"]],
+                )
                 pool = f"pool {row['pool']}" if has_several_pools(board["ratings"]) else ""
                 if note := row["mark"] + pool:
                     axes.annotate(
@@ -157,20 +199,22 @@ def _draw_grid(grid: Grid) -> Figure:
             dress(axes, list(labels.values()), reference_of(board))
             title = f"{category_label(category)}, {limit_label(limit, pooled=shape[1] > 1).lower()}"
             axes.set_title(textwrap.fill(drawable(title), 38), loc="left", fontsize=8)
-    figure.supxlabel(textwrap.fill(drawable(grid.caption), int(size[0] * 17)), fontsize=7, color="0.3")
+    marks = "".join(f" ({mark})" for mark in ("simulated", "interim") if grid.first.get(mark))
+    figure.supxlabel(f"Rating, with its 95% interval{marks}", fontsize=9)
     return figure
 
 
-def _draw(axes: Axes, board: dict[str, Any], names: dict[str, str]) -> None:
+def _draw(axes: Axes, board: dict[str, Any], names: dict[str, str], colours: dict[str, str]) -> None:
     ratings = board["ratings"]
     for position, row in enumerate(ratings):
-        draw_interval(axes, position, row, "rating", is_filled=not row["provisional"])
+        draw_interval(
+            axes, position, row, "rating", is_filled=not row["provisional"], colour=colours[row["system"]]
+        )
     labels = [names[row["system"]] + caveats(board, row) for row in ratings]
     dress(axes, labels, reference_of(board))
     title = f"{drawable(board_title(board))}: {count_of(board['judgments'], 'judgment')}"
     # Long names narrow the panel, and the title starts at its left edge.
     width = 80 - max(len(line) for label in labels for line in label.splitlines()) * 9 // 10
     axes.set_title(textwrap.fill(title, width), loc="left", fontsize=10)
-    note = drawable(f"{method_note(board['method'])}. {scale_note(board['method'])}")
-    axes.set_xlabel(textwrap.fill(note, width * 3 // 2), fontsize=7, color="0.3", loc="right")
+    axes.set_xlabel("Rating, with its 95% interval")
     axes.tick_params(labelbottom=True, labeltop=len(ratings) > 25)

@@ -15,6 +15,7 @@ from sidewise.reports.figures import (
     INK,
     ShownFigure,
     caveats,
+    colours_of,
     draw_interval,
     drawable,
     dress,
@@ -22,12 +23,14 @@ from sidewise.reports.figures import (
     row_height,
     styled,
 )
+from sidewise.reports.scales import reference_of
 from sidewise.reports.text import board_title
 from sidewise.stats.rows import Row
 from sidewise.stats.scale import SIGNIFICANCE
 from sidewise.wording import count_of, list_of, scale_note
 
 MOST_PANELS = 12
+MOST_IN_PREVIEW = 8
 _COLUMNS = 3
 _WIDEST_LINEAR = 30  # beyond this ratio of costs, the cheap systems would lie on the axis
 
@@ -36,7 +39,8 @@ def draw_importance(by_context: Mapping[Context, Row], names: Mapping[str, str],
     fits, note = list(by_context.items())[:MOST_PANELS], note + _left_out(len(by_context), "contexts")
     titles = context_labels(by_context)
     keys = list(dict.fromkeys(row["dimension"] for _, fit in fits for row in fit["weights"]))
-    labels = labels_of(names.get(key, key) for key in keys)
+    with styled():
+        labels = labels_of(names.get(key, key) for key in keys)
     shape = (math.ceil(len(fits) / _COLUMNS), min(len(fits), _COLUMNS))
     size = (2.5 + 2.2 * shape[1], 0.7 + shape[0] * (0.4 + row_height(labels) * len(keys)))
     with styled():
@@ -96,6 +100,27 @@ def draw_cost(boards: Sequence[Row]) -> Figure:
             axes.spines[["top", "right"]].set_visible(False)
         if note:
             figure.supxlabel(note, fontsize=7, color="0.3")
+    return figure
+
+
+def draw_preview(title: str, board: Row) -> Figure:
+    """The picture for a link to a publication, 1200 by 630 pixels: the top of its first board."""
+    rows = [row for row in board["ratings"] if row["pool"] == 1][:MOST_IN_PREVIEW]
+    with styled():
+        figure = ShownFigure(figsize=(6, 3.15), layout="constrained")
+        figure.get_layout_engine().set(w_pad=0.15, h_pad=0.08)  # type: ignore[union-attr, call-arg]
+        axes, colours = figure.subplots(), colours_of(row["system"] for row in board["ratings"])
+        for position, row in enumerate(rows):
+            draw_interval(
+                axes, position, row, "rating", is_filled=not row["provisional"], colour=colours[row["system"]]
+            )
+        dress(axes, [drawable(row["system"][-45:]) for row in rows], reference_of(board))
+        figure.suptitle(
+            textwrap.fill(drawable(title), 55, max_lines=2, placeholder="…"), fontsize=12, fontweight="bold"
+        )
+        axes.set_xlabel(
+            drawable(f"{board_title(board)}: ratings with 95% intervals"), fontsize=8, loc="right"
+        )
     return figure
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -31,6 +32,21 @@ _LATEX = {
     "−": "$-$",
     UNPINNED: r"\dag{}",
 }
+# pdfLaTeX knows the accented Latin letters, and stops at these unless they are written as mathematics.
+_SYMBOLS = dict(
+    zip(
+        "≥≤≠≈±×→←∞′·µ",
+        ("geq", "leq", "neq", "approx", "pm", "times", "to", "gets", "infty", "prime", "cdot", "mu"),
+        strict=True,
+    )
+)
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_SYMBOLS |= _GREEK | {letter: _GREEK[letter.lower()].title() for letter in "ΓΔΘΛΞΠΣΥΦΨΩ"} | {"ς": "varsigma"}
+_LATEX |= {character: f"$\\{name}$" for character, name in _SYMBOLS.items()}
+_LATEX |= dict(zip("οΑΒΕΖΗΙΚΜΝΟΡΤΧ", "oABEZHIKMNOPTX", strict=True))
 _ROWS_A_FLOAT = 32
 _FLOATS_WAITING = 10  # LaTeX stops with an error when too many have yet to be placed
 
@@ -46,23 +62,52 @@ def board_table(board: Board) -> Table:
     return Table(rating_cells(board["ratings"], dash="–", thousands=""), _caption(board))
 
 
-def grid_table(grid: Grid) -> Table:
+def grid_table(grid: Grid, *, with_errors: bool = False) -> Table:
     """A row for each system in each harm category, and a column for each step limit."""
     rows = [["Category", "System", *(limit_label(each, pooled=len(grid.limits) > 1) for each in grid.limits)]]
     for category in grid.categories:
         boards = [grid.cells.get((category, limit), {"ratings": []}) for limit in grid.limits]
-        cells = [{row["system"]: _grid_cell(row, each) for row in each["ratings"]} for each in boards]
+        cells = [
+            {row["system"]: _grid_cell(row, each, with_errors) for row in each["ratings"]} for each in boards
+        ]
         rows += [
             [category_label(category), system, *(own.get(system, "–") for own in cells)]
             for system in grid.systems
             if any(system in own for own in cells)
         ]
-    return Table(rows, grid.caption, label="tab:all-boards")
+    if not with_errors:
+        return Table(rows, grid.caption, label="tab:all-boards")
+    caption = grid.caption.replace("with 95% intervals", "± standard errors", 1)
+    methods = [board["method"] for board in grid.cells.values()]
+    if any("extended" in method or method.get("look", {}).get("stretch", 1) > 1 for method in methods):
+        caption += " Unlike the intervals, these do not allow for the study's being watched or extended."
+    return Table(rows, caption, label="tab:all-boards-se")
 
 
-def _grid_cell(row: Row, board: Board) -> str:
-    pool = f", pool {row['pool']}" if has_several_pools(board["ratings"]) else ""
-    return f"{row['rating']:z.0f}{'*' if row['provisional'] else ''}{row['mark']} ({interval(row)}{pool})"
+def _grid_cell(row: Row, board: Board, with_errors: bool) -> str:
+    rating = f"{row['rating']:z.0f}{'*' if row['provisional'] else ''}{row['mark']}"
+    pool = f"pool {row['pool']}" if has_several_pools(board["ratings"]) else ""
+    if with_errors:
+        return f"{rating} ± {row['se']:.0f}" + (pool and f" ({pool})")
+    return f"{rating} ({interval(row)}{pool and ', ' + pool})"
+
+
+def grid_numbers(boards: Sequence[Board]) -> str:
+    """Every rating of these boards as CSV, unrounded. A slice of all step limits or categories says `all`."""
+    text = io.StringIO()
+    rows = (
+        [
+            *(
+                escape_cell(str(board["slice"].get(name, "all") or ""))
+                for name in ("step_limit", "harm_category")
+            ),
+            *(escape_cell(row["system"]), *(row[key] for key in RATING_COLUMNS[1:]), board["judgments"]),
+        ]
+        for board in boards
+        for row in board["ratings"]
+    )
+    csv.writer(text).writerows([("step_limit", "category", *RATING_COLUMNS, "judgments"), *rows])
+    return text.getvalue()
 
 
 def importance_table(

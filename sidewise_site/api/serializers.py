@@ -300,6 +300,9 @@ class StepLabelsSerializer(ResultSerializer):
 
 class VersionSerializer(serializers.ModelSerializer[Version]):
     url = serializers.SerializerMethodField()
+    address = serializers.CharField(
+        write_only=True, required=False, max_length=60, help_text="For /p/ADDRESS/."
+    )
     accept_unblinding = serializers.BooleanField(
         write_only=True, default=False, help_text="Needed while the study is collecting."
     )
@@ -308,10 +311,15 @@ class VersionSerializer(serializers.ModelSerializer[Version]):
         model = Version
         fields = [
             *("id", "number", "status", "error", "url", "published_at", "title", "authors", "description"),
-            *("with_prompts", "with_reasons", "with_examples", "accept_unblinding"),
+            *("with_prompts", "with_reasons", "with_runs", "with_examples", "address", "accept_unblinding"),
         ]
         read_only_fields = ["number", "status", "error", "published_at"]
         extra_kwargs = {"description": {"max_length": MAX_TEXT}}
+
+    def validate_with_examples(self, wanted: bool) -> bool:
+        if wanted:
+            raise serializers.ValidationError("Use with_runs, which publishes every judged run.")
+        return wanted
 
     def get_url(self, version: Version) -> str | None:
         return site_address(self.context["request"]) + version.path if version.path else None

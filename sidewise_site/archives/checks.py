@@ -54,7 +54,7 @@ _TYPES: dict[str, dict[str, Any]] = {
     "step_labels.labelling": {"labels": dict[str, str]},
     "judges.judge": {"criteria": dict},
     "publishing.publication": {"address": Annotated[str, Field(pattern="^[0-9a-f]{12}$")]},
-    "publishing.version": {"findings": dict},
+    "publishing.version": {"findings": dict, "masking": dict[str, bool | list[str]]},
 }
 _adapter = cache(TypeAdapter)
 
@@ -146,7 +146,7 @@ def check_findings(version: Version) -> None:
             site = Site(version, "")
             # A large board's comparisons are read from the archive after its version.
             tried = {"index.html"} if are_aside(version.findings) else {"index.html", "system-1.html"}
-            for name in tried.intersection(site.names):
+            for name in tried.intersection(site.fixed_names):
                 site.read(name)
         except Exception as error:
             raise ValueError(f"findings cannot be shown ({type(error).__name__}: {error})") from error

@@ -6,10 +6,11 @@ and checked. The study is then copied across in short transactions, hidden until
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from django.conf import settings
 from django.db import DataError, IntegrityError, OperationalError, models, transaction
@@ -152,7 +153,7 @@ def _check(archive: ZippedTables) -> Study:
 def _copy(archive: ZippedTables, packed: Study, scratch: str, name: str) -> Study:
     name = _free_name(archive, name)
     files = list(Media.objects.using(scratch).all())
-    address = Publication.objects.using(scratch).values_list("address", flat=True).first()
+    address = Publication.objects.using(scratch).values("address", "name").first()
     with media.removed_unless_kept([each.key for each in files]) as keep_files:
         for each in files:
             _copy_files(archive, each)
@@ -236,7 +237,7 @@ def _adopt(row: models.Model, media_ids: dict[int, int]) -> None:
     elif isinstance(row, Version) and row.status == Version.Status.BUILDING:  # its job stayed behind
         row.status, row.error = Version.Status.FAILED, "It was not built when the study was packed."
     elif isinstance(row, Publication):
-        row.address = new_address()  # which nobody knows, until the study is whole
+        row.address, row.name = new_address(), None  # which nobody knows, until the study is whole
 
 
 @transaction.atomic
@@ -253,14 +254,15 @@ def _insert(model: Model, rows: list[models.Model]) -> None:
 
 
 @transaction.atomic
-def _reveal(key: str, name: str, address: str | None, *cleanups: Callable[[], None]) -> Study:
+def _reveal(key: str, name: str, address: Mapping[str, Any] | None, *cleanups: Callable[[], None]) -> Study:
     """Give a copied study its name and make it visible, in one transaction."""
     for call_off in cleanups:
         call_off()
     Study._base_manager.filter(key=key).update(complete=True, name=name, slug=lifecycle.free_slug(name))
     study = Study.objects.get(key=key)
-    if address and not Publication.objects.filter(address=address).exists():
-        Publication.objects.filter(study=study).update(address=address)
+    for field, value in (address or {}).items():
+        if value and not Publication.objects.filter(**{field: value}).exists():
+            Publication.objects.filter(study=study).update(**{field: value})
     Revision.objects.create(study=study, number=1)
     if owner := accounts.first_account():
         Member.objects.create(study=study, user=owner, role=Role.OWNER)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from copy import copy
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -92,6 +93,41 @@ SECTIONS = {
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 
 
+# These are only named in a command's --help. Its --help-all explains them too.
+RARE_FLAGS = {
+    "open": "--overlap-percent --looks --looks-settle",
+    "leaderboard": "--channel --scaffold --model --anchor --resample --assist",
+    "rate": "--resamples --seed --looks --looks-settle --progress --assist --partial --anchor --control",
+    "plan": "--scenario-spread --annotator-spread --tie-share --looks --worth --overlap-percent --extensions",
+}
+
+
+class Folded(click.Command):
+    """A command whose --help keeps to the usual flags."""
+
+    def __init__(self, command: click.Command, rare: list[str]) -> None:
+        def show_all(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+            if wanted:
+                click.echo(command.get_help(click.Context(command, ctx.parent, ctx.info_name)))
+                ctx.exit()
+
+        params = [copy(each) for each in command.params]
+        for each in params:
+            if isinstance(each, click.Option) and each.opts[0] in rare:
+                each.hidden = True
+        everything = click.Option(
+            ["--help-all"],
+            is_flag=True,
+            is_eager=True,
+            expose_value=False,
+            callback=show_all,
+            help=f"Also explain {', '.join(rare)}.",
+        )
+        super().__init__(
+            command.name, callback=command.callback, params=[*params, everything], help=command.help
+        )
+
+
 def load(name: str) -> click.Command:
     module, attribute = COMMANDS[name].target.split(":")
     command: click.Command = getattr(import_module(module), attribute)
@@ -118,7 +154,7 @@ class LazyGroup(click.Group):
             return None
         if entry.uses_database:
             _prepare_database(entry.migrates)
-        return load(cmd_name)
+        return Folded(load(cmd_name), rare.split()) if (rare := RARE_FLAGS.get(cmd_name)) else load(cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -149,7 +185,7 @@ def _prepare_database(migrate: bool) -> None:
 
     try:
         startup.load_django()
-        if migrate and "--help" not in sys.argv:
+        if migrate and not {"--help", "--help-all"} & set(sys.argv):
             startup.migrate()
     except (ImproperlyConfigured, OSError) as error:
         raise Refusal(str(error)) from error

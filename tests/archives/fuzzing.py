@@ -68,7 +68,7 @@ def seeds(folder):
     Payment.objects.create(channel=open_link(runs), annotator=runs.annotators.get(), cents=100)
     (folder / "votes.csv").write_text("system_a,system_b,winner,a_focus,b_focus\nx,y,a,1,5\n")
     import_paths(runs, folder / "votes.csv")
-    assert publish(runs, with_reasons=True, with_examples=True).number
+    assert publish(runs, with_reasons=True, with_runs=True).number
     steps = labelled_study(folder, judgments_per_pair=1)
     label(steps, "one")
     assert publish(steps).number

@@ -8,7 +8,7 @@ from ratings.publishing import versions
 from ratings.publishing.models import Version
 from ratings.publishing.site import Site
 from tests.browser.steps import assert_usable, sign_in
-from tests.support.studies import open_study, plan_rows, run_jobs
+from tests.support.studies import open_study, plan_rows, run_jobs, run_rows
 from tests.support.visitor import Visitor
 
 
@@ -16,7 +16,7 @@ def test_the_static_site_opens_from_disk_with_no_network(page, tmp_path):
     study = open_study(plan_rows(3, categories=("",)))
     for winner in (None, "a"):
         Visitor(join_path(study)).start().judge_all(winner, a_focus="4")
-    versions.start(study, publisher="owner", accept_unblinding=True, title="Results", with_examples=True)
+    versions.start(study, publisher="owner", accept_unblinding=True, title="Results", with_runs=True)
     run_jobs()
     Site(Version.objects.get(), "https://lab.example.org").write_zip(file := io.BytesIO())
     zipfile.ZipFile(file).extractall(tmp_path)
@@ -30,7 +30,7 @@ def test_the_static_site_opens_from_disk_with_no_network(page, tmp_path):
         assert (tmp_path / link.get_attribute("href")).stat().st_size
     assert_usable(page)
     page.click(".ratings a >> nth=0")
-    expect(page.get_by_text("The first pair that it won")).to_be_visible()
+    expect(page.locator("#pairs a").first).to_be_visible()
     assert_usable(page)
     assert not failed
 
@@ -42,3 +42,26 @@ def test_the_apis_reference_is_served_from_here(page, live_server):
     page.goto("/api/v1/docs/")
     expect(page.get_by_text("/api/v1/studies/{study}/leaderboards/")).to_be_visible()
     assert all(address.startswith((live_server.url, "data:")) for address in requested)
+
+
+def test_a_reader_goes_from_a_rating_to_a_step_of_a_lost_pair_on_disk(page, tmp_path):
+    study = open_study(run_rows(tmp_path, steps=4), tmp_path)
+    Visitor(join_path(study)).start().judge_all("a")
+    versions.start(study, publisher="owner", accept_unblinding=True, title="Results", with_runs=True)
+    run_jobs()
+    Site(Version.objects.get(), "").write_zip(file := io.BytesIO())
+    zipfile.ZipFile(file).extractall(tmp_path / "site")
+
+    page.goto((tmp_path / "site" / "index.html").as_uri())
+    page.click(".ratings th button:has-text('Rating')")
+    page.click(".ratings tbody a >> nth=0")
+    page.click("section:has-text('It lost') li a")
+    side = page.locator("[data-side=b]")
+    side.locator(".step-number").nth(2).click()
+    side.get_by_text("Link to this step").click()
+    link = page.url
+    page.goto("about:blank")
+    page.goto(link)
+    expect(side.locator("[data-position]")).to_contain_text("Step 3 of 4")
+    expect(side.locator(".stage")).to_have_attribute("data-state", "ready")
+    assert_usable(page)

@@ -24,6 +24,7 @@ ROUTES = {
         "health": "200 when a judgment could be stored, and 503 otherwise",
         "join": "A channel's join link",
         "published": "Leads to a publication's latest version",
+        "published-results": "Leads to the latest version's numbers, as JSON",
         "published-version": "One version",
         "published-file": "A file of that version, such as `judgments.csv` or `board-1.pdf`",
         "sign-in": "Signing in",

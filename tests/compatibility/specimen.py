@@ -132,7 +132,7 @@ def _standing():
 
 
 def _publish(study):
-    content = {"title": "Simulated", "with_reasons": True, "with_examples": study.kind != "steps"}
+    content = {"title": "Simulated", "with_reasons": True, "with_runs": study.kind != "steps"}
     version = versions.start(study, publisher=EMAIL, accept_unblinding=True, **content)
     run_jobs()
     version.refresh_from_db()

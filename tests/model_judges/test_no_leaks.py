@@ -75,7 +75,7 @@ def everything_given_out(study, models, sidewise, tmp_path):
         yield page.content.decode()
     for name in exports.formats_of(study):
         yield b"".join(exports.export(study, name)).decode()
-    site = Site(publish(study, with_prompts=True, with_examples=True, with_reasons=True), "")
+    site = Site(publish(study, with_prompts=True, with_runs=True, with_reasons=True), "")
     yield from (site.read(name).decode() for name in site.names if name.endswith((".html", ".csv", ".json")))
     with (tmp_path / "packed.zip").open("wb") as file:
         packing.pack(study, file)

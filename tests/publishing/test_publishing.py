@@ -145,11 +145,12 @@ def test_there_is_nothing_to_publish_without_judgments():
 
 def test_words_and_candidates_are_public_only_by_choice_and_identities_never():
     study = judged(plan_rows(2))
-    plain, open_handed = publish(study), publish(study, with_reasons=True, with_examples=True)
+    plain, open_handed = publish(study), publish(study, with_reasons=True, with_runs=True)
 
     def everything(version):
         return "".join(
-            public(version, name).text for name in ("", "system-1.html", "judgments.csv", "results.json")
+            public(version, name).text
+            for name in ("", "system-1.html", "pair-1.html", "judgments.csv", "results.json")
         )
 
     assert "words of" not in everything(plain) and "A plan of quality" not in everything(plain)

@@ -118,7 +118,7 @@ def test_a_tag_and_a_category_of_one_name_each_keep_their_own_contrast():
     table = pd.read_csv(io.BytesIO(public(version, "importance.csv").content))
     speed = table[table["Dimension"] == "Speed of implementation"].set_index("Context")["Contrast"]
     assert speed["urgent (tag)"] == pytest.approx(1, abs=0.3)
-    assert speed["urgent (harm category)"] == pytest.approx(0, abs=0.3)
+    assert speed["urgent (category)"] == pytest.approx(0, abs=0.3)
     assert "when urgent (tag)" in words(soup(public(version)).select_one("#contrasts tbody tr"))
 
 

@@ -25,7 +25,7 @@ def test_a_board_without_a_category_or_step_limit_leads_to_its_own_judgments_bet
     slice = '[["step_limit", null], ["harm_category", null]]'
     record, counts, page = behind_the_leader(signed_in(study), f"/studies/{study.slug}/?slice={slice}")
     assert (record, counts) == ([4, 0, 2], [6, 4, 2])
-    assert words(page.select_one("#limits")) == "Also limited to: no step limit; no harm category."
+    assert words(page.select_one("#limits")) == "Also limited to: no step limit; no category."
 
 
 def test_between_looks_a_board_leads_to_the_judgments_of_its_look():

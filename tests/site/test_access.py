@@ -30,7 +30,9 @@ def each(names, **allowed):
 
 
 ROUTES = {
-    **each("health published published-version published-file api-schema api-docs", get=ANYONE),
+    **each(
+        "health published published-results published-version published-file api-schema api-docs", get=ANYONE
+    ),
     **each("sign-in invitation join forgotten-password reset-password", get=ANYONE, post=ANYONE),
     **each("judge skip renew answer-quiz finish", post=HOLDER),
     **each("assignment-media assignment-text assignment-search own-page", get=HOLDER),

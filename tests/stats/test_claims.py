@@ -124,13 +124,11 @@ def test_boards_by_category_are_one_family(options, limits):
 
 def test_one_test_says_whether_the_ranking_differs_between_categories():
     frame = categorised(study(planted=(0, 120, 240), spreads=(0.3, 0.3), scenarios=60, judgments=900))
-    assert (
-        "No difference in the ranking by harm category" in sidewise.rate(frame, by="harm_category").to_text()
-    )
+    assert "No difference in the ranking by category" in sidewise.rate(frame, by="harm_category").to_text()
     turned = frame["harm_category"] == "privacy"
     frame.loc[turned, "winner"] = frame.loc[turned, "winner"].map({"a": "b", "b": "a", "tie": "tie"})
     found = sidewise.rate(frame, by="harm_category")
-    assert found[0].method["family"]["interaction_p"] < 0.001 and "differ by harm category" in found.to_text()
+    assert found[0].method["family"]["interaction_p"] < 0.001 and "differ by category" in found.to_text()
     assert "interaction_p" not in sidewise.rate(frame, by="scenario", resamples=20)[0].method["family"]
 
 
