@@ -257,7 +257,7 @@ def grid_row(
     scenario: str, step_limit: int | None, category: str, cells: Mapping[str, Any], systems: Sequence[str]
 ) -> dict[str, Any]:
     """A row of the grid of scenarios by systems."""
-    about = ", ".join(filter(None, [category, f"{step_limit} steps" if step_limit else ""]))
+    about = ", ".join(filter(None, [category, f"step limit {step_limit}" if step_limit else ""]))
     return {"scenario": scenario, "about": about, "cells": [cells.get(system) for system in systems]}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -15,6 +16,7 @@ from studies.blinding import blind_of
 from studies.models import Candidate, Study
 
 Message = dict[str, Any]
+_CALL_HEADING = re.compile(r"(?:\A|\n\n)\[Call (\d+)(?:, failed)?\][\n ]")
 
 
 def chat_preference_rows(study: Study) -> Iterator[dict[str, Any]]:
@@ -101,8 +103,17 @@ def _turns(step: Step[int], blind: Blind) -> Iterator[Message]:
         ]
     if turn["content"] or len(turn) > 2:
         yield turn
-    if step.observation:
-        yield {"role": "tool" if calls else "user", "content": mask(step.observation)}
+    if calls:
+        yield from ({"role": "tool", "content": mask(text)} for text in _results(step.observation, len(calls)))
+    elif step.observation:
+        yield {"role": "user", "content": mask(step.observation)}
+
+
+def _results(observation: str, calls: int) -> list[str]:
+    """One for each call, where the reader kept them apart under headings such as `[Call 2]`."""
+    before, *parts = _CALL_HEADING.split(observation)
+    is_apart = not before and parts[::2] == [str(number) for number in range(1, calls + 1)]
+    return parts[1::2] if is_apart else [observation] if observation else []
 
 
 def _masked(value: Any, mask: Callable[[str], str]) -> Any:

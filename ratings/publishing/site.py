@@ -96,7 +96,7 @@ class Summaries:
         }
         return [name for name, is_drawn in drawn.items() if is_drawn]
 
-    def draw(self, name: str, title: str) -> Drawing:
+    def draw(self, name: str, title: str = "") -> Drawing:
         from sidewise.reports.figures import draw_boards
         from sidewise.reports.summary_figures import draw_cost, draw_importance, draw_preview
 

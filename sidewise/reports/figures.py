@@ -16,10 +16,11 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from sidewise.errors import InputError
 from sidewise.reports.grid import MOST_FIGURE_ROWS, Grid, category_label, limit_label
-from sidewise.reports.scales import has_several_pools, reference_of
+from sidewise.reports.scales import UNPINNED, has_several_pools, reference_of
 from sidewise.reports.text import board_title
 from sidewise.wording import count_of, printable
 
@@ -60,24 +61,29 @@ def render(figure: Figure, format: str) -> bytes:
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with _STYLE_LOCK, matplotlib.rc_context(_STYLE | {"font.family": [_BASE_FONT, *_fallback_fonts]}):
+    with _STYLE_LOCK, matplotlib.rc_context(_STYLE | {"font.family": [_BASE_FONT]}):
         yield
 
 
 class ShownFigure(Figure):
+    def draw(self, renderer: Any) -> None:
+        """A panel's texts are made before their words are known, so they get any fallback fonts now."""
+        for text in self.findobj(Text) if _fallback_fonts else ():
+            text.set_fontfamily([_BASE_FONT, *_fallback_fonts])
+        super().draw(renderer)
+
     def _repr_png_(self) -> bytes:
         """A notebook shows a figure by itself only once pyplot has been used."""
         return render(self, "png")
 
 
 def drawable(text: str) -> str:
-    """Text for a figure that is being `styled`. A character that no font has is given by its number."""
+    """Find a font for each character. One that no installed font has is given by its number."""
     shown = []
     for character in printable(text):
         family = _family_with(character)
         if family not in (None, _BASE_FONT, *_fallback_fonts):
             _fallback_fonts.append(str(family))
-            matplotlib.rcParams["font.family"] = [_BASE_FONT, *_fallback_fonts]
         shown.append(character if family else f"[U+{ord(character):X}]")
     return "".join(shown)
 
@@ -200,6 +206,8 @@ def _draw_grid(grid: Grid) -> Figure:
             title = f"{category_label(category)}, {limit_label(limit, pooled=shape[1] > 1).lower()}"
             axes.set_title(textwrap.fill(drawable(title), 38), loc="left", fontsize=8)
     marks = "".join(f" ({mark})" for mark in ("simulated", "interim") if grid.first.get(mark))
+    if any(row["mark"] for board in grid.cells.values() for row in board["ratings"]):
+        marks += f". {UNPINNED} Not linked to the anchor"
     figure.supxlabel(f"Rating, with its 95% interval{marks}", fontsize=9)
     return figure
 

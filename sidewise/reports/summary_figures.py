@@ -39,8 +39,7 @@ def draw_importance(by_context: Mapping[Context, Row], names: Mapping[str, str],
     fits, note = list(by_context.items())[:MOST_PANELS], note + _left_out(len(by_context), "contexts")
     titles = context_labels(by_context)
     keys = list(dict.fromkeys(row["dimension"] for _, fit in fits for row in fit["weights"]))
-    with styled():
-        labels = labels_of(names.get(key, key) for key in keys)
+    labels = labels_of(names.get(key, key) for key in keys)
     shape = (math.ceil(len(fits) / _COLUMNS), min(len(fits), _COLUMNS))
     size = (2.5 + 2.2 * shape[1], 0.7 + shape[0] * (0.4 + row_height(labels) * len(keys)))
     with styled():

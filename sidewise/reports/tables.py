@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sidewise.formats.cells import escape_cell
 from sidewise.reports.contexts import Context, context_labels, context_of
 from sidewise.reports.grid import Grid, category_label, limit_label
-from sidewise.reports.scales import UNPINNED, has_several_pools
+from sidewise.reports.scales import UNPINNED, anchor_for, has_several_pools
 from sidewise.reports.text import board_title, interval, p_value, rating_cells
 from sidewise.stats.boards.fitting import RATING_COLUMNS
 from sidewise.stats.rows import Row
@@ -102,11 +102,12 @@ def grid_numbers(boards: Sequence[Board]) -> str:
                 for name in ("step_limit", "harm_category")
             ),
             *(escape_cell(row["system"]), *(row[key] for key in RATING_COLUMNS[1:]), board["judgments"]),
+            escape_cell((anchor_for(board, row) or {"system": ""})["system"]),
         ]
         for board in boards
         for row in board["ratings"]
     )
-    csv.writer(text).writerows([("step_limit", "category", *RATING_COLUMNS, "judgments"), *rows])
+    csv.writer(text).writerows([("step_limit", "category", *RATING_COLUMNS, "judgments", "pinned_to"), *rows])
     return text.getvalue()
 
 

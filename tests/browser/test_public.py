@@ -65,3 +65,24 @@ def test_a_reader_goes_from_a_rating_to_a_step_of_a_lost_pair_on_disk(page, tmp_
     expect(side.locator("[data-position]")).to_contain_text("Step 3 of 4")
     expect(side.locator(".stage")).to_have_attribute("data-state", "ready")
     assert_usable(page)
+
+
+def test_the_public_board_has_tabs_and_search_and_shows_every_board_without_scripts(page, browser, live_server):
+    study = open_study(plan_rows(4, [f"agent/model-{number}" for number in range(6)], (15, 50)), budget=60)
+    Visitor(join_path(study)).start().judge_all("a")
+    versions.start(study, publisher="owner", accept_unblinding=True, title="Results", address="arena")
+    run_jobs()
+    page.goto("/p/arena/")
+    page.click("[data-tabs] >> text=Security")
+    expect(page.locator("[data-panel]:visible h2")).to_contain_text("Step limit 15, category security")
+    page.click("[data-tabs] >> text=50 steps")
+    expect(page.locator("[data-panel]:visible h2")).to_contain_text("Step limit 50, category security")
+    page.click("[data-tabs] >> text=All categories")
+    page.fill("[data-search]", "MODEL-3")
+    expect(page.locator(".ratings tbody a:visible")).to_have_text(["agent/model-3"])
+    assert_usable(page)
+
+    with browser.new_context(java_script_enabled=False) as context:
+        plain = context.new_page()
+        plain.goto(f"{live_server.url}/p/arena/")
+        expect(plain.locator(".ratings:visible")).to_have_count(9)

@@ -101,7 +101,7 @@ def test_a_draft_is_private_warns_of_unblinding_and_can_be_published_and_withdra
 
     owner.post(f"{home}{draft.pk}/decide", {"accept_unblinding": "on"})
     version = Version.objects.get()
-    assert "Interim" in public(version).text and "<script" not in public(version).text
+    assert "Interim" in public(version).text and public(version).text.count("<script") == 1
     assert "X-Frame-Options" not in public(version, "board-1.html").headers
     owner.post(f"{home}{draft.pk}/decide", {"withdraw": ""})
     assert {public(version, name).status_code for name in ("", "judgments.csv", "board-1.svg")} == {410}

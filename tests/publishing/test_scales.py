@@ -38,8 +38,8 @@ def changes(version):
 def test_a_step_limit_without_the_anchor_is_marked_wherever_boards_stand_together(tmp_path):
     rows = votes("new", "base", step_limit=15) + votes("new", "other", step_limit=50)
     version = publish(study := anchored(rows))
-    new = next(line for line in public(version, "all-boards.csv").text.splitlines() if ",new," in line)
-    assert [cell.split()[0] for cell in new.split(",")[2:]] == ["1120", "1560†", "1120"]
+    cells = [line.split(",") for line in public(version, "all-boards.csv").text.splitlines() if ",new," in line]
+    assert [(round(float(row[3])), row[-1]) for row in cells] == [(1120, "base"), (1560, ""), (1120, "base")]
     table = public(version, "all-boards.tex").text
     assert r"1560\dag{}" in table
     assert "no comparison links to base" in table and "pinned to a mean" not in table

@@ -158,7 +158,7 @@ def test_outcome_cost_and_all_boards_in_one_with_the_evidence_a_click_away():
 
     version = publish(study)
     table = public(version, "all-boards.csv").text.splitlines()
-    assert table[0] == "Category,System,15 steps,50 steps,Step limits pooled" and len(table) == 10
+    assert table[0].startswith("step_limit,category,system,rating,se,") and len(table) == 28
     assert all(public(version, name).status_code == 200 for name in ("all-boards.png", "cost.svg"))
 
 

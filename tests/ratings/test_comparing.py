@@ -17,6 +17,10 @@ from ratings import comparing
 from ratings.boards import boards_json
 from ratings.publishing import exports
 from ratings.results import BOARDS, fresh
+from ratings.publishing.chat_preferences import messages_of
+from sidewise.content import Step, Trajectory
+from sidewise.display.prepare import Blind
+from sidewise.formats.steps.conversations import CallResult, in_order_of_calls
 from sidewise.errors import InputError
 from sidewise_site import cli
 from studies import dealing, lifecycle
@@ -211,6 +215,26 @@ def test_a_member_who_judges_is_not_shown_votes_that_could_sway_them():
     assert settling.yet_to_judge(study.members.get()).count() == 2
     assert "%" not in Page(client, f"{home}grid/").text(".run-grid")
     assert Page(client, f"{home}compare/").text("#scenarios tbody").count("0–0–0") == 2
+
+
+def test_a_conversation_opens_with_its_user_and_each_call_has_its_result():
+    results = in_order_of_calls([CallResult(Step(), text="one\n\ntwo"), CallResult(Step(), text="three", failed=True)])
+    run = Trajectory([Step("user", "Hello"), Step(action="first({})\nsecond({})", observation=results)])
+    messages = messages_of(run, "The user's secret brief.", Blind(()))
+    assert [(each["role"], each["content"]) for each in messages] == [
+        ("user", "Hello"),
+        ("assistant", ""),
+        ("tool", "one\n\ntwo"),
+        ("tool", "three"),
+    ]
+
+
+def test_a_full_study_that_is_still_open_is_not_called_interim():
+    study = open_study(plan_rows(2, SYSTEMS[:2]), judgments_per_pair=1)
+    for is_interim in (True, False):
+        collect(study, 1, each=1)
+        board = next(boards_json(study, fresh(study, BOARDS)))
+        assert (board["interim"], "final" in board["warnings"][0]) == (is_interim, not is_interim)
 
 
 def test_a_pair_is_one_conversation_by_its_agreed_answer_or_its_majority(tmp_path):
