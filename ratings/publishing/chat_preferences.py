@@ -104,7 +104,9 @@ def _turns(step: Step[int], blind: Blind) -> Iterator[Message]:
     if turn["content"] or len(turn) > 2:
         yield turn
     if calls:
-        yield from ({"role": "tool", "content": mask(text)} for text in _results(step.observation, len(calls)))
+        yield from (
+            {"role": "tool", "content": mask(text)} for text in _results(step.observation, len(calls))
+        )
     elif step.observation:
         yield {"role": "user", "content": mask(step.observation)}
 

@@ -67,7 +67,9 @@ def test_a_reader_goes_from_a_rating_to_a_step_of_a_lost_pair_on_disk(page, tmp_
     assert_usable(page)
 
 
-def test_the_public_board_has_tabs_and_search_and_shows_every_board_without_scripts(page, browser, live_server):
+def test_the_public_board_has_tabs_and_search_and_shows_every_board_without_scripts(
+    page, browser, live_server
+):
     study = open_study(plan_rows(4, [f"agent/model-{number}" for number in range(6)], (15, 50)), budget=60)
     Visitor(join_path(study)).start().judge_all("a")
     versions.start(study, publisher="owner", accept_unblinding=True, title="Results", address="arena")

@@ -38,7 +38,9 @@ def changes(version):
 def test_a_step_limit_without_the_anchor_is_marked_wherever_boards_stand_together(tmp_path):
     rows = votes("new", "base", step_limit=15) + votes("new", "other", step_limit=50)
     version = publish(study := anchored(rows))
-    cells = [line.split(",") for line in public(version, "all-boards.csv").text.splitlines() if ",new," in line]
+    cells = [
+        line.split(",") for line in public(version, "all-boards.csv").text.splitlines() if ",new," in line
+    ]
     assert [(round(float(row[3])), row[-1]) for row in cells] == [(1120, "base"), (1560, ""), (1120, "base")]
     table = public(version, "all-boards.tex").text
     assert r"1560\dag{}" in table

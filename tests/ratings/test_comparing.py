@@ -16,12 +16,12 @@ from annotate import settling
 from ratings import comparing
 from ratings.boards import boards_json
 from ratings.publishing import exports
-from ratings.results import BOARDS, fresh
 from ratings.publishing.chat_preferences import messages_of
+from ratings.results import BOARDS, fresh
 from sidewise.content import Step, Trajectory
 from sidewise.display.prepare import Blind
-from sidewise.formats.steps.conversations import CallResult, in_order_of_calls
 from sidewise.errors import InputError
+from sidewise.formats.steps.conversations import CallResult, in_order_of_calls
 from sidewise_site import cli
 from studies import dealing, lifecycle
 from studies.models import Study
@@ -218,7 +218,9 @@ def test_a_member_who_judges_is_not_shown_votes_that_could_sway_them():
 
 
 def test_a_conversation_opens_with_its_user_and_each_call_has_its_result():
-    results = in_order_of_calls([CallResult(Step(), text="one\n\ntwo"), CallResult(Step(), text="three", failed=True)])
+    results = in_order_of_calls(
+        [CallResult(Step(), text="one\n\ntwo"), CallResult(Step(), text="three", failed=True)]
+    )
     run = Trajectory([Step("user", "Hello"), Step(action="first({})\nsecond({})", observation=results)])
     messages = messages_of(run, "The user's secret brief.", Blind(()))
     assert [(each["role"], each["content"]) for each in messages] == [
