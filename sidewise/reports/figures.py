@@ -92,28 +92,32 @@ def drawable(text: str) -> str:
 def _family_with(character: str) -> str | None:
     """An installed family of fonts that has this character."""
 
-    def has_it(family: str) -> bool:
-        with suppress(OSError, RuntimeError, ValueError):  # such as a font of bitmaps
-            path = font_manager.findfont(
-                font_manager.FontProperties(family=[family]), fallback_to_default=False
-            )
+    def has_it(path: str) -> bool:
+        with suppress(OSError, RuntimeError):  # such as a font of bitmaps, or one that has been removed
             return bool(font_manager.get_font(path).get_char_index(ord(character)))
         return False
 
-    return next(filter(has_it, (_BASE_FONT, *_fallback_fonts)), None) or next(
-        filter(has_it, _families()), None
-    )
+    if has_it(font_manager.findfont(_BASE_FONT)):
+        return _BASE_FONT
+    return next((font.name for font in _upright_fonts() if has_it(font.fname)), None)
 
 
 @cache
-def _families() -> list[str]:
-    """Matplotlib's own list dates from its first run, so fonts that were installed since are added."""
+def _upright_fonts() -> list[font_manager.FontEntry]:
+    """Sans serif first. Matplotlib's list dates from its first run, so fonts installed since are added."""
     manager = font_manager.fontManager
     for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
         with suppress(OSError, RuntimeError, ValueError):
             manager.addfont(path)
-    names = {font.name for font in manager.ttflist if not font.name.startswith((".", "Last Resort"))}
-    return sorted(names, key=lambda name: ("Sans" not in name, name))
+    # Matplotlib's own last resort has every character, as a box.
+    fonts = [
+        font
+        for font in manager.ttflist
+        if font.style == "normal" and not font.name.startswith((".", "Last Resort"))
+    ]
+    return sorted(
+        fonts, key=lambda font: (font.weight not in (400, "normal"), "Sans" not in font.name, font.name)
+    )
 
 
 def colours_of(systems: Iterable[str]) -> dict[str, str]:

@@ -108,7 +108,7 @@ def draw_preview(title: str, board: Row) -> Figure:
     with styled():
         figure = ShownFigure(figsize=(6, 3.15), layout="constrained")
         figure.get_layout_engine().set(w_pad=0.15, h_pad=0.08)  # type: ignore[union-attr, call-arg]
-        axes, colours = figure.subplots(), colours_of(row["system"] for row in board["ratings"])
+        axes, colours = figure.subplots(), colours_of(row["system"] for row in rows)
         for position, row in enumerate(rows):
             draw_interval(
                 axes, position, row, "rating", is_filled=not row["provisional"], colour=colours[row["system"]]
