@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from ratings.systems import facts_beside, notes_on_trials
-from sidewise.reports.contexts import context_labels, context_of
+from sidewise.reports.analysis import context_labels, context_of
 from sidewise.reports.grid import category_label, family_note, limit_label, place, without_repeats
 from sidewise.reports.scales import (
     has_several_pools,

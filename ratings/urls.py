@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from ratings.publishing import views as publishing
 from ratings.views import agreement, annotators, evidence, pairs, planner, runs, why
 
 study_patterns = [
@@ -16,6 +17,19 @@ study_patterns = [
     path("annotators/", annotators.annotators, name="annotators"),
     path("annotators/<slug:pseudonym>/", annotators.annotator, name="annotator"),
     path("planner/", planner.planner, name="planner"),
+    path("export", publishing.export, name="export"),
+    path("publishing/", publishing.publishing, name="publishing"),
+    path("publishing/<int:version_id>/decide", publishing.decide, name="decide-version"),
+    path("publishing/<int:version_id>/site.zip", publishing.static_site, name="static-site"),
+    path("publishing/<int:version_id>/preview/<path:name>", publishing.preview, name="preview-version"),
 ]
 
-urlpatterns = [path("studies/<str:slug>/", include(study_patterns))]
+urlpatterns = [
+    path("studies/<str:slug>/", include(study_patterns)),
+    path("p/<slug:address>/", publishing.latest, name="published"),
+    path(
+        "p/<slug:address>/results.json", publishing.latest, {"name": "results.json"}, name="published-results"
+    ),
+    path("p/<slug:address>/v<int:number>/", publishing.published, name="published-version"),
+    path("p/<slug:address>/v<int:number>/<path:name>", publishing.published, name="published-file"),
+]

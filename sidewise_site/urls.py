@@ -22,7 +22,6 @@ urlpatterns = [
     path("", include("ratings.urls")),
     path("", include("step_labels.urls")),
     path("", include("model_judges.urls")),
-    path("", include("ratings.publishing.urls")),
     path("studies/<str:slug>/archive.zip", views.study_archive, name="archive"),
     path("", include("sidewise_site.api.urls")),
 ]

@@ -22,8 +22,7 @@ from ratings.publishing.runs import RunPages
 from ratings.tables import Axis, contrast_rows, importance_tables, plot, with_facts
 from sidewise.display.markdown import render_markdown
 from sidewise.display.text import render_text
-from sidewise.reports.analysis import importance_note, weighted_fits
-from sidewise.reports.contexts import Context
+from sidewise.reports.analysis import Context, importance_note, weighted_fits
 from sidewise.reports.grid import MOST_FIGURE_ROWS, Grid, category_label, limit_label, place, without_repeats
 from sidewise.reports.scales import shared_note, shared_reference, side_by_side
 from sidewise.reports.tables import (

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sidewise.reports.notebook import html_section
+from sidewise.reports.leaderboard import html_section
 from sidewise.reports.text import interval, paragraph, table
 from sidewise.stats.agreement.measuring import HEADLINE, details, overall
 from sidewise.stats.agreement.reliability import MIN_PAIRS

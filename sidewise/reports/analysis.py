@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
-from sidewise.reports.contexts import OVERALL, Context, context_labels, context_of
-from sidewise.reports.notebook import html_section
+from sidewise.reports.leaderboard import html_section
 from sidewise.reports.text import format_board, interval, p_value, paragraph, table
 from sidewise.stats.rows import Row
 from sidewise.stats.scale import SIGNIFICANCE
-from sidewise.wording import count_of, slice_title
+from sidewise.wording import column_name, count_of, slice_title
+
+Context = tuple[str, str]  # its kind and its name
+OVERALL = ("", "overall")
 
 _MOST_ROWS = 15
 _MOST_IN_NOTEBOOK = 24
@@ -22,6 +25,20 @@ _TITLES = {
     "contrasts": "Whether a weight differs by context",
     "biases": "Biases",
 }
+
+
+def context_of(contrast: Row) -> Context:
+    return contrast["kind"], contrast["context"]
+
+
+def context_labels(contexts: Iterable[Context]) -> dict[Context, str]:
+    """The name alone, wherever that is enough."""
+    distinct = {OVERALL, *contexts}
+    uses = Counter(name for _, name in distinct)
+    return {
+        (kind, name): f"{name} ({column_name(kind)})" if kind and uses[name] > 1 else name
+        for kind, name in distinct
+    }
 
 
 def sentences_of(part: dict[str, Any]) -> dict[str, str]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from html import escape
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from sidewise.reports.notebook import html_section
 from sidewise.stats.boards.fitting import GAP_COLUMNS, RATING_COLUMNS
 from sidewise.stats.rows import Row
 from sidewise.stats.scale import SIGNIFICANCE
@@ -16,6 +17,14 @@ from sidewise.wording import annotators_at_hand, count_of, list_of, method_note,
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+def html_section(title: str, summary: str, table: pd.DataFrame, notes: Sequence[str], *, digits: int) -> str:
+    cells = table.to_html(
+        index=False, escape=True, border=0, na_rep="", float_format=f"{{:.{digits}f}}".format
+    )
+    footer = "".join(f"<p><small>{escape(note)}</small></p>" for note in notes)
+    return f"<section><h4>{escape(title)}</h4><p>{escape(summary)}</p>{cells}{footer}</section>"
 
 
 @dataclass(slots=True, repr=False, kw_only=True)

@@ -12,7 +12,7 @@ from sidewise.formats.judgments.columns import RATED_COLUMNS
 from sidewise.formats.judgments.loading import Columns, WinnerValues, load_judgments
 from sidewise.formats.tables import TableSource
 from sidewise.reports.designs import compare_designs, recommendation
-from sidewise.reports.notebook import html_section
+from sidewise.reports.leaderboard import html_section
 from sidewise.stats.looks import extension_penalty
 from sidewise.stats.planner import MIN_JUDGMENTS, MOST_PER_PAIR, MOST_SCENARIOS, Design, hours_and_cost
 from sidewise.stats.power import Noise, measure_noise

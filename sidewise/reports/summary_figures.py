@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from sidewise.reports.contexts import Context, context_labels
+from sidewise.reports.analysis import Context, context_labels
 from sidewise.reports.figures import (
     INK,
     ShownFigure,

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sidewise.formats.cells import escape_cell
-from sidewise.reports.contexts import Context, context_labels, context_of
+from sidewise.reports.analysis import Context, context_labels, context_of
 from sidewise.reports.grid import Grid, category_label, limit_label
 from sidewise.reports.scales import UNPINNED, anchor_for, has_several_pools
 from sidewise.reports.text import board_title, interval, p_value, rating_cells
