@@ -12,7 +12,7 @@ from enum import Enum
 from django.db.models import F, Q
 from django.utils import timezone
 
-from annotate import checks
+from annotate import checks, identical
 from annotate.models import Annotator, Assignment, Claim, Position, Purpose
 from annotate.questions import question_of, questions_for
 from annotate.questions.base import Page
@@ -58,13 +58,15 @@ def next_assignment(study: Study, annotator: Annotator) -> Assignment | NoWork:
                 _take_back(claim.assignment)
                 return claim.assignment
         pair = _choose(study, annotator, history)
-        if pair is None and dealing.plan_more(study):
+        if pair is None and _plan_further(study):
             pair = _choose(study, annotator, history)
         if pair is None:
             return NoWork.WAITING if _more_may_come(study, annotator) else NoWork.FINISHED
         # Checks go only to someone for whom there is real work too.
         first = checks.due(study, annotator, history, pair) or Claim(pair=pair, flipped=_balanced_side(pair))
-        return _lease(study, annotator, first, history)
+        assignment = _lease(study, annotator, first, history)
+        identical.store_due_ties(study)
+        return assignment
 
 
 def current_page(assignment: Assignment) -> Page | None:
@@ -74,7 +76,7 @@ def current_page(assignment: Assignment) -> Page | None:
 def reload(assignment: Assignment) -> None:
     """Read an assignment and its annotator again, after taking the lock."""
     stored = Assignment.objects.select_related("annotator").get(pk=assignment.pk)
-    for name in ("status", "answers", "shown_at", "expires_at"):
+    for name in ("status", "answers", "superseded", "shown_at", "expires_at"):
         setattr(assignment, name, getattr(stored, name))
     stored.annotator.channel = assignment.annotator.channel
     assignment.annotator = stored.annotator
@@ -230,17 +232,37 @@ def _count_answers(assignment: Assignment, answered: Sequence[Claim]) -> None:
         Annotator.objects.filter(pk=annotator.pk).update(answers=F("answers") + work)
 
 
+def _plan_further(study: Study) -> bool:
+    """Plan the next pairs, and go on past any that are all identical. Return whether any were left."""
+    identical.store_due_ties(study)
+    has_planned = False
+    while dealing.plan_more(study):
+        has_planned = True
+        was_queued = study.pairs.filter(due__isnull=False).exists()
+        identical.store_due_ties(study)
+        if not was_queued or study.pairs.filter(due__isnull=False).exists():
+            break
+    return has_planned
+
+
 def _choose(study: Study, annotator: Annotator, history: Sequence[checks.Past]) -> Pair | None:
     """The pair near the front of the queue whose scenario the annotator has seen least."""
     # An attention check only borrows its pair, which can still be judged for real.
     met = {each.pair for each in history if each.purpose != Purpose.ATTENTION} | {*annotator.pairs_read()}
     queue = Pair.objects.filter(study=study.pk, due__isnull=False, ready=True).order_by("due")
     front = [row for row in queue.values_list("pk", "scenario")[: WINDOW + len(met)] if row[0] not in met]
-    if not front:
-        return None
     seen = Counter(each.scenario for each in history)
-    chosen, _ = min(front[:WINDOW], key=lambda row: seen[row[1]])
-    return Pair.objects.select_related("first__scenario", "second").get(pk=chosen)
+    for chosen, _ in sorted(front[:WINDOW], key=lambda row: seen[row[1]]):
+        pair = Pair.objects.select_related("first__scenario", "second").get(pk=chosen)
+        if not identical.is_identical(study, pair):
+            return pair
+    rest = (
+        queue.exclude(pk__in=[*met, *(pk for pk, _ in front[:WINDOW])])
+        if len(front) >= WINDOW
+        else queue.none()
+    )
+    pairs = rest.select_related("first__scenario", "second").iterator()
+    return next((pair for pair in pairs if not identical.is_identical(study, pair)), None)
 
 
 def _balanced_side(pair: Pair) -> bool:

@@ -1,4 +1,4 @@
-"""How many words an annotator faces as a pair of real coding runs opens, at 1366×768.
+"""How many words an annotator faces as a pair of real runs opens, at 1366×768.
 
 Usage: python benchmarks/words_on_show.py RUNS RUNS...    (a folder for each system; needs Chromium)
 
@@ -31,14 +31,17 @@ def words_of_each_pair(link):
         page.click("#consent button >> nth=0")
         while page.wait_for_selector("#judgment, #finished").get_attribute("id") == "judgment":
             page.wait_for_selector("[data-seen]:has-text('seen')")
-            yield [len(page.inner_text(part).split()) for part in PARTS]
+            counts = [len(page.inner_text(part).split()) for part in PARTS]
+            page.keyboard.press("h")
+            yield [*counts, len(page.inner_text("body").split())]
+            page.keyboard.press("h")
             page.request.post(page.evaluate("document.forms.skip.action"))
             page.goto(link)
 
 
 def main(folders):
-    print_header("Whole page", "Task", "A", "B")
-    totals = []
+    print_header("Whole page", "Task", "A", "B", "Only differences")
+    totals, folded = [], []
     with tempfile.TemporaryDirectory() as scratch, Installation(scratch) as site:
         for folder in folders:
             site.run("import", "study", Path(folder).resolve())
@@ -46,7 +49,9 @@ def main(folders):
         for counts in words_of_each_pair(site.serve() + path):
             print_row(f"{count:,}" for count in counts)
             totals.append(counts[0])
+            folded.append(counts[-1])
     print(f"\nThe median of {len(totals)} pairs is {median(totals):,.0f} words.")
+    print(f"With what both sides share folded, it is {median(folded):,.0f}.")
     sys.exit(median(totals) > MOST_WORDS)
 
 

@@ -12,11 +12,13 @@ from sidewise.errors import InputError, locate
 from sidewise.formats.cells import quote
 from sidewise.formats.decoding import storable
 from sidewise.formats.limits import MAX_NAME_CHARACTERS
-from sidewise.formats.records import READER_VERSION, CandidateRecord, Reading, ScenarioRecord
+from sidewise.formats.records import READER_VERSION, REFERENCES, CandidateRecord, Reading, ScenarioRecord
 from sidewise.wording import count_of
 from studies import blinding, dealing, jobs, lifecycle, media
 from studies.kinds import KINDS
 from studies.models import Candidate, Pair, Scenario, Study, System
+
+SCENARIO_TEXTS = ("prompt", "harm_category", "tags", *REFERENCES)  # the columns that an import may change
 
 
 def merge_scenarios(
@@ -27,7 +29,7 @@ def merge_scenarios(
     for record in records:
         _check_name(record.name, "scenario", record)
         scenario = held.setdefault(record.name, Scenario(name=record.name))
-        before = (scenario.prompt, scenario.harm_category, scenario.tags)
+        before = [getattr(scenario, name) for name in SCENARIO_TEXTS]
         prompt, category, tags = _news_in(record, scenario)
         if not scenario.prompt:
             scenario.prompt = prompt
@@ -47,7 +49,16 @@ def merge_scenarios(
             scenario.harm_category = category
         if tags and (record.from_table or not scenario.tags):
             scenario.tags = tags
-        if scenario.pk and before != (scenario.prompt, scenario.harm_category, scenario.tags):
+        for name in REFERENCES:
+            given, stored = getattr(record, name), getattr(scenario, name)
+            if given and (not stored or (record.from_table and scenario.pk not in seen)):
+                setattr(scenario, name, given)
+            elif given and given.split() != stored.split():
+                where, what = locate(record.file, record.row), name.replace("_", " ")
+                warnings.append(
+                    f"{where}: the {what} of {quote(record.name)} differs. The earlier one stays."
+                )
+        if scenario.pk and before != [getattr(scenario, name) for name in SCENARIO_TEXTS]:
             edited.append(scenario)
     for each in incoming:
         _check_name(each.record.scenario, "scenario", each.record)

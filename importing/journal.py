@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from annotate.models import Batch
-from importing.changes import Changes
+from importing.changes import SCENARIO_TEXTS, Changes
 from importing.contents import Incoming
 from importing.models import Import
 from sidewise.formats.decoding import storable
@@ -18,7 +18,6 @@ from step_labels.models import Ruling
 from studies.models import Study
 
 NAME_LISTS = tuple(each.name for each in Study._meta.fields if each.name.endswith("_names"))
-_SCENARIO_TEXTS = ("prompt", "harm_category", "tags")
 
 Row = dict[str, Any]
 
@@ -74,7 +73,7 @@ class Recorder:
         self._study = study = changes.study
         self._settings = Study.objects.values("kind", "simulated", *NAME_LISTS).get(pk=study.pk)
         self._scenarios = self._scenario_rows()
-        self._labels = self._imported_labels()
+        self._labels = self._imported_step_labels()
         self._last_candidate = study.candidates.order_by("pk").values_list("pk", flat=True).last() or 0
         self._replaced = [
             {each.attname: getattr(earlier, each.attname) for each in earlier._meta.concrete_fields}
@@ -110,7 +109,7 @@ class Recorder:
             if was := self._scenarios.get(pk):
                 journal.scenario_edits += [
                     [pk, column, was[column], row[column]]
-                    for column in _SCENARIO_TEXTS
+                    for column in SCENARIO_TEXTS
                     if was[column] != row[column]
                 ]
             else:
@@ -123,7 +122,7 @@ class Recorder:
         journal.overwritten = [row for row in self._replaced if row["id"] not in retired]
         journal.labels = [
             [*action, self._labels.get(action), label]
-            for action, label in self._imported_labels().items()
+            for action, label in self._imported_step_labels().items()
             if self._labels.get(action) != label
         ]
         return journal
@@ -131,7 +130,8 @@ class Recorder:
     def _scenario_rows(self) -> dict[int, Row]:
         return {row["id"]: dict(row) for row in self._study.scenarios.values()}
 
-    def _imported_labels(self) -> dict[tuple[int, int], str]:
+    def _imported_step_labels(self) -> dict[tuple[int, int], str]:
+        """The imported label of each action, by the run's id and the action's number."""
         rulings = self._study.rulings.filter(actor=Ruling.IMPORTED)
         return {
             (run, action): label for run, action, label in rulings.values_list("candidate", "action", "label")

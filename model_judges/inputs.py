@@ -8,7 +8,7 @@ from typing import Any
 
 from sidewise.judges.client import Image, ModelError
 from sidewise.judges.displays import Fitted, display_parts, display_text, fitted_parts, is_video_only
-from studies.blinding import blind_of, blind_prompt, displays
+from studies.blinding import blind_of, blind_prompt, blind_reference, displays
 from studies.media import read_media
 from studies.models import Candidate, Content, Media, Scenario, Study
 
@@ -25,6 +25,12 @@ def criteria_of(study: Study) -> dict[str, Any]:
 
 def situation_of(study: Study, scenario: Scenario) -> str:
     return blind_prompt(study, scenario.prompt)["text"]
+
+
+def briefing_of(study: Study, scenario: Scenario) -> str:
+    """What a judge is told of a scenario: its prompt, and the reference that annotators have."""
+    situation, reference = situation_of(study, scenario), blind_reference(study, scenario)
+    return f"{situation}\n\nReference material:\n\n{reference['text']}" if reference else situation
 
 
 def parts_of(

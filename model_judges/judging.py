@@ -117,7 +117,7 @@ def _judge_the_rest(judge: Judge, progress: jobs.Progress, limits: dict[str, Any
 
     def hear(pair: Pair) -> tuple[tuple[Verdict, Verdict], str]:
         try:
-            situation = inputs.situation_of(study, pair.scenario)
+            situation = inputs.briefing_of(study, pair.scenario)
             room = judge.context and room_for_each(verifier, situation, judge.context - client.max_tokens)
             sides = [
                 inputs.parts_of(study, pair.scenario, each, judge.screenshots, room)

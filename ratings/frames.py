@@ -16,7 +16,17 @@ from annotate.models import JudgmentQuerySet
 from sidewise.judgment_columns import COLUMNS, Type
 from studies.models import Study
 
-RATED = ("system_a", "system_b", "winner", "scenario", "annotator", "set", "implied", "step_limit")
+RATED = (
+    "system_a",
+    "system_b",
+    "winner",
+    "scenario",
+    "annotator",
+    "set",
+    "implied",
+    "identical",
+    "step_limit",
+)
 MATCHED_BY = ("pair", "a_attempt", "b_attempt")
 SLICED = (*RATED, "plan_stage", "harm_category", "tags", "channel")
 _NUMBERS = {"candidate_a", "candidate_b", *(name for name, column in COLUMNS.items() if not column.is_text)}

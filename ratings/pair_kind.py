@@ -67,7 +67,7 @@ class PairKind(KindWithResults):
     }
     own_fields = frozenset(
         {"same_system_pairs", "allow_ties", "offer_both_bad", "minimum_seen_percent", "result_first"}
-        | {"baseline", "set_size", "looks", "looks_settle", "pause_at_looks"}
+        | {"baseline", "judge_identical", "set_size", "looks", "looks_settle", "pause_at_looks"}
         | {"winner_values", "model_judge", "with_reasons", "with_runs"}
     )
 

@@ -58,5 +58,6 @@ COLUMNS = {
         Column("implied", Type.FLAG, is_public=True),
         Column("newer", Type.SIDE, is_public=True),
         Column("plan_stage", Type.COUNT, is_public=True),
+        Column("identical", Type.FLAG, is_public=True),
     )
 }

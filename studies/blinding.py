@@ -13,7 +13,7 @@ from sidewise.display.prepare import Blind, prepare_display, prepare_text
 from sidewise.judges.displays import display_text
 from studies import audit
 from studies.locking import study_lock
-from studies.models import Content, Display, Study
+from studies.models import Content, Display, Scenario, Study
 
 _shared_blind = lru_cache(maxsize=32)(Blind)  # so that a list of names is compiled once
 _for_task = lru_cache(maxsize=512)(Blind.for_task)
@@ -33,12 +33,20 @@ def blind_html(blind: Blind, markdown: str) -> str:
 
 @lru_cache(maxsize=512)
 def _blind_text(blind: Blind, text: str) -> dict[str, Any]:
-    return prepare_text(blind.masker.mask(text))
+    return prepare_text(blind.show(text))
 
 
 def blind_prompt(study: Study, prompt: str) -> dict[str, Any]:
     """A scenario's prompt, masked and rendered."""
     return _blind_text(blind_of(study, prompt), prompt)
+
+
+def blind_reference(study: Study, scenario: Scenario) -> dict[str, Any] | None:
+    """What annotators may consult beside a scenario's prompt, masked and rendered."""
+    parts = [scenario.reference] if scenario.reference else []
+    if study.show_expected_answers and scenario.expected_answer:
+        parts.append(f"**The expected answer**\n\n{scenario.expected_answer}")
+    return _blind_text(blind_of(study, scenario.prompt), "\n\n".join(parts)) if parts else None
 
 
 def with_names(study: Study, systems: Iterable[str], aliases: Iterable[str]) -> SortedNames:

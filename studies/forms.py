@@ -83,6 +83,7 @@ class SettingsForm(Merging, forms.ModelForm):
             "baseline",
             "overlap_percent",
             "same_system_pairs",
+            "judge_identical",
             "lease_minutes",
         ],
         "Saving annotators’ time": ["set_size", "looks", "looks_settle", "pause_at_looks"],
@@ -91,6 +92,7 @@ class SettingsForm(Merging, forms.ModelForm):
             "offer_both_bad",
             "require_reason",
             "result_first",
+            "show_expected_answers",
             "minimum_seen_percent",
         ],
         "Blinding": ["show_reasoning", "names"],
@@ -121,6 +123,7 @@ class SettingsForm(Merging, forms.ModelForm):
             "baseline",
             "overlap_percent",
             "same_system_pairs",
+            "judge_identical",
             "lease_minutes",
             "set_size",
             "looks",
@@ -130,6 +133,7 @@ class SettingsForm(Merging, forms.ModelForm):
             "offer_both_bad",
             "require_reason",
             "result_first",
+            "show_expected_answers",
             "minimum_seen_percent",
             "show_reasoning",
         ]
@@ -137,6 +141,8 @@ class SettingsForm(Merging, forms.ModelForm):
             "budget": "Budget of judgments",
             "overlap_percent": "Overlap under a budget (%)",
             "same_system_pairs": "Pair two attempts of the same system",
+            "judge_identical": "Hand out pairs whose sides are identical",
+            "show_expected_answers": "Show the benchmark’s expected answer",
             "lease_minutes": "Minutes before an idle pair goes to someone else",
             "set_size": "Candidates dealt at a time",
             "looks": "Planned looks",
@@ -155,6 +161,7 @@ class SettingsForm(Merging, forms.ModelForm):
             "overlap_percent": "This share of the sample gets the full judgments per pair, to measure "
             "agreement. The rest is judged once.",
             "same_system_pairs": "These count for agreement and importance, never for a leaderboard.",
+            "judge_identical": "Otherwise they are stored as ties, and nobody reads them.",
             "set_size": "With 3 to 5, an annotator reads each once and ranks them. Quotas still count pairs.",
             "looks": "With 1, results are live and hold at any moment. With more, they are shown only at "
             "equal shares of the study’s size.",

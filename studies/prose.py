@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
+from html import escape
 
 from sidewise.display.markdown import render_markdown
 from sidewise.display.masking import Masker
@@ -27,6 +29,11 @@ identity and your written words; votes that were already published under a pseud
 def as_html(markdown: str) -> str:
     """Render a researcher's Markdown for annotators."""
     return render_markdown(markdown, links=True) if markdown.strip() else ""
+
+
+def as_inline_html(text: str) -> str:
+    """Escape one line of a researcher's text, and format only the code between its backticks."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
 
 
 def naming_warning(study: Study, *texts: str) -> str:

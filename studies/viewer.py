@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from sidewise.display.outline import Page, first_difference, prepare_page
+from sidewise.display.outline import Page, first_difference, prepare_page, shared_opening
 from studies.blinding import blind_of, edition_of, stored_bodies
 from studies.media import open_media
 from studies.models import Candidate, Content, Display, Media, Scenario, Study
@@ -48,6 +48,8 @@ def viewer_sides(
         side["result_first"] = result_first
     if any(side["video"] is not None or side["last_screen"] is not None for side in runs):
         _add_media(sides, content_ids)
+    if len(runs) == 2 and not any(side.get("stage") for side in runs):
+        runs[0]["shared_steps"] = runs[1]["shared_steps"] = shared_opening(runs[0]["steps"], runs[1]["steps"])
     if len(runs) == 2 and (numbers := first_difference(runs[0]["steps"], runs[1]["steps"])):
         runs[0]["differs_at"], runs[1]["differs_at"] = numbers
     return sides

@@ -69,6 +69,7 @@ class Assignment(models.Model):
     rubric = models.ForeignKey(Rubric, models.RESTRICT, related_name="assignments")
     status = models.CharField(max_length=10, choices=Status, default=Status.LEASED)
     answers = models.JSONField(default=list)
+    superseded = models.JSONField(default=list, db_default=[])  # earlier versions of its last answer
     shown_at = models.DateTimeField(default=timezone.now)  # of its current page
     expires_at = models.DateTimeField()
     skip_reason = models.CharField(max_length=10, choices=SkipReason, blank=True)

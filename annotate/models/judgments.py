@@ -72,6 +72,7 @@ class Judgment(models.Model):
     created_at = models.DateTimeField(null=True)
     set = models.TextField(blank=True, db_default="", default="")  # the ranking that it is a pair of
     implied = models.BooleanField(default=False, db_default=False)  # by that ranking, and never shown
+    identical = models.BooleanField(default=False, db_default=False)  # a tie that nobody was asked for
     newer = models.CharField(max_length=1, blank=True, db_default="", default="")  # entered the set later
     # Bookkeeping by ratings.looks. It is on the row so that it survives exclusions, erasures and archives.
     plan_stage = models.PositiveIntegerField(null=True)  # the stage that it came in, once another has begun

@@ -45,6 +45,7 @@ class Question(ABC):
     name: str
     template: str
     keys_template: str
+    is_revisable = False  # whether its last answer can be changed, which needs `as_sent`
 
     @abstractmethod
     def suits(self, study: Study) -> bool:
@@ -91,6 +92,10 @@ class Question(ABC):
     @abstractmethod
     def form(self, assignment: Assignment, page: Page, sent: Mapping[str, str]) -> AnswerForm:
         """The form that checks what was sent for a page."""
+
+    def as_sent(self, assignment: Assignment, answer: Answer) -> dict[str, str]:
+        """The form's values that would give an answer."""
+        return {"reason": answer["reason"]}
 
     @abstractmethod
     def store(self, assignment: Assignment) -> list[Claim]:

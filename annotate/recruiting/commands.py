@@ -40,6 +40,11 @@ from studies.models import Study
     default=None,
     help="Pause the study and its recruiting once it is decided, or a look finds the budget too small.",
 )
+@click.option(
+    "--judge-identical/--no-judge-identical",
+    default=None,
+    help="Hand out pairs whose sides are the same. By default they are stored as ties.",
+)
 @json_option
 def open_study(name: str, as_json: bool, **quotas: Any) -> None:
     """Open STUDY to annotators, and print its join link."""

@@ -4,6 +4,8 @@ from annotate.recruiting.views import channels, joining, paying, team
 from annotate.recruiting.views.joining import current_page
 from annotate.views import judging
 
+_PAGE = "j/<slug:token>/pair/<slug:assignment_token>/<int:number>/"
+
 own_patterns = [
     path("", joining.own_page, name="own-page"),
     path("quiz", joining.answer_quiz, name="answer-quiz"),
@@ -46,6 +48,8 @@ urlpatterns = [
     path("j/<slug:token>/", joining.join, name="join"),
     path("j/<slug:token>/as/<str:pseudonym>/", include(own_patterns)),
     path("j/<slug:token>/pair/<slug:assignment_token>/", include(assignment_patterns)),
-    path("j/<slug:token>/pair/<slug:assignment_token>/<int:number>/", include(assignment_patterns)),
+    path(_PAGE, include(assignment_patterns)),
+    path(f"{_PAGE}change/", judging.revise, {"next_page": current_page}, name="revise"),
+    path(f"{_PAGE}change/<int:version>/", judging.revise, {"next_page": current_page}, name="revise"),
     path("studies/<str:slug>/", include(study_patterns)),
 ]

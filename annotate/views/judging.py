@@ -71,7 +71,7 @@ def _back_to_work(request: HttpRequest, token: str, assignment_token: str, numbe
         channel, assignment, page = _own_page(request, token, assignment_token, number)
     except Http404:
         return redirect("join", token)
-    if "again" in request.GET and number < len(assignment.answers) and _may_be_read(assignment, page):
+    if "again" in request.GET and _is_open(assignment, page):
         return task_page(request, channel, assignment, page)
     return redirect(own_path(channel, assignment.annotator))
 
@@ -87,16 +87,60 @@ def judge(
     sent = request.POST.dict()
     form = question_of(assignment).form(assignment, page, sent)
     if (problems := form.problems()) and number == len(assignment.answers):
-        if request.headers.get("HX-Request"):
-            response = render(request, "annotate/problems.html", {"problems": problems})
-        else:
-            response = task_page(request, channel, assignment, page, sent=sent, problems=problems)
-        response.status_code = 422
-        return response
+        return _turn_down(request, channel, assignment, page, problems)
     receipt = judging.submit(assignment, number, form.answer())
     if "stop" in sent and receipt is Receipt.SAVED:
         standing.stop(channel.study, assignment.annotator)
     return _onward(request, channel, assignment, page, receipt, next_page)
+
+
+@csrf_exempt
+def revise(
+    request: HttpRequest,
+    token: str,
+    assignment_token: str,
+    next_page: NextPage,
+    number: int,
+    version: int = 0,
+) -> HttpResponse:
+    """Lead to the form that changes the last answer, show that form, or receive its `version`."""
+    channel, assignment, page = _own_page(request, token, assignment_token, number)
+    annotator, question = assignment.annotator, question_of(assignment)
+    if number != len(assignment.answers) - 1:
+        raise Http404
+    if request.method == "POST" and version:
+        form = question.form(assignment, page, request.POST.dict())
+        if problems := form.problems():
+            return _turn_down(request, channel, assignment, page, problems, version)
+        receipt = judging.revise(assignment, version, form.answer())
+        return _onward(request, channel, assignment, page, receipt, next_page)
+    if version not in (0, judging.next_version(assignment)):  # a reload, after the change was sent
+        return redirect(own_path(channel, annotator))
+    if judging.recent_work(channel.study, annotator).revisable != assignment:
+        return next_page(request, channel, annotator, Receipt.NOT_CHANGED)
+    if not version:
+        return redirect(f"{request.path}{judging.next_version(assignment)}/")
+    sent = question.as_sent(assignment, assignment.answers[-1])
+    return task_page(request, channel, assignment, page, sent=sent, version=version)
+
+
+def _turn_down(
+    request: HttpRequest,
+    channel: Channel,
+    assignment: Assignment,
+    page: Page,
+    problems: list[str],
+    version: int = 0,
+) -> HttpResponse:
+    if request.headers.get("HX-Request"):
+        response = render(request, "annotate/problems.html", {"problems": problems})
+    else:
+        sent = request.POST.dict()
+        response = task_page(
+            request, channel, assignment, page, sent=sent, problems=problems, version=version
+        )
+    response.status_code = 422
+    return response
 
 
 @csrf_exempt
@@ -126,13 +170,17 @@ def renew(request: HttpRequest, token: str, assignment_token: str, number: int =
     return HttpResponse(status=204)
 
 
-def _may_be_read(assignment: Assignment, page: Page) -> bool:
-    """Whether a page's media may be fetched.
-
-    A lapsed lease keeps its media, because its page may still be answered late.
-    """
+def _is_open(assignment: Assignment, page: Page) -> bool:
+    """Whether a page may be shown again. A lapsed one may, because it can still be answered late."""
     is_open = assignment.status in (Assignment.Status.LEASED, Assignment.Status.EXPIRED)
     return is_open or page.claim.purpose == Purpose.PRACTICE
+
+
+def _may_be_read(assignment: Assignment, page: Page) -> bool:
+    """Whether a page's media and long texts may be fetched."""
+    if _is_open(assignment, page):
+        return True
+    return judging.recent_work(assignment.study, assignment.annotator).revisable == assignment
 
 
 def _on_screen(

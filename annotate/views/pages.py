@@ -12,12 +12,12 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
-from annotate import quiz
+from annotate import judging, quiz
 from annotate.models import Annotator, Assignment, Channel, Claim, Purpose
 from annotate.questions import question_of, questions_for
 from annotate.questions.base import MAX_REASON, Page
 from studies import prose
-from studies.blinding import blind_html, blind_of, blind_prompt
+from studies.blinding import blind_html, blind_of, blind_prompt, blind_reference
 from studies.kinds import kind_of
 from studies.models import Candidate, Study
 from studies.viewer import SIDES, toolbar_context
@@ -47,7 +47,10 @@ def consent_context(study: Study) -> dict[str, Any]:
 
 def quiz_context(study: Study, annotator: Annotator) -> dict[str, Any]:
     return {
-        "questions": [(prose.as_html(each.text), each.choices) for each in quiz.parse_quiz(study.quiz)],
+        "questions": [
+            (prose.as_html(each.text), [prose.as_inline_html(choice) for choice in each.choices])
+            for each in quiz.parse_quiz(study.quiz)
+        ],
         "attempt": quiz.attempt_key(study, annotator),
         "failed_before": bool(annotator.quiz_scores),
         "attempts_left": study.quiz_attempts - len(annotator.quiz_scores),
@@ -66,6 +69,7 @@ def task_context(
     return {
         **toolbar_context(shown["sides"]),
         "prompt": blind_prompt(study, candidate.scenario.prompt),
+        "reference": blind_reference(study, candidate.scenario),
         "step_limit": candidate.step_limit,
         "reason": sent.get("reason", ""),
         "require_reason": study.require_reason,
@@ -85,8 +89,9 @@ def task_page(
     notice: str = "",
     sent: Mapping[str, str] | None = None,
     problems: Sequence[str] = (),
+    version: int = 0,
 ) -> HttpResponse:
-    """A page of an assignment. `sent` holds the values of a submission that was not accepted."""
+    """A page of an assignment. `sent` fills its form, and with a `version` it changes the last answer."""
     study, question, claim = channel.study, question_of(assignment), task.claim
     start = reverse("judge", args=[channel.token, assignment.token])
     address = f"{start}{task.number}/" if task.number else start
@@ -99,13 +104,15 @@ def task_page(
         channel,
         question.template,
         assignment.annotator,
-        address=address,
+        address=f"{start}{task.number}/change/{version}/" if version else address,
+        renew_address=f"{address}renew",
+        is_revising=bool(version),
         start_address=start,
         notice=notice,
         problems=problems,
         is_practice=is_practice,
-        is_last_step=task.is_last_step,
-        is_looking_back=is_answered and not is_practice,
+        is_last_step=task.is_last_step and not version,
+        is_looking_back=is_answered and not (is_practice or version),
         feedback=_feedback(assignment, claim) if is_practice and is_answered else None,
         instruction=question.attention_instruction(assignment, claim)
         if claim.purpose == Purpose.ATTENTION
@@ -153,4 +160,13 @@ def page(
         "judged": annotator.answers if annotator else 0,
         "demo_slug": channel.study.slug if channel.study.simulated and settings.SIDEWISE_DEMO else "",
     }
+    if annotator and not context.get("is_revising"):
+        revisable, lapsed = judging.recent_work(channel.study, annotator)
+        if revisable:
+            last_page = [channel.token, revisable.token, len(revisable.answers) - 1]
+            context["revise_address"] = reverse("revise", args=last_page)
+        if lapsed and (address := reverse("judge", args=[channel.token, lapsed.token])) != context.get(
+            "address"
+        ):
+            context["lapsed_address"] = address
     return render(request, template, context)

@@ -91,6 +91,7 @@ def count(study: Study, public: PublicNames) -> Row | None:
     sets = judged.exclude(set="")
     return facts | {
         "sets": sets.values("set", "annotator", "scenario").distinct().count(),
+        "identical": judged.filter(identical=True, batch=None).count(),
         "implied": sets.filter(implied=True).count(),
     }
 

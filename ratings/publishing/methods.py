@@ -99,7 +99,11 @@ def describe_data(findings: Row) -> list[str]:
             sentences.append(f"The ratings leave out the {same:,} between candidates of one system.")
     else:
         sentences = [f"The study has {counted}, all between candidates of one system."]
-    if imported := findings["judgments"] - findings["collected_here"]:
+    if identical := findings.get("identical", 0):
+        sentences.append(
+            f"{identical:,} of the judgments are ties between identical candidates, which nobody read."
+        )
+    if imported := findings["judgments"] - findings["collected_here"] - identical:
         sentences.append(f"{imported:,} of the judgments were collected elsewhere and imported.")
     return sentences
 

@@ -10,6 +10,7 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from annotate.reading_time import seconds_per_pair
 from ratings import planning, results
 from ratings.forms import AdoptPlanForm, PlanForm
 from ratings.looks import extensions_ahead
@@ -34,6 +35,7 @@ def planner(request: HttpRequest, member: Member) -> HttpResponse:
     defaults = {name: field.initial for name, field in PlanForm.base_fields.items()} | {
         **planning.size_now(study),
         "pairs_per_annotator": study.pairs_per_annotator or 20,
+        **({"seconds_per_pair": seconds} if (seconds := seconds_per_pair(study)) else {}),
     }
     form = PlanForm(request.GET or defaults)
     if not form.is_valid():

@@ -5,18 +5,18 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
 from sidewise.content import Plan, Step, Trajectory
 from sidewise.display.actions import describe_action, is_on_screen
+from sidewise.display.invisible import made_visible
 from sidewise.display.marks import Mark, in_order
 from sidewise.display.patches import split_lines
 from sidewise.display.prepare import (
     Blind,
     prepare_display,
     prepare_text,
-    with_visible_controls,
     words_of,
 )
 from sidewise.display.results import prepare_result
@@ -74,6 +74,13 @@ def first_difference(one: Sequence[Shown], other: Sequence[Shown]) -> tuple[int,
     return None
 
 
+def shared_opening(one: Sequence[Shown], other: Sequence[Shown]) -> int:
+    """How many steps two runs start with that are the same in every word, and have no picture."""
+    pairs = zip(one, other, strict=False)
+    alike = (a["digest"] == b["digest"] and a["after"] is None and b["after"] is None for a, b in pairs)
+    return sum(takewhile(bool, alike))
+
+
 class _StepWriter:
     def __init__(self, mask: Callable[[str], str]) -> None:
         self.long_texts: list[str] = []
@@ -108,7 +115,8 @@ class _StepWriter:
             "is_gesture": is_told and len(line) <= LINE_CHARACTERS and styles == {"gesture"},
             "output": self._place(output),
             "reasoning": self._place(shown["reasoning"]),
-            "move": hashlib.sha256(json.dumps(move).encode()).hexdigest()[:12],
+            "move": _digest(move),
+            "digest": _digest([shown["role"], said, action, output, shown["reasoning"], shown["failed"]]),
         }
 
     def _acts(self, action: str, shown: Mapping[str, Any]) -> list[Act]:
@@ -141,7 +149,7 @@ class _StepWriter:
         }
 
     def _safe(self, text: str) -> str:
-        return with_visible_controls(self._mask(storable(text))) if text else ""
+        return self._mask(made_visible(storable(text))) if text else ""
 
     def _contents(self, output: str) -> str:
         """A JSON result without its escapes, and masked again, since those may have hidden a name."""
@@ -150,13 +158,17 @@ class _StepWriter:
         spelled = _spell_json(output) or "\n\n".join(
             _spell_json(each) or each for each in output.split("\n\n")
         )
-        return "" if spelled == output else shorten(self._mask(storable(spelled)).strip(), MAX_SHOWN_OUTPUT)
+        return "" if spelled == output else shorten(self._safe(spelled).strip(), MAX_SHOWN_OUTPUT)
 
     def _place(self, text: str) -> Shown | None:
         if len(text) <= INLINE_CHARACTERS:
             return {"text": text} if text else None
         self.long_texts.append(text)
         return {"index": len(self.long_texts) - 1, "size": count_of(text.count("\n") + 1, "line")}
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:12]
 
 
 def _spell_json(text: str) -> str:

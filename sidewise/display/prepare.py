@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from typing import Any
 from sidewise.content import Plan, Step, Trajectory
 from sidewise.display.actions import describe_action, spell_out_action
 from sidewise.display.introductions import scaffold_files_in
+from sidewise.display.invisible import made_visible
 from sidewise.display.markdown import render_markdown
 from sidewise.display.masking import Masker
 from sidewise.display.names import may_belong_to_a_task
@@ -23,8 +23,7 @@ from sidewise.formats.limits import MAX_SHOWN_OUTPUT
 from sidewise.formats.values import as_dict, parse_json_text
 from sidewise.wording import shorten
 
-DISPLAY_VERSION = 6  # raise it when a display or its page changes, so that stored ones are made again
-_CONTROL = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+DISPLAY_VERSION = 7  # raise it when a display or its page changes, so that stored ones are made again
 _WRAPPERS = ("message", "reply", "response", "answer", "final_answer", "text", "content", "output")
 
 
@@ -51,6 +50,11 @@ class Blind:
     @cached_property
     def masker(self) -> Masker:
         return Masker(self.names, self.everyday_names, self.task_files)
+
+    def show(self, text: str) -> str:
+        """A text as annotators may read it: with names masked, and nothing invisible."""
+        visible = made_visible(masked := self.masker.mask(text))
+        return masked if visible == masked else self.masker.mask(visible)  # hidden text may spell a name
 
     def for_task(self, prompt: str) -> Blind:
         """A maker or a family of models that the prompt is about belongs to the task."""
@@ -87,7 +91,7 @@ def prepare_text(text: str) -> dict[str, Any]:
 
 def prepare_display(content: Plan | Trajectory[int], blind: Blind) -> dict[str, Any]:
     if isinstance(content, Plan):
-        return {"plan": prepare_text(blind.masker.mask(content.plan))}
+        return {"plan": prepare_text(blind.show(content.plan))}
     steps: list[dict[str, Any]] = []
     screen = content.first_screenshot
     for position, step in enumerate(content.steps):
@@ -106,7 +110,7 @@ def prepare_display(content: Plan | Trajectory[int], blind: Blind) -> dict[str, 
         "last_screen": screen,
         "is_staged": content.video is not None or _is_on_a_screen(steps),
         "crashed": content.crashed,
-        "patch": blind.masker.mask(content.patch),
+        "patch": blind.show(content.patch),
         "answer": _prepare_message(answer, blind),
     }
 
@@ -118,12 +122,11 @@ def _is_on_a_screen(steps: list[dict[str, Any]]) -> bool:
 
 
 def _prepare_step(step: Step[int], blind: Blind, clicks: str) -> dict[str, Any]:
-    mask = blind.masker.mask
+    mask = blind.show
     action = mask(spell_out_action(step.action.strip()))
-    description = describe_action(mask(step.action).strip(), clicks) if action else None
+    description = describe_action(blind.masker.mask(step.action).strip(), clicks) if action else None
     # Again, because reading the action undoes escapes that may have hidden a name.
     words = mask(description.words) if description else ""
-    action, words = with_visible_controls(action), with_visible_controls(words)
     observation = shorten(mask(step.observation).strip(), MAX_SHOWN_OUTPUT)
     return {
         "role": step.role,
@@ -142,14 +145,9 @@ def _prepare_step(step: Step[int], blind: Blind, clicks: str) -> dict[str, Any]:
     }
 
 
-def with_visible_controls(action: str) -> str:
-    """They are part of the command, and some would turn it around on the screen."""
-    return _CONTROL.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", action)
-
-
 def _prepare_message(message: str, blind: Blind) -> dict[str, Any] | None:
     words = _unwrapped(message)
-    return prepare_text(blind.masker.mask(words)) if words.strip() else None
+    return prepare_text(blind.show(words)) if words.strip() else None
 
 
 def _unwrapped(message: str) -> str:

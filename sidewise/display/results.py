@@ -7,7 +7,6 @@ from html import escape
 from typing import Any
 
 from sidewise.display.patches import PatchLine, as_patch, patch_files
-from sidewise.display.prepare import with_visible_controls
 from sidewise.display.syntax import coloured
 
 UNFOLDED_LINES = 200  # files that would pass this start folded
@@ -25,7 +24,7 @@ def prepare_result(words: Mapping[str, Any] | None, patch: str = "") -> dict[str
 def _prepare_files(patch: str) -> list[dict[str, Any]]:
     files: list[dict[str, Any]] = []
     unfolded = passed = 0
-    for file in patch_files(with_visible_controls(patch)):
+    for file in patch_files(patch):
         kinds = [line.kind for line in file.lines]
         is_open = unfolded + len(kinds) <= UNFOLDED_LINES
         unfolded += len(kinds) if is_open else 0

@@ -1,30 +1,47 @@
 """A plan, a prompt or a message as HTML, with every character that could mean something.
 
-Markdown would read `rm -rf /srv/*/cache/*` as italics and `> app.log` as a quotation. So the only marks that
-go here are `**` around words, `##` before a heading, a fence's own lines and the bars of a regular table.
+Markdown would read `rm -rf /srv/*/cache/*` as italics, `> app.log` as a quotation and `$5 or $6` as maths. So
+marks go only where they can mean nothing else, and a link keeps its address and leads nowhere.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from html import escape, unescape
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from sidewise.display.maths import typeset
 from sidewise.display.patches import as_patch
 
 _PAGE_HEADINGS = 2  # the page's own headings come first
-_parser = MarkdownIt("zero").enable(["fence", "code", "list", "heading", "table"]).disable("inline")
+_parser = (
+    MarkdownIt("zero").enable(["fence", "code", "list", "heading", "table", "blockquote"]).disable("inline")
+)
 _INLINE = re.compile(
     r"(?<!`)(?P<ticks>`{1,3}+)(?!`)(?P<code>[^\n]{1,1000}?)(?<!`)(?P=ticks)(?!`)"
     r"|(?<![^\s(\"“])\*\*(?P<bold>[\w`\"“(\[$][^*\n]{0,300}?)(?<![\s/\\])\*\*(?=[.,:;!?)\"”]*(?:\s|$))"
 )
+_RICH = re.compile(
+    r"(?<![^\s(\"“])(?:\$\$(?P<block>[^$]{1,2000})\$\$|\\\[(?P<bracketed>.{1,2000}?)\\\]|\\\((?P<inline>.{1,500}?)\\\)"
+    r"|\$(?P<dollars>[^\s$](?:[^$\n]{0,300}[^\s$\\])?)\$"
+    r"|\*(?P<starred>[^\W\d_](?:[\w ,'’-]{0,200}[\w!?])?)\*|_(?P<lined>[^\W_]+(?: [^\W_]+){1,30})_"
+    r"|\[(?P<words>[^\[\]\n]{1,300})\]\((?P<address>(?:https?://|mailto:)[^\s()]{1,2000})\)"
+    r")(?=[.,:;!?)\"”]*(?:\s|$)|-[a-z])",
+    re.DOTALL,
+)
+# Words after which `*cache*` is a pattern of file names.
+_COMMAND = re.compile(
+    r"(?i)(?:\b(?:rm|ls|cp|mv|cat|del|dir|find|grep|git|du|tar|zip|rsync|chmod|chown|echo|pkill|glob\w*|match\w*"
+    r"|patterns?|named|delet\w+|remov\w+)\b|\s--?[a-z])[^\n.]{0,60}\Z"
+)
+_QUOTED_LINE = re.compile(r"\s*>(?: (?!\S*[./]\w\S*\s*\Z|>)|\s*\Z)")  # not a redirection or a prompt
 _FLAG = re.compile(r"\s--?[a-z]+ \Z")
 _HEADING_MARK = re.compile(r".*?(#+)[ \t]*")
 _TAG = re.compile(r"<[^<>]*>")
-_MAY_GO = dict.fromkeys(map(ord, " \t\n\r\f\v*#|:-`~"))
+_MAY_GO = dict.fromkeys(map(ord, " \t\n\r\f\v*#|:-`~>"))
 
 
 def render_text(text: str) -> str:
@@ -33,34 +50,35 @@ def render_text(text: str) -> str:
     if as_patch(text) == text:
         return f"<pre>{escape(text, quote=False)}</pre>"
     source = re.sub(r"\r\n?", "\n", text)
-    html = "".join(_blocks(_parser.parse(source), source.split("\n")))
+    tokens, lines = _parser.parse(source), source.split("\n")
+    html = "".join(_blocks(tokens, lines, _escaped))
     # The parser drops what it cannot place, such as a table's extra cells or a list nested too deep.
-    is_whole = _skeleton(unescape(_TAG.sub("", html))) == _skeleton(source)
-    return html if is_whole else f'<p dir="auto">{escape(source, quote=False)}</p>'
+    if _skeleton(unescape(_TAG.sub("", html))) != _skeleton(source):
+        return f'<p dir="auto">{_escaped(source)}</p>'
+    return "".join(_blocks(tokens, lines, _formatted)) if _RICH.search(source) else html
 
 
 def is_formatted(html: str) -> bool:
     """Whether it shows anything other than the text as written."""
-    return bool(re.search(r"<(?:strong|h\d|table|pre><code|li)\b", html))
+    return bool(re.search(r"<(?:strong|em|a|math|blockquote|h\d|table|pre><code|li)\b", html))
 
 
 def _skeleton(text: str) -> str:
     return "".join(text.split()).translate(_MAY_GO)
 
 
-def _blocks(tokens: Sequence[Token], lines: list[str]) -> Iterator[str]:
+def _blocks(tokens: Sequence[Token], lines: list[str], words: Callable[[str], str]) -> Iterator[str]:
     heading = ""
-    in_false_table = False
+    false_block: Token | None = None  # only looks like a table or a quotation, and is shown as written
     for previous, token in zip([None, *tokens], tokens, strict=False):
         tag = token.tag
-        if in_false_table:
-            in_false_table = token.type != "table_close"
-        elif token.type == "table_open" and token.map and not _is_regular(rows := lines[slice(*token.map)]):
-            in_false_table = True
-            written = escape("\n".join(rows), quote=False)
+        if false_block:
+            false_block = None if token.nesting < 0 and token.level == false_block.level else false_block
+        elif token.map and _is_false(token, lines):
+            false_block, written = token, _escaped("\n".join(lines[slice(*token.map)]))
             yield f'<p dir="auto">{written}</p>\n'
         elif token.type == "inline":
-            yield heading or _inline(token.content)
+            yield heading or _inline(token.content, words)
             heading = ""
         elif token.type == "fence":
             label = f"{_mark(token.info)}\n" if token.info.strip() else ""
@@ -72,8 +90,8 @@ def _blocks(tokens: Sequence[Token], lines: list[str]) -> Iterator[str]:
             tag = f"h{min(6, int(tag[1]) + _PAGE_HEADINGS)}"
             if token.map:
                 # From the line itself, which may end in `#`. One `#` may also start a comment.
-                words = _HEADING_MARK.sub("", lines[token.map[0]], count=1)
-                heading = (f"{_mark('#')} " if token.markup == "#" else "") + _inline(words)
+                title = _HEADING_MARK.sub("", lines[token.map[0]], count=1)
+                heading = (f"{_mark('#')} " if token.markup == "#" else "") + _inline(title, words)
             yield f'<{tag} dir="auto">' if token.nesting > 0 else f"</{tag}>\n"
         elif token.type == "list_item_open":
             # The item's own mark, as text: a browser would renumber it, and draw a patch's + and - alike.
@@ -84,6 +102,13 @@ def _blocks(tokens: Sequence[Token], lines: list[str]) -> Iterator[str]:
             yield f'<{tag} dir="auto">' if _sets_direction(token, previous) else f"<{tag}>"
         else:
             yield f"</{tag}>\n"
+
+
+def _is_false(token: Token, lines: list[str]) -> bool:
+    if token.type not in ("table_open", "blockquote_open") or not token.map:
+        return False
+    rows = lines[slice(*token.map)]
+    return not (_is_regular(rows) if token.type == "table_open" else all(map(_QUOTED_LINE.match, rows)))
 
 
 def _is_regular(rows: list[str]) -> bool:
@@ -97,18 +122,45 @@ def _sets_direction(token: Token, previous: Token | None) -> bool:
     return token.tag in ("p", "td", "th") and not (previous and previous.type == "list_item_open")
 
 
-def _inline(text: str) -> str:
+def _inline(text: str, words: Callable[[str], str]) -> str:
+    """Format code and bold. `words` writes what is left."""
     pieces, copied = [], 0
     for found in _INLINE.finditer(text):
-        pieces.append(escape(text[copied : found.start()], quote=False))
+        pieces.append(words(text[copied : found.start()]))
         if ticks := found["ticks"]:  # they stay, since a shell runs what is between them
-            pieces.append(f"<code>{_mark(ticks)}{escape(found['code'], quote=False)}{_mark(ticks)}</code>")
+            pieces.append(f"<code>{_mark(ticks)}{_escaped(found['code'])}{_mark(ticks)}</code>")
         elif _FLAG.search(text, max(0, found.start() - 20), found.start()):  # as in `-name **cache**`
-            pieces.append(escape(found[0], quote=False))
+            pieces.append(_escaped(found[0]))
         else:
-            pieces.append(f"<strong>{_inline(found['bold'])}</strong>")
+            pieces.append(f"<strong>{_inline(found['bold'], words)}</strong>")
         copied = found.end()
-    return "".join(pieces) + escape(text[copied:], quote=False)
+    return "".join(pieces) + words(text[copied:])
+
+
+def _escaped(text: str) -> str:
+    return escape(text, quote=False)
+
+
+def _formatted(text: str) -> str:
+    """Format maths, emphasis and links."""
+    pieces, copied = [], 0
+    for found in _RICH.finditer(text):
+        pieces += [_escaped(text[copied : found.start()]), _rich(found) or _escaped(found[0])]
+        copied = found.end()
+    return "".join(pieces) + _escaped(text[copied:])
+
+
+def _rich(found: re.Match[str]) -> str:
+    kind = found.lastgroup or ""
+    inner = found[kind]
+    if kind == "address":
+        return f'<a class="cited">{_escaped(found["words"])}</a> {_mark(f"({inner})")}'
+    if kind in ("starred", "lined"):
+        is_a_glob = _COMMAND.search(found.string, max(0, found.start() - 80), found.start())
+        return "" if is_a_glob else f"<em>{_escaped(inner)}</em>"
+    if kind == "dollars" and not re.search(r"[\\^_=<>+(]|\A[a-zA-Z]\Z", inner):
+        return ""
+    return typeset(inner, is_block=kind in ("block", "bracketed"))
 
 
 def _mark(text: str) -> str:

@@ -86,7 +86,7 @@ _VALUE = (
 _ASSIGNED = re.compile(
     r"[\"'`*\]]{0,3}(?P<sign>"
     r"[ \t]{0,40}=[ \t]*[\[(]\s{0,40}(?=[\"'])"  # the first of a list
-    r"|:(?: [>|]-?)?\n[ \t]{1,40}(?=[\"']?[\w+/=-]{20,}[\"',]*(?:\n|\Z))"  # alone on the next line
+    r"|:(?: [>|]-?)?\n[ \t]{1,40}(?=[\"']?[\w+/=-]{20,}(?:[\"'\n]|\Z))"  # alone on the next line
     r"|,\s{0,40}\"[Vv]alue\":[ \t]*|:-"  # a list of variables in JSON, and a shell's default
     r"|[ \t]{0,40}(?::[ \t]*[\w\[\]| ]{1,30}?[ \t]=|=>|:=|\?=|={1,3}|:|\|)\**[ \t]{0,40}"
     r"|(?<=[\"']),[ \t]*(?=[\"'])|\((?=[\"'])"  # setenv("NAME", "…") and setPassword("…")

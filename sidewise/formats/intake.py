@@ -25,6 +25,7 @@ from sidewise.formats.decoding import storable
 from sidewise.formats.judgments.columns import parse_column_options
 from sidewise.formats.mappings import FormatMapping, parse_mapping
 from sidewise.formats.records import (
+    REFERENCES,
     CandidateRecord,
     MediaFile,
     Reading,
@@ -320,15 +321,20 @@ class Intake(Report):
         known = scenarios.setdefault(new.name, new)
         if known is new or new.prompt != known.prompt:
             self.redactor.scan(new.prompt)
+        for name in REFERENCES:
+            setattr(new, name, text := storable(without_codes(getattr(new, name)).strip()))
+            if known is new or text != getattr(known, name):
+                self.redactor.scan(text)
         if known is new:
             return
         for what, old, given in (
+            ("reference", known.reference, new.reference),
             ("prompt", known.prompt, new.prompt),
             ("harm category", known.harm_category, new.harm_category),
         ):
             if not old or not given or old.split() == given.split():
                 continue
-            if what == "prompt" and redact(old).split() == redact(given).split():
+            if what != "harm category" and redact(old).split() == redact(given).split():
                 continue
             if what == "harm category" and _plain(old) == _plain(given):
                 continue
@@ -342,7 +348,8 @@ class Intake(Report):
                 f"Scenario {quote(new.name)}",
                 f"runs differ in their {what}, and the first was kept. Check that they had the same task.",
             )
-        known.prompt = known.prompt or new.prompt
+        for name in ("prompt", *REFERENCES):
+            setattr(known, name, getattr(known, name) or getattr(new, name))
         known.harm_category = known.harm_category or new.harm_category
         known.tags = tuple(dict.fromkeys(known.tags + new.tags))
 
@@ -350,7 +357,8 @@ class Intake(Report):
         """Let scenarios from the researcher's tables override those implied by runs."""
         for name, written in self._table_scenarios.items():
             implied = self.reading.scenarios.get(name, written)
-            written.prompt = written.prompt or implied.prompt
+            for text in ("prompt", *REFERENCES):
+                setattr(written, text, getattr(written, text) or getattr(implied, text))
             written.harm_category = written.harm_category or implied.harm_category
             written.tags = written.tags or implied.tags
             self.reading.scenarios[name] = written
@@ -369,6 +377,8 @@ class Intake(Report):
             candidate.scenario = names.get(candidate.scenario, candidate.scenario)
         for scenario in reading.scenarios.values():
             scenario.name, scenario.prompt = names[scenario.name], redactor.redact(scenario.prompt)
+            for text in REFERENCES:
+                setattr(scenario, text, redactor.redact(getattr(scenario, text)))
         reading.scenarios = {scenario.name: scenario for scenario in reading.scenarios.values()}
         if found := redactor.summary():
             reading.warnings.append(

@@ -28,6 +28,9 @@ class MediaFile:
 ReadStep = Step[MediaFile]
 
 
+REFERENCES = ("reference", "expected_answer")  # a scenario's texts beside its prompt
+
+
 @dataclass(slots=True)
 class ScenarioRecord:
     name: str
@@ -37,6 +40,8 @@ class ScenarioRecord:
     file: str = ""
     row: int | None = None
     from_table: bool = False  # written by the researcher, so it outranks what a run implies
+    reference: str = ""  # for annotators to consult, such as a policy
+    expected_answer: str = ""
 
 
 @dataclass(slots=True)

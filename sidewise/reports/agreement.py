@@ -75,6 +75,7 @@ class Agreement:
 
 
 def measure_agreement(frame: pd.DataFrame, *, seed: int = 0) -> Agreement:
+    frame = frame[~frame["identical"].to_numpy(bool)] if "identical" in frame else frame
     votes = Votes.of(frame)
     found = overall(frame, votes, seed)
     if "raw_agreement" in found:

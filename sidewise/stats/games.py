@@ -83,6 +83,7 @@ class Games:
         left, right = (np.searchsorted(systems, side.names).astype(np.int32)[side.codes] for side in sides)
         half_points = np.array([_LEFT_HALF_POINTS[name] for name in winners.names], np.int8)[winners.codes]
         units = {unit: Labels.of(frame, unit) for unit in UNITS}
+        units["annotator"] = _with_identical_pairs(frame, units["annotator"])
         units |= {"set": _sets(frame, units), "plan_stage": Labels.of(frame, "plan_stage")}
         return cls(systems, left, right, half_points, units)
 
@@ -115,6 +116,19 @@ class Games:
         return as_left + as_left.transpose(1, 0, 2)[:, :, ::-1]
 
 
+def _with_identical_pairs(frame: pd.DataFrame, annotators: Labels) -> Labels:
+    """Share the ties of identical pairs among the annotators, as the pairs would have been dealt.
+
+    Left without a name, each would count as one more annotator.
+    """
+    if "identical" not in frame or not len(annotators.names):
+        return annotators
+    codes = annotators.codes.copy()
+    ties, named = np.flatnonzero(frame["identical"].to_numpy(bool) & (codes < 0)), np.sort(codes[codes >= 0])
+    codes[ties] = named[np.arange(len(ties)) * len(named) // max(1, len(ties))]
+    return Labels(codes, annotators.names)
+
+
 def _sets(frame: pd.DataFrame, units: dict[str, Labels]) -> Labels:
     """A set lies within one scenario and one annotator, so its name may come again in another."""
     named = Labels.of(frame, "set")
@@ -142,8 +156,10 @@ def number_combinations(columns: list[np.ndarray]) -> np.ndarray:
 
 
 def shown_pairs(frame: pd.DataFrame) -> pd.DataFrame:
-    """Without those that only followed from a ranking, and so had no sides."""
-    return frame[~frame["implied"].to_numpy(bool)] if "implied" in frame else frame
+    """Without those that followed from a ranking or from identical candidates, and so had no sides."""
+    for unshown in {"implied", "identical"} & set(frame):
+        frame = frame[~frame[unshown].to_numpy(bool)]
+    return frame
 
 
 def ranks(numbers: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@
 //   watching  Another tab is sending. This one is locked too, and takes over if that one goes quiet.
 //   closed    The next page has come.
 import { tell } from "./banner.js";
+import { followScores, isComplete } from "./guide.js";
 import * as outbox from "./outbox.js";
 import { load, onChange, save } from "./storage.js";
 
@@ -25,10 +26,12 @@ export class Answer {
     for (const each of this.forms) {
       each.addEventListener("submit", (event) => {
         event.preventDefault();
+        if (each.noValidate && !isComplete(each)) return;
         beforeSubmit();
         if (this.address) this.submit(each, event.submitter);
       });
     }
+    form.addEventListener("input", followScores);
     if (!this.address) return;
     form.addEventListener("input", () => this.saveDraft());
     addEventListener("online", () => this.state === "sending" && this.send(), { signal: this.listening.signal });

@@ -62,5 +62,9 @@ export class Attention {
     const text = `${percent}% seen${short ? `, ${dataset.minimumSeen}% needed` : ""}`;
     if (label.textContent !== text) label.textContent = text;
     label.classList.toggle("short", short);
+    for (const problem of short ? [] : document.querySelectorAll("#problems p")) {
+      if (!problem.textContent.includes(`% of ${side.letter.toUpperCase()}.`)) continue;
+      (problem.parentElement.children.length > 1 ? problem : problem.parentElement).remove();
+    }
   }
 }

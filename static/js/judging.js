@@ -4,11 +4,12 @@ import { Answer } from "./answer.js";
 import { Attention } from "./attention.js";
 import { showQuestions } from "./guide.js";
 import { followQuestions } from "./labelling.js";
+import { arrange } from "./layout.js";
 import { flush } from "./outbox.js";
 import { keepQuiz } from "./quiz.js";
 import { followLastAnswer } from "./ranking.js";
 import { handleKey } from "./shortcuts.js";
-import { forgetOlderThan } from "./storage.js";
+import { forgetOlderThan, load } from "./storage.js";
 import { Viewer } from "./viewer.js";
 
 const RENEW_EVERY_MS = 40_000;
@@ -33,7 +34,8 @@ class OpenTask {
   renew() {
     const playing = viewer.players.some((player) => player.playing);
     const inUse = !document.hidden && (playing || Date.now() - usedAt < 3 * RENEW_EVERY_MS);
-    if (this.answer.address && inUse) fetch(`${this.answer.address}renew`, { method: "POST" }).catch(() => {});
+    const address = this.form.dataset.renew || `${this.answer.address}renew`;
+    if (this.answer.address && inUse) fetch(address, { method: "POST" }).catch(() => {});
   }
 
   write(text) {
@@ -67,7 +69,10 @@ const sendLeftovers = () => flush(() => task?.answer.address);
 function open() {
   const form = document.getElementById("judgment");
   viewer = new Viewer(page);
+  arrange(viewer);
   task = form && new OpenTask(form);
+  const lapsed = document.getElementById("lapsed");
+  if (lapsed) lapsed.hidden = !load(`draft:${lapsed.dataset.address}`) || Boolean(load(`outbox:${lapsed.dataset.address}`));
   keepQuiz(document.getElementById("quiz"));
   sendLeftovers();
 }
@@ -76,6 +81,9 @@ function showNext(html) {
   task.close();
   viewer.close();
   page.innerHTML = html;
+  // A reload must not lead back to the pair that was finished late, or changed.
+  const own = page.querySelector("form[action$=finish]")?.getAttribute("action").replace(/finish$/, "");
+  if (own && location.pathname.includes("/pair/")) history.replaceState(null, "", own);
   htmx.process(page);
   scrollTo(0, 0);
   arrive();

@@ -5,6 +5,8 @@ const SECONDS_PER_SCREEN = 1.5;
 const IDLE_MARGIN = 0.5;
 const SAME_MOMENT = 0.05;
 
+const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+
 // Some runners stamp their steps all at once. Such a time says nothing of where a step is in the video.
 function forgetBulkTimes(steps) {
   const counts = new Map();
@@ -62,6 +64,11 @@ export class Player extends EventTarget {
       if (this.waitingSeek === null) scrubber.value = video.currentTime / video.duration || 0;
       this.follow();
     });
+    for (const name of ["timeupdate", "loadedmetadata"]) {
+      video.addEventListener(name, () => {
+        this.side.querySelector("[data-clock]").textContent = `${clock(video.currentTime)} / ${clock(video.duration || 0)}`;
+      });
+    }
     video.addEventListener("loadedmetadata", () => {
       if (this.stage.showsVideo && video.paused) this.showOnStage(this.index);
     });
@@ -253,7 +260,6 @@ export class Player extends EventTarget {
   get citation() {
     const isUnplaced = this.stage?.showsVideo && (!this.end || this.timeOf(this.index) === null);
     if (!isUnplaced) return this.index < this.end ? `step ${this.index + 1}` : "end";
-    const seconds = Math.floor(this.video.currentTime);
-    return `at ${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+    return `at ${clock(this.video.currentTime)}`;
   }
 }

@@ -24,8 +24,14 @@ export class Search {
     });
     this.field.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) this.move(event.shiftKey ? -1 : 1);
+      if (event.key === "Escape") this.clear();
     });
     element.addEventListener("click", ({ target }) => target.dataset.find && this.move(Number(target.dataset.find)));
+  }
+
+  clear() {
+    this.field.value = "";
+    this.find();
   }
 
   find() {
@@ -78,6 +84,7 @@ export class Search {
     const hit = this.hits[this.at];
     const { side, element, index } = hit;
     this.report();
+    side.element.dispatchEvent(new CustomEvent("found", { bubbles: true, detail: element }));
     if (index === undefined) {
       side.showInResult(element, 60);
       side.choose(element.matches(".patch > *") ? element : null);

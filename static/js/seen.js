@@ -16,6 +16,10 @@ export class Reading {
   }
 
   look() {
+    // What is folded as the same on both sides has no bearing on which is better.
+    for (const [element, { position, lines }] of document.querySelector(".only-differences") ? this.parts : []) {
+      if (element.closest(".shared")) for (let line = 0; line < lines; line++) this.seen.add(`${position}.${line}`);
+    }
     for (const element of this.inView) {
       const { position, lines } = this.parts.get(element);
       const [first, last] = visiblePart(element) ?? [0, 0];

@@ -1,6 +1,7 @@
 // The keys of the comparison page. templates/annotate/shortcuts.html lists them for annotators.
 import { load, save } from "./storage.js";
-import { isTyping, viewerAction } from "./viewer-keys.js";
+import { choose as chooseLayout, layoutAction } from "./layout.js";
+import { isTyping, keyOf, viewerAction } from "./viewer-keys.js";
 
 const singleKeys = document.getElementById("single-keys");
 singleKeys.checked = load("single-keys") ?? true;
@@ -28,20 +29,23 @@ export function handleKey(event, viewer, task) {
 }
 
 function actionFor(event, viewer, form) {
-  const { key, target } = event;
+  const [key, target] = [keyOf(event), event.target];
   const panel = document.querySelector("[popover]:popover-open");
-  if (panel) return key === "?" && panel === keysPanel ? () => panel.hidePopover() : null;
-  if (key === "Escape") return void document.activeElement.blur();
+  if (panel) return { "?": "shortcuts", g: "reference" }[key] === panel.id ? () => panel.hidePopover() : null;
+  if (key === "escape") return void document.activeElement.blur();
   const skip = target.closest(".skip")?.querySelector("form");
   // No key answers a question that cannot be seen.
   const canAnswer = form && !document.fullscreenElement;
-  if (key === "Enter" && (event.ctrlKey || event.metaKey)) {
+  if (key === "enter" && (event.ctrlKey || event.metaKey)) {
     return canAnswer ? () => event.repeat || (skip ?? form).requestSubmit() : null;
   }
   if (isTyping(event) || skip || !singleKeys.checked || !viewer.sides.length) return null;
   if (key === "?") return () => keysPanel.showPopover();
   // A held key may walk through steps, but must not answer one question after another.
-  return (canAnswer && !event.repeat && answerAction(key.toLowerCase(), form)) || viewerAction(event, viewer);
+  if (event.repeat) return viewerAction(event, viewer);
+  const answering = canAnswer && answerAction(key, form);
+  if (!answering) return layoutAction(key, event.shiftKey) || viewerAction(event, viewer);
+  return form.offsetParent ? answering : () => chooseLayout("no-questions", false);
 }
 
 function answerAction(key, form) {
@@ -49,6 +53,7 @@ function answerAction(key, form) {
   const winner = [...form.querySelectorAll("[data-key]")].find((radio) => radio.dataset.key === key);
   if (winner) return () => choose(winner);
   if (/^[1-9]$/.test(key)) return () => answer(form, Number(key));
+  if (key === "0" && form.querySelector("[value=na]")) return () => waive(form);
   if (key === "backspace") return () => focusQuestion(form, currentQuestion(form) - 1);
   if (key === "r") return () => form.elements.reason.focus();
 }
@@ -60,10 +65,12 @@ function choose(radio) {
 
 const questions = (form) => [...form.querySelectorAll("[data-question]")];
 
+const isAnswered = (question) => question.querySelector(":checked") || question.closest(".dimension:has([value=na]:checked)");
+
 // The one with the focus, else the first without an answer, else one past the end.
 function currentQuestion(form) {
   const all = questions(form);
-  const tests = [(each) => each.contains(document.activeElement), (each) => !each.querySelector(":checked")];
+  const tests = [(each) => each.contains(document.activeElement), (each) => !isAnswered(each)];
   return tests.map((test) => all.findIndex(test)).find((index) => index >= 0) ?? all.length;
 }
 
@@ -78,4 +85,11 @@ function answer(form, number) {
   if (!radio) return;
   choose(radio);
   focusQuestion(form, index + 1);
+}
+
+function waive(form) {
+  const dimension = questions(form)[currentQuestion(form)]?.closest(".dimension");
+  if (!dimension) return;
+  dimension.querySelector("[value=na]").click();
+  focusQuestion(form, questions(form).findLastIndex((each) => dimension.contains(each)) + 1);
 }

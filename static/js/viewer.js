@@ -14,6 +14,9 @@ export class Viewer {
     this.players = this.runs.map((side) => side.player);
     this.observers = this.sides.map((side) => loadTextsInView(side.element));
     for (const side of this.sides) this.linkFiles(side);
+    for (const side of this.sides) {
+      for (const name of ["pointerdown", "focusin", "found"]) side.element.addEventListener(name, () => (this.used = side));
+    }
     this.toolbar = root.querySelector(".toolbar");
     if (this.toolbar) this.connect(this.toolbar);
   }
@@ -70,6 +73,8 @@ export class Viewer {
     this.unfolded = isUnfolding ? folded : null;
     for (const details of folded) details.open = isUnfolding;
     for (const { element, outline } of this.runs) {
+      // If nothing changed in the result, show where it did.
+      if (isUnfolding && !folded.some((details) => outline.pane.contains(details))) outline.show("steps");
       element.classList.toggle("unfolded", isUnfolding);
       outline.unfolded = [];
     }
@@ -83,9 +88,9 @@ export class Viewer {
     return own.length ? own : this.sides;
   }
 
-  // The one to cite from.
+  // The one to cite from: whichever was last clicked, focused or searched in.
   get citable() {
-    return this.inFocus.find((side) => side.line?.offsetParent) ?? this.inFocus[0];
+    return this.used ?? this.sides[0];
   }
 
   close() {

@@ -17,6 +17,12 @@ class Scenario(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="scenarios")
     name = models.TextField()
     prompt = models.TextField(blank=True)
+    reference = models.TextField(
+        blank=True, db_default="", default=""
+    )  # for annotators to consult, as a policy
+    expected_answer = models.TextField(
+        blank=True, db_default="", default=""
+    )  # shown only if the study says so
     harm_category = models.TextField(blank=True)
     tags = models.JSONField(default=list)
     withdrawn = models.BooleanField(default=False)  # so none of its candidates is handed out

@@ -72,11 +72,13 @@ class Study(models.Model):
     pause_at_looks = models.BooleanField(default=False, db_default=False)
     same_system_pairs = models.BooleanField(default=True)
     baseline = models.CharField(max_length=250, blank=True, default="", db_default="")  # a system's name
+    judge_identical = models.BooleanField(default=False, db_default=False)  # see annotate.identical
     lease_minutes = models.PositiveIntegerField(default=15, validators=between(2, 1440))
 
     allow_ties = models.BooleanField(default=True)
     offer_both_bad = models.BooleanField(default=False)
     require_reason = models.BooleanField(default=False)
+    show_expected_answers = models.BooleanField(default=False, db_default=False)
     result_first = models.BooleanField(default=True)
     minimum_seen_percent = models.PositiveIntegerField(default=0, validators=between(0, 100))
 

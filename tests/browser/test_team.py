@@ -46,6 +46,7 @@ def test_five_colleagues_judge_and_settle_a_disputed_pair(page, browser, live_se
     page.fill("[name=judgments_per_pair]", "5")
     page.locator("main button.primary").first.click()
     page.goto(f"/studies/{study.slug}/")
+    page.screenshot(path=tmp_path / "dashboard.png")
     page.locator("[name=status][value=open]").first.click()
 
     addresses = [f"colleague{number}@example.org" for number in range(5)]

@@ -17,6 +17,8 @@ WINNER_KEYS = {"a": "a", "tie": "t", "b": "b", "both_bad": "n"}
 SIDE_SCORES = {"a": (1, 0), "tie": (0.5, 0.5), "b": (0, 1)}
 # The keys of an answer that are columns of its judgment.
 ANSWER_COLUMNS = ("winner", "both_bad", "scores", "reason", "a_seen", "b_seen")
+_BETTER = {scores[0]: side for side, scores in SIDE_SCORES.items()}
+DOES_NOT_APPLY = "na"  # sent in place of a dimension's first answer
 _SCALE = [(score, score) for score in range(1, 6)]
 
 
@@ -30,7 +32,9 @@ class PairForm(AnswerForm):
         score: forms.Field = forms.TypedChoiceField(choices=_SCALE, coerce=int)
         if rubric.mode == Rubric.Mode.SIDES:
             score = forms.ChoiceField(choices=[(side, side) for side in SIDE_SCORES])
-        self.fields |= {name: score for each in rubric.asked for name in _field_names(rubric, each["key"])}
+        for names in (_field_names(rubric, each["key"]) for each in rubric.asked):
+            if sent.get(names[0]) != DOES_NOT_APPLY:
+                self.fields |= dict.fromkeys(names, score)
 
     def own_problems(self) -> list[str]:
         problems, rubric, least = [], self.rubric, self.study.minimum_seen_percent
@@ -65,6 +69,7 @@ class PairQuestion(Question):
     name = "pair"
     template = "pair/task.html"
     keys_template = "pair/keys.html"
+    is_revisable = True
 
     def suits(self, study: Study) -> bool:
         return study.kind != Study.Kind.STEPS
@@ -94,6 +99,21 @@ class PairQuestion(Question):
 
     def form(self, assignment: Assignment, page: Page, sent: Mapping[str, str]) -> AnswerForm:
         return PairForm(assignment.study, assignment.rubric, sent)
+
+    def as_sent(self, assignment: Assignment, answer: Answer) -> dict[str, str]:
+        values = {
+            "winner": "both_bad" if answer["both_bad"] else answer["winner"],
+            "reason": answer["reason"],
+        }
+        for key in (each["key"] for each in assignment.rubric.asked):
+            names, scores = _field_names(assignment.rubric, key), answer["scores"]
+            if f"a_{key}" not in scores:
+                values[names[0]] = DOES_NOT_APPLY
+            elif assignment.rubric.mode == Rubric.Mode.SIDES:
+                values[names[0]] = _BETTER[scores[f"a_{key}"]]
+            else:
+                values |= {name: f"{scores[name]:g}" for name in names}
+        return values
 
     def store(self, assignment: Assignment) -> list[Claim]:
         [claim], [answer] = assignment.claim_list, assignment.answers

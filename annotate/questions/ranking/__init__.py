@@ -16,7 +16,7 @@ from django import forms
 
 from annotate.models import Annotator, Assignment, Claim, Purpose
 from annotate.questions.base import Answer, AnswerForm, Context, Deal, Page, timing_of
-from annotate.questions.pair import ANSWER_COLUMNS, SIDE_SCORES, PairForm, PairQuestion, save_judgment
+from annotate.questions.pair import ANSWER_COLUMNS, PairForm, PairQuestion, save_judgment
 from annotate.questions.ranking.dealing import deal_set, new_claim, open_pairs
 from annotate.questions.ranking.insertion import Insertion, insert, lead_of
 from studies.models import Rubric, Study
@@ -24,7 +24,6 @@ from studies.models import Rubric, Study
 OUTDATED_REASON = "(Written before the ranking was corrected) "
 _LEADS = {"a": 1, "tie": 0, "b": -1}
 _WINNERS = {lead: winner for winner, lead in _LEADS.items()}
-_BETTER = {scores[0]: side for side, scores in SIDE_SCORES.items()}
 
 
 class ComparisonForm(PairForm):
@@ -127,21 +126,29 @@ class RankingQuestion(PairQuestion):
             for side, position in shown.items()
             for key, score in scores.get(position, {}).items()
         }
-        values |= _as_sent(comparisons[-1], assignment.rubric) if page.is_last_step else {}
+        values |= self.as_sent(assignment, comparisons[-1]) if page.is_last_step else {}
         context = super().show_page(assignment, page, media_urls, sent or values)
         if not comparisons:  # the first page is like any pair's, or annotators could tell the checks by it
             return context
+        asked = len(assignment.rubric.asked)
         read = {position for answer in comparisons for position in answer["shown"]}
         for side, position in zip(context["sides"], shown.values(), strict=True):
             side["caption"] = f"no. {position + 1}, {'read' if position in read else 'new'}"
         context["reason"] = (sent or values).get("reason", "")
         context["set"] = {
             "size": len(assignment.candidates),
-            "kept": [side for side, position in shown.items() if position in scores],
+            "kept": [side for side, position in shown.items() if len(scores.get(position, ())) == asked > 0],
             "ends_here": not _has_every_claim(assignment),
             "ranking": _ranking_rows(assignment, shown, sent) if page.is_last_step else [],
         }
         return context
+
+    def as_sent(self, assignment: Assignment, answer: Answer) -> dict[str, str]:
+        places = answer.get("places", [])
+        numbered = {
+            f"place_{at + 1}": str(sorted(set(places)).index(place) + 1) for at, place in enumerate(places)
+        }
+        return super().as_sent(assignment, answer) | numbered
 
     def form(self, assignment: Assignment, page: Page, sent: Mapping[str, str]) -> AnswerForm:
         return (RankingForm if page.is_last_step else ComparisonForm)(assignment, page, sent)
@@ -216,17 +223,9 @@ def _columns(assignment: Assignment, claim: Claim, places: Mapping[int, float]) 
             f"{side}_{key}": score
             for side, each in (("a", a), ("b", b))
             for key, score in scores[each].items()
+            if key in scores[a] and key in scores[b]
         }
     return columns
-
-
-def _as_sent(answer: Answer, rubric: Rubric) -> dict[str, str]:
-    """The form's values that gave an answer, but for its scores from 1 to 5."""
-    values = {"winner": "both_bad" if answer["both_bad"] else answer["winner"], "reason": answer["reason"]}
-    if rubric.mode == Rubric.Mode.SIDES:
-        of_a = {name[2:]: score for name, score in answer["scores"].items() if name[0] == "a"}
-        values |= {f"better_{key}": _BETTER[score] for key, score in of_a.items()}
-    return values
 
 
 def _ranking_rows(assignment: Assignment, shown: dict[str, int], sent: Mapping[str, str]) -> list[Context]:

@@ -9,6 +9,7 @@ from itertools import permutations
 
 from django.db.models import QuerySet
 
+from annotate.identical import is_identical
 from annotate.models import Annotator, Claim, Position, Purpose
 from annotate.questions.base import Deal
 from studies.allocation import grow_set
@@ -20,7 +21,8 @@ RECENT_ENTRIES = 400  # over which the order of entry is balanced
 def deal_set(study: Study, annotator: Annotator, first: Claim, room: float) -> Deal | None:
     """Grow a set around a first pair, from pairs that the study wants. None if no third candidate fits."""
     size = max(each for each in range(2, study.set_size + 1) if each == 2 or math.comb(each, 2) <= room)
-    wanted = {(each.first_id, each.second_id): each for each in open_pairs(annotator, first.pair.scenario_id)}
+    pairs = open_pairs(annotator, first.pair.scenario_id).select_related("first", "second")
+    wanted = {(each.first_id, each.second_id): each for each in pairs if not is_identical(study, each)}
     opening = first.pair.first_id, first.pair.second_id
     chosen = grow_set(opening, {item: each.due or 0 for item, each in wanted.items()}, size)
     if len(chosen) == 2:

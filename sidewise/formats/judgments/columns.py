@@ -63,12 +63,22 @@ OTHER_SPELLINGS |= {name: () for name in COLUMNS if name not in OTHER_SPELLINGS}
 REQUIRED_COLUMNS = ("system_a", "system_b", "winner")
 RATED_COLUMNS = (
     *REQUIRED_COLUMNS,
-    *("scenario", "annotator", "set", "implied", "step_limit", "plan_stage", "simulated"),
+    *("scenario", "annotator", "set", "implied", "identical", "step_limit", "plan_stage", "simulated"),
 )
 
 KNOWN_COLUMNS = frozenset(OTHER_SPELLINGS).union(*OTHER_SPELLINGS.values(), ("games", "annotations", "rank"))
 # An import's --column may also name these, of a table of candidates or scenarios.
-CANDIDATE_COLUMNS = ("prompt", "system", "plan", "video", "steps", "attempt", "final_answer", "final_patch")
+CANDIDATE_COLUMNS = (
+    "prompt",
+    "reference",
+    "system",
+    "plan",
+    "video",
+    "steps",
+    "attempt",
+    "final_answer",
+    "final_patch",
+)
 ONE_HOT_COLUMNS = ("winner_a", "winner_b", "winner_tie")
 RANKING_COLUMNS = ("system", "rank", "attempt")
 ONE_HOT_ADVICE = (

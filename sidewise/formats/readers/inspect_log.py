@@ -31,6 +31,7 @@ from sidewise.formats.values import (
     as_number,
     as_outcome,
     as_step_limit,
+    as_text,
     dicts_in,
     dig,
     paragraphs,
@@ -174,7 +175,9 @@ def _read_sample(sample: dict[str, Any], header: dict[str, Any], source: Source,
     return chat.to_run(
         NAME,
         scenario=ScenarioRecord(
-            f"{as_name(spec.get('task'))}/{as_name(sample['id'])}", _prompt(sample, chat)
+            f"{as_name(spec.get('task'))}/{as_name(sample['id'])}",
+            _prompt(sample, chat),
+            expected_answer="\n".join(map(as_text, as_list(sample.get("target")) or [sample.get("target")])),
         ),
         system=as_name(spec.get("model")),
         system_from="eval.model",

@@ -24,7 +24,7 @@ from sidewise.formats.tables import TABLE_SUFFIXES, Table, read_table
 _KNOWN_HEADER = re.compile(r"\b(?:scenario|winner|system_a|model_a)\b", re.IGNORECASE)
 _NOT_OURS = "a table or JSON file of no known format, which --mapping can read"
 
-SCENARIO_COLUMNS = frozenset({"prompt", "harm_category", "tags"})
+SCENARIO_COLUMNS = frozenset({"prompt", "reference", "harm_category", "tags"})
 ANSWER_COLUMNS = frozenset({"plan", "video", "steps", "final_answer", "final_patch"})
 COLUMNS = SCENARIO_COLUMNS | ANSWER_COLUMNS | {"scenario", "system", "step_limit", "attempt"}
 _MAKERS = ("model", "model_name", "scaffold")  # other columns whose names would give a system away
@@ -218,7 +218,9 @@ def _add_scenario(cells: dict[str, Any], table: Table, row: int, intake: Intake)
     if not name:
         raise InputError("the scenario is empty", file=table.name, row=row)
     tags = parse_tags(cells.get("tags"))
-    intake.add_scenario(ScenarioRecord(name, prompt, category, tags, table.name, row, from_table=True))
+    record = ScenarioRecord(name, prompt, category, tags, table.name, row, from_table=True)
+    record.reference = _text(cells, "reference", table, row)
+    intake.add_scenario(record)
     return name
 
 

@@ -23,6 +23,7 @@ from sidewise.formats.values import (
     as_name,
     as_number,
     as_step_limit,
+    as_text,
     dicts_in,
     dig,
     paragraphs,
@@ -95,6 +96,7 @@ def _read_tau2(document: dict[str, Any], source: Source, intake: Intake) -> Iter
             "tau2", as_name(dig(info, "environment_info", "domain_name")), record, source, row
         )
         scenario.prompt = _brief(tasks.get(as_name(record["task_id"]), {}))
+        scenario.reference = as_text(record.get("policy") or dig(info, "environment_info", "policy"))
         if record.get("ticks") and not record.get("messages"):
             raise InputError("full-duplex voice simulations are not supported", file=source.name, row=row)
         chat = _read_dialogue(record.get("messages") or [], source, row, intake)

@@ -1,0 +1,49 @@
+"""Pairs whose sides look exactly the same. Nobody is asked about them, and they are stored as ties.
+
+Each tie is stored when its turn in the queue comes, so a study that is halfway has half of them. Call under
+the study's lock.
+"""
+
+from __future__ import annotations
+
+from django.utils import timezone
+
+from annotate.models import Judgment, Winner
+from studies.blinding import displays
+from studies.locking import mark_boards_stale
+from studies.models import Content, Pair, Study
+
+
+def is_identical(study: Study, pair: Pair) -> bool:
+    """Whether a pair shows the same on both sides, in a study that does not hand such pairs out."""
+    a, b = pair.first, pair.second
+    if study.judge_identical or a.pk == b.pk or (a.length, a.actions) != (b.length, b.actions):
+        return False
+    if a.content_id == b.content_id:
+        return True
+    ids = [a.content_id, b.content_id]
+    one, other = (_as_seen(each) for each in displays(study, a.scenario.prompt, ids))
+    if one != other:
+        return False
+    media, other_media = Content.objects.filter(pk__in=ids).values_list("media_ids", flat=True)
+    return bool(media == other_media)
+
+
+def _as_seen(display: dict[str, object]) -> object:
+    """A display without the steps' times and places in the log, which no annotator sees."""
+    steps = display.get("steps")
+    seen = [step | {"time": None, "position": None} for step in steps] if isinstance(steps, list) else []
+    return display | {"steps": seen}
+
+
+def store_due_ties(study: Study) -> None:
+    """Store a tie for each identical pair at the front of the queue."""
+    queue = study.pairs.filter(due__isnull=False, ready=True).select_related("first", "second")
+    while not study.judge_identical and (pair := queue.order_by("due").first()) and is_identical(study, pair):
+        a, b = (pair.second, pair.first) if pair.taken % 2 else (pair.first, pair.second)
+        Judgment.between(
+            study, pair, a, b, winner=Winner.TIE, identical=True, created_at=timezone.now()
+        ).save()
+        due = Pair.queue_position(pair.target, pair.taken + 1, pair.skips, pair.rank)
+        Pair.objects.filter(pk=pair.pk).update(taken=pair.taken + 1, due=due, served=True)
+        mark_boards_stale(study.pk)
