@@ -6,12 +6,14 @@ the study's lock.
 
 from __future__ import annotations
 
+from typing import Any
+
 from django.utils import timezone
 
 from annotate.models import Judgment, Winner
-from studies.blinding import displays
 from studies.locking import mark_boards_stale
 from studies.models import Content, Pair, Study
+from studies.viewer import pages
 
 
 def is_identical(study: Study, pair: Pair) -> bool:
@@ -22,23 +24,21 @@ def is_identical(study: Study, pair: Pair) -> bool:
     if a.content_id == b.content_id:
         return True
     ids = [a.content_id, b.content_id]
-    one, other = (_as_seen(each) for each in displays(study, a.scenario.prompt, ids))
+    one, other = (_as_seen(each) for each in pages(study, a.scenario.prompt, ids))
     if one != other:
         return False
     media, other_media = Content.objects.filter(pk__in=ids).values_list("media_ids", flat=True)
     return bool(media == other_media)
 
 
-def _as_seen(display: dict[str, object]) -> object:
-    """A display without the steps' times and places in the log, which no annotator sees."""
-    steps = display.get("steps")
-    seen = [step | {"time": None, "position": None} for step in steps] if isinstance(steps, list) else []
-    return display | {"steps": seen}
+def _as_seen(page: dict[str, Any]) -> dict[str, Any]:
+    """A prepared page without its steps' times, which no annotator reads."""
+    return page | {"steps": [step | {"time": None} for step in page.get("steps", ())]}
 
 
 def store_due_ties(study: Study) -> None:
     """Store a tie for each identical pair at the front of the queue."""
-    queue = study.pairs.filter(due__isnull=False, ready=True).select_related("first", "second")
+    queue = study.pairs.filter(due__isnull=False, ready=True).select_related("first__scenario", "second")
     while not study.judge_identical and (pair := queue.order_by("due").first()) and is_identical(study, pair):
         a, b = (pair.second, pair.first) if pair.taken % 2 else (pair.first, pair.second)
         Judgment.between(

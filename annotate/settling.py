@@ -7,6 +7,7 @@ and anyone who has read them is not given the pair.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -55,8 +56,14 @@ def may_read_votes(member: Member, pair: Pair) -> bool:
         if (hidden := yet_to_judge(member)) is not None and hidden.filter(pk=pair.pk).exists():
             return False
         if pair.claims.filter(status__in=Claim.ANSWERED).exists():
-            VotesRead.objects.get_or_create(study=member.study, pair=pair, reader=member.name)
+            note_read(member, [pair.pk])
         return True
+
+
+def note_read(member: Member, pair_ids: Iterable[int]) -> None:
+    """Record that a member has been shown votes on these pairs, so that they are not given them."""
+    read = [VotesRead(study=member.study, pair_id=pk, reader=member.name) for pk in set(pair_ids)]
+    VotesRead.objects.bulk_create(read, ignore_conflicts=True)
 
 
 def votes_on(pair: Pair) -> list[Vote]:

@@ -6,10 +6,12 @@ second request waits for the first, and goes where that went. Annotators' answer
 
 from __future__ import annotations
 
+import hashlib
 import time
 from collections.abc import Callable
 
 from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
@@ -35,7 +37,9 @@ class HandleOnce(MiddlewareMixin):
             or len(request.POST.get("csrfmiddlewaretoken", "")) != CSRF_TOKEN_LENGTH
         ):
             return None
-        files = [(each.name, each.size) for _, listed in request.FILES.lists() for each in listed]
+        files = [
+            (each.name, each.size, _start_of(each)) for _, listed in request.FILES.lists() for each in listed
+        ]
         sent = ascii((request.path, list(request.POST.lists()), files))
         digest = salted_hmac(
             __name__, sent, algorithm="sha256"
@@ -63,3 +67,10 @@ class HandleOnce(MiddlewareMixin):
             else:  # nothing was done, so it may be tried again
                 claimed.update(digest="")
         return response
+
+
+def _start_of(upload: UploadedFile) -> str:
+    """A digest of an upload's first megabytes, which tells a corrected file from the one before it."""
+    start = upload.read(8 * 2**20)
+    upload.seek(0)
+    return hashlib.sha256(start).hexdigest()

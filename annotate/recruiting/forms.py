@@ -190,7 +190,7 @@ class InviteForm(forms.Form):
         label="Whom to invite",
         max_length=MAX_TEXT,
         widget=forms.Textarea({"rows": 3}),
-        help_text="One name to a line. Each gets a link of their own, for you to send.",
+        help_text="One name to a line. Each different name gets a link of its own, for you to send.",
     )
 
 

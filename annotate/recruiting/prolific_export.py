@@ -7,8 +7,10 @@ from pathlib import Path
 
 from django.utils import timezone
 
+from annotate import services
 from annotate.models import Channel
 from annotate.recruiting import prolific_submissions
+from annotate.recruiting.pay import GIVEN_UP, UNDER_WAY
 from annotate.recruiting.prolific_client import Submission
 from sidewise.errors import InputError
 from sidewise.formats.tables import read_table
@@ -43,15 +45,23 @@ def check_against(channel: Channel, path: Path, name: str, actor: str) -> str:
         raise InputError("nobody in it came through this channel. Is it another study’s?", file=name)
     for annotator in found:
         submission = listed[annotator.identity]
-        prolific_submissions.take_in(channel, annotator, submission)
+        has_moved_on = annotator.submission_status not in (*UNDER_WAY, services.NOT_FOUND)
+        is_older = annotator.submission_status in GIVEN_UP or (
+            has_moved_on and submission.status in UNDER_WAY
+        )
+        if not is_older:
+            prolific_submissions.take_in(channel, annotator, submission)
     unchecked = [each for each in people if each.identity not in listed and not each.submission_status]
-    cutoff = timezone.now() - NEWER_THAN_AN_EXPORT
-    too_new = [each for each in unchecked if each.created_at > cutoff and channel.study.is_collecting]
+    made_at = timezone.now() - (NEWER_THAN_AN_EXPORT if channel.study.is_collecting else timedelta())
+    if any(each.status in UNDER_WAY for each in listed.values()):  # it is from the middle of the study
+        made_at = min(made_at, max(each.created_at for each in found))
+    too_new = [each for each in unchecked if each.created_at > made_at]
     for annotator in set(unchecked) - set(too_new):
         prolific_submissions.note_not_found(annotator)
     news = f"The export has {count_of(len(found), 'annotator')} of this channel."
     if missing := len(unchecked) - len(too_new):
         news += f" It lacks {missing:,}, now left out of the results and the lists to pay."
+        news += " If they joined after you downloaded it, check a new export, which brings them back."
     if too_new:
         news += f" {count_of(len(too_new), 'annotator')} joined too lately to tell: check a newer export."
     audit.record(channel.study, actor, f"Checked {channel.name} against Prolific’s export. {news}")

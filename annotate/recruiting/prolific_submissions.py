@@ -84,7 +84,13 @@ def catch_up(study: Study) -> None:
     """Take in late returns before a publication, where no server may have been following them."""
     for channel in study.channels.filter(annotators__submission_status__in=UNREVIEWED).distinct():
         if channel.is_linked:
-            follow_job(study, jobs.no_progress, channel.pk)
+            try:
+                follow(channel)
+            except ProlificError as error:
+                raise InputError(
+                    f"Prolific could not be asked whether anyone has withdrawn. {error} "
+                    f"Try again, or remove the token from “{channel.name}”."
+                ) from error
 
 
 def follow(channel: Channel) -> None:

@@ -102,7 +102,10 @@ def _give_up(study: Study, cause: str, version_id: int, publisher: str) -> None:
 
 def build(study: Study, progress: jobs.Progress, version_id: int, publisher: str) -> None:
     building = Version.objects.filter(pk=version_id, status=Status.BUILDING)
-    prolific_submissions.catch_up(study)
+    try:
+        prolific_submissions.catch_up(study)
+    except InputError as error:
+        building.update(status=Status.FAILED, error=str(error))
     building.update(created_at=timezone.now())  # it holds the study as it is from here on
     if (version := building.first()) is None:
         return

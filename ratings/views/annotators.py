@@ -15,6 +15,7 @@ from django.views.decorators.http import require_POST
 
 from annotate import crowding, exclusions, settling
 from annotate.models import Annotator
+from annotate.recruiting.pay import Account
 from ratings import results
 from ratings.kinds import results_of
 from ratings.models import Result
@@ -67,6 +68,8 @@ def annotator(request: HttpRequest, member: Member, pseudonym: str) -> HttpRespo
     answers = results_of(study).answers_of(person).order_by("-pk")
     if (hidden := settling.yet_to_judge(member)) is not None:
         answers = answers.exclude(claim__pair__in=hidden)
+    page = Paginator(answers.select_related("claim"), PAGE_SIZE).get_page(request.GET.get("page"))
+    settling.note_read(member, (each.claim.pair_id for each in page if each.claim))
     return study_page(
         request,
         member,
@@ -74,7 +77,7 @@ def annotator(request: HttpRequest, member: Member, pseudonym: str) -> HttpRespo
         person=person,
         hides_votes=hidden is not None and hidden.exists(),
         record=_records(results.ask(study, results.KIND)).get(pseudonym),
-        page=Paginator(answers, PAGE_SIZE).get_page(request.GET.get("page")),
+        page=page,
     )
 
 
@@ -86,7 +89,13 @@ def _decide(request: HttpRequest, member: Member, person: Annotator) -> str:
             raise PermissionDenied("Only an owner can erase someone.")
         if request.POST.get("confirmation", "").strip() != person.pseudonym:
             raise InputError(f"Nothing was erased. Type {person.pseudonym} to confirm.")
+        should_return = person.channel and Account.of(person).should_return(person.channel)
         exclusions.erase(person, member.name)
+        if should_return:  # this is the last place that can say who they were
+            news = (
+                f"Ask {person.platform_id} to return their submission, or Prolific pays them the reward too."
+            )
+            messages.warning(request, news)
         return f"Their identity, words and {work} are erased."
     if "include" in request.POST:
         exclusions.include(person, member.name)

@@ -66,6 +66,7 @@ def evidence(request: HttpRequest, member: Member) -> HttpResponseBase:
         return download(f"{study.slug}-judgments.csv", (line.encode() for line in csv_lines(study, found)))
     listed = found.select_related("annotator", "claim").order_by("pk")
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+    settling.note_read(member, (each.claim.pair_id for each in page if each.claim))
     limits = _unseen_limits(study, form.cleaned_data, among)
     context = {
         "form": form,

@@ -148,7 +148,9 @@ def test_media_goes_only_to_its_holder_and_to_members_and_supports_ranges(tmp_pa
     assert (part.status_code, b"".join(part.streaming_content)) == (206, b"RIFF")
     assert holder.request("get", address, Range="bytes=99999999-").status_code == 416
     assert other.request("get", address).status_code == 404
-    assert holder.judge("a").request("get", address).status_code == 404
+    assert holder.judge("a").request("get", address).status_code == 200  # that answer can still be changed
+    lifecycle.set_status(study, "closed")
+    assert holder.request("get", address).status_code == 404
 
     for_members = f"/studies/{study.slug}/candidates/{study.candidates.first().pk}/media/0/full"
     assert signed_in(study, Role.VIEWER).get(for_members).status_code == 200

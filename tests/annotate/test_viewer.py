@@ -8,7 +8,7 @@ from django.db.models import F
 
 from annotate.models import Claim, Position
 from annotate.recruiting.channels import join_path
-from studies import blinding
+from studies import blinding, lifecycle
 from studies.models import Role, Study
 from tests.support.coding_runs import PATCH, coding_rows, log, step
 from tests.support.studies import open_study, plan_rows, signed_in
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.django_db
 
 
 def arrive(rows=None, **settings):
-    study = open_study(rows or coding_rows(), **settings)
+    study = open_study(rows or coding_rows(), judge_identical=True, **settings)
     return study, Visitor(join_path(study)).start()
 
 
@@ -51,7 +51,9 @@ def test_long_output_is_a_plain_link_for_its_holder_and_for_members():
     other = Visitor(join_path(study)).start()
     for address in (link, search):
         assert other.request("get", address).status_code == 404
-    assert holder.judge("a").request("get", link).status_code == 404
+    assert holder.judge("a").request("get", link).status_code == 200  # that answer can still be changed
+    lifecycle.set_status(study, "closed")
+    assert holder.request("get", link).status_code == 404
 
     member = signed_in(study, Role.VIEWER)
     page = member.get(f"/studies/{study.slug}/candidates/{study.candidates.first().pk}/").text

@@ -38,15 +38,15 @@ def test_five_colleagues_judge_and_settle_a_disputed_pair(page, browser, live_se
     ]
     (tmp_path / "runs.json").write_text(json.dumps(rows))
     page.locator("input[type=file]:not([webkitdirectory])").first.set_input_files(tmp_path / "runs.json")
-    page.click("main button.primary")
-    page.wait_for_url(re.compile(r"/\d+/$"))
-    run_jobs()
+    for button, leads_to in (("Upload and preview", "Reading"), ("Import", "Importing")):
+        page.get_by_role("button", name=button, exact=True).click()
+        expect(page.locator("h1")).to_contain_text(leads_to)
+        run_jobs()
     study = Study.objects.get()
     page.goto(f"/studies/{study.slug}/settings/")
     page.fill("[name=judgments_per_pair]", "5")
     page.locator("main button.primary").first.click()
     page.goto(f"/studies/{study.slug}/")
-    page.screenshot(path=tmp_path / "dashboard.png")
     page.locator("[name=status][value=open]").first.click()
 
     addresses = [f"colleague{number}@example.org" for number in range(5)]

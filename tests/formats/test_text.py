@@ -15,7 +15,7 @@ def page(text):
     [
         r"Run rm -rf /var/*/tmp/* and del D:\old\*.* on \\host\share\_x",
         "Edit app/__main__.py, where x = 5*6*7 + 2**8 + y**2 and f(*args, **kwargs)",
-        r"So \(p*q\), and \[ s = \{t_1\} \\ 9\% \] &amp; <b>",
+        r"So sed 's/\(p*q\)/\[ \{t_1\} \\ 9\% \]/' &amp; <b>",
         "find . -name *old* -o -path **/dist/**",
         "echo `id -u` ~~x~~ [a](b) line\\\nnext",
         "> /var/log/auth.log",

@@ -200,3 +200,11 @@ def test_on_connect_only_those_who_worked_get_the_paid_exit(study):
     assert Visitor(f"{link}p2").start().judge().stop().has("#completion")
     lifecycle.set_status(study, "closed")
     assert not Visitor(f"{link}p3").open().has("#completion")
+
+
+def test_an_export_from_the_middle_of_a_study_leaves_later_arrivals_alone(study, by_hand):
+    for name in ("early", "late"):
+        from_prolific(by_hand, name).start().judge_all()
+    lifecycle.set_status(study, "closed")
+    page = check_export(by_hand, "Submission id,Participant id,Status\nsub-early,early,ACTIVE\n")
+    assert page.text("#approve-list") == "early late"

@@ -206,3 +206,9 @@ def test_a_script_that_sends_its_cookies_token_is_never_taken_for_a_double_click
             "/studies/", {"name": "New", "csrfmiddlewaretoken": client.cookies["sidewise_csrf"].value}
         )
     assert Study.objects.filter(name="New").count() == 2
+
+
+def test_a_member_who_has_read_a_reason_in_a_list_is_not_given_its_pair(study):
+    invited(study, "ada@example.org").start().judge(reason="A telling reason")
+    assert "A telling reason" in signed_in(study, Role.EDITOR).get(f"/studies/{study.slug}/judgments/").text
+    assert not as_member(study, Role.EDITOR).start().has("form#judgment")
