@@ -1,12 +1,14 @@
-"""Import PandaLM's human judgments as a study, and cross-validate a reward model on them.
+"""Import a public set of human votes as a study, and cross-validate a reward model on them.
 
-    python benchmarks/reward_model.py testset-v1.json [options of `sidewise reward train`]
+    python benchmarks/reward_model.py SOURCE [options of `sidewise reward train`]
 
-The file is data/testset-v1.json of github.com/WeOpenML/PandaLM. The study and the model are thrown away.
+SOURCE is the file data/testset-v1.json of github.com/WeOpenML/PandaLM, or a checkout of
+github.com/dustalov/llmfao. The study and the model are thrown away.
 """
 
 from __future__ import annotations
 
+import csv
 import json
 import os
 import subprocess
@@ -19,7 +21,7 @@ Row = dict[str, Any]
 WINNERS = ("tie", "a", "b")
 
 
-def as_tables(rows: list[Row]) -> tuple[list[Row], list[Row]]:
+def pandalm_tables(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     """Candidates and judgments. A system's different answers to one prompt are its attempts."""
     scenarios: dict[str, str] = {}
     attempts: dict[tuple[str, str], dict[str, int]] = {}
@@ -41,10 +43,42 @@ def as_tables(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     return candidates, judgments
 
 
+def llmfao_tables(folder: Path) -> tuple[list[Row], list[Row]]:
+    def lines(name: str) -> list[Row]:
+        return [json.loads(line) for line in (folder / name).read_bytes().splitlines()]
+
+    with (folder / "crowd-comparisons.csv").open(encoding="utf-8", newline="") as file:
+        judgments = [
+            {
+                "scenario": row["prompt"],
+                "system_a": row["left"],
+                "system_b": row["right"],
+                "annotator": row["worker"],
+                "winner": {"left": "a", "right": "b", "tie": "tie"}[row["winner"]],
+            }
+            for row in csv.DictReader(file)
+        ]
+    prompts, judged = (
+        {row["id"]: row["text"] for row in lines("prompts.jsonl")},
+        {row["scenario"] for row in judgments},
+    )
+    candidates = [
+        {
+            "scenario": str(row["prompt"]),
+            "system": row["name"],
+            "prompt": prompts[row["prompt"]],
+            "plan": row["result"],
+        }
+        for row in lines("results.jsonl")
+        if str(row["prompt"]) in judged
+    ]
+    return candidates, judgments
+
+
 def main() -> None:
-    if len(sys.argv) < 2 or not Path(sys.argv[1]).is_file():
+    if len(sys.argv) < 2 or not (source := Path(sys.argv[1])).exists():
         sys.exit(__doc__)
-    tables = as_tables(json.loads(Path(sys.argv[1]).read_text(encoding="utf-8")))
+    tables = llmfao_tables(source) if source.is_dir() else pandalm_tables(json.loads(source.read_bytes()))
     with TemporaryDirectory() as home:
         environment = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
         environment["SIDEWISE_HOME"] = home
@@ -52,8 +86,8 @@ def main() -> None:
         for path, table in zip(paths, tables, strict=True):
             Path(path).write_text(json.dumps(table))
         for command in (
-            ["import", "pandalm", *paths],
-            ["reward", "train", "pandalm", "--output", f"{home}/model", *sys.argv[2:]],
+            ["import", "votes", *paths],
+            ["reward", "train", "votes", "--output", f"{home}/model", *sys.argv[2:]],
         ):
             subprocess.run([sys.executable, "-m", "sidewise_site", *command], env=environment, check=True)
 

@@ -41,9 +41,9 @@ class Pairs:
     def __getitem__(self, rows: np.ndarray) -> Pairs:
         return Pairs(self.first[rows], self.second[rows], self.share[rows], self.votes[rows])
 
-    def loss(self, margins: np.ndarray) -> float:
-        """Summed over the votes. A tie is half a win for each side."""
-        return float(self.votes @ (np.logaddexp(0, margins) - self.share * margins))
+    def losses(self, margins: np.ndarray) -> np.ndarray:
+        """Each pair's loss, summed over its votes. A tie is half a win for each side."""
+        return self.votes * (np.logaddexp(0, margins) - self.share * margins)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ class Head:
 
 
 def recipes(features: Features) -> list[Recipe]:
-    """The simplest first, so that it wins a tie."""
+    """The candidates to try, the simplest first."""
     with_rubric = (False, True) if features.rubric.size else (False,)
     return [Recipe()] + [
         Recipe(True, embedding, rubric, context)
@@ -134,7 +134,8 @@ def _weights(differences: np.ndarray, pairs: Pairs, penalty: float) -> np.ndarra
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         margins = differences @ weights
         slope = differences.T @ (pairs.votes * (scipy.special.expit(margins) - pairs.share))
-        return pairs.loss(margins) + penalty * float(weights @ weights) / 2, slope + penalty * weights
+        loss = pairs.losses(margins).sum() + penalty * (weights @ weights) / 2
+        return float(loss), slope + penalty * weights
 
     start = np.zeros(differences.shape[1])
     return scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x

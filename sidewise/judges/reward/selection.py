@@ -19,6 +19,7 @@ from sidewise.judges.reward.settings import Settings
 
 FINE_TUNED = "fine-tuned"
 _INNER_FOLDS, _VALIDATION_FOLDS = 4, 8
+_CLEAR_GAIN = 1.645  # standard errors: a one-sided test at 5%
 
 Progress = Callable[[str, int, int], None]
 
@@ -102,18 +103,20 @@ class _Data:
         return model.score_encoded([model.encode(*self.texts[row]) for row in rows])
 
     def choose(self, rows: np.ndarray) -> Chosen:
-        """From these preferences alone."""
+        """Choose the simplest candidate that is not clearly worse than the best, on these preferences."""
         pairs, own = self.pairs[rows], [self.preferences[row] for row in rows]
         inner = folds_of(own, _INNER_FOLDS, self.settings.seed)
         fitted, losses = {}, {}
         for recipe in heads.recipes(self.features):
-            loss = np.zeros(len(PENALTIES))
+            loss = np.zeros((len(PENALTIES), len(own)))
             for fold in range(_INNER_FOLDS):
                 tried = heads.fit(recipe, self.features, pairs[inner != fold], PENALTIES)
-                loss += [self._loss(head, pairs[inner == fold]) for head in tried]
-            [fitted[recipe.name]] = heads.fit(recipe, self.features, pairs, (PENALTIES[loss.argmin()],))
-            losses[recipe.name] = loss.min()
-        best = min(losses, key=losses.__getitem__)
+                loss[:, inner == fold] = [self._losses(head, pairs[inner == fold]) for head in tried]
+            penalty = loss.sum(axis=1).argmin()
+            [fitted[recipe.name]] = heads.fit(recipe, self.features, pairs, (PENALTIES[penalty],))
+            losses[recipe.name] = loss[penalty]
+        lowest = min(losses.values(), key=np.sum)
+        best = next(name for name, each in losses.items() if not is_clear_gain(each - lowest, own))
         if not self.settings.fine_tune:
             return Chosen(best, fitted[best], fitted, {})
 
@@ -124,15 +127,25 @@ class _Data:
         training, validation = (
             [own[row] for row in np.flatnonzero(part)] for part in (~validating, validating)
         )
-        network, loss_of_network, report = fine_tune(training, validation, self.settings, self.progress)
+        network, _, report = fine_tune(training, validation, self.settings, self.progress)
         recipe = fitted[best].recipe
         [rival] = heads.fit(recipe, self.features, pairs[~validating], (recipe.penalty,))
-        if loss_of_network < self._loss(rival, pairs[validating]) / pairs.votes[validating].sum():
+        gains = self._losses(rival, pairs[validating]) - self._losses(network, pairs[validating])
+        if is_clear_gain(gains, validation):
             return Chosen(FINE_TUNED, network, fitted, report)
         return Chosen(best, fitted[best], fitted, report)
 
-    def _loss(self, head: Head, pairs: Pairs) -> float:
-        return pairs.loss(_margins(head.score(self.features), pairs))
+    def _losses(self, model: Head | Network, pairs: Pairs) -> np.ndarray:
+        scores, rows = np.zeros(len(self.texts)), np.union1d(pairs.first, pairs.second)
+        scores[rows] = self.score(model, rows)
+        return pairs.losses(_margins(scores, pairs))
+
+
+def is_clear_gain(gains: np.ndarray, preferences: Sequence[Preference]) -> bool:
+    """Whether a fall in each pair's loss is more than the spread between scenarios would give by chance."""
+    _, scenario = np.unique([each.group for each in preferences], return_inverse=True)
+    totals = np.bincount(scenario, gains)
+    return len(totals) > 1 and bool(totals.mean() > _CLEAR_GAIN * totals.std(ddof=1) / np.sqrt(len(totals)))
 
 
 def _margins(scores: np.ndarray, pairs: Pairs) -> np.ndarray:
