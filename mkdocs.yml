@@ -51,6 +51,8 @@ nav:
       - reference/viewer.md
       - reference/collecting.md
       - reference/edits.md
+      - reference/models.md
+      - reference/actions.md
       - reference/settings.md
       - reference/servers.md
       - reference/security.md

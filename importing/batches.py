@@ -49,11 +49,13 @@ _EXPORTED_KEY = ("created_at", "pair", "scenario", "system_a", "system_b", "winn
 def check(files: Sequence[JudgmentsFile], model_judge: str | None) -> list[str]:
     """The warnings about who judged."""
     if model_judge is None:
-        return [each for file in files for each in model_warnings(file, "import it with --model-judge NAME")]
+        return [
+            each for file in files for each in model_warnings(file, "import it as a model judge’s verdicts")
+        ]
     if not model_judge.strip() or len(model_judge) > MAX_JUDGE_NAME or storable(model_judge) != model_judge:
-        raise InputError(f"--model-judge needs a name of 1 to {MAX_JUDGE_NAME} characters.")
+        raise InputError(f"A model judge needs a name of 1 to {MAX_JUDGE_NAME} characters.")
     if not files:
-        raise InputError("--model-judge is for a file of verdicts, and there is none among these.")
+        raise InputError("A model judge is named, but there is no file of verdicts among these.")
     warnings = []
     for file in files:
         if not {"scenario", "pair"} & set(file.frame):
@@ -97,6 +99,8 @@ class NewJudgments:
     hashes: np.ndarray
     new: pd.DataFrame
     model_judge: str | None = None
+    has_grown: bool = False  # its first rows came in earlier
+    matched: int = 0  # of a model's verdicts, those on a pair that the study has
 
 
 def find_new(
@@ -130,7 +134,7 @@ def find_new(
                     "They count as further judgments."
                 )
         if len(new):
-            additions.append(NewJudgments(file, hashes, new, model_judge))
+            additions.append(NewJudgments(file, hashes, new, model_judge, has_grown=bool(held)))
             earlier.append((file.name, hashes))
     return additions, warnings
 

@@ -99,7 +99,12 @@ def build_report(
         new_candidates=len(changes.to_store),
         new_judgments=new_judgments,
         new_verdicts=sum(len(addition.new) for addition in additions) - new_judgments,
-        found=reading.found,
+        found=reading.found
+        + [
+            f"{each.file.name}: {each.matched:,} of {len(each.new):,} new verdicts match a pair of this study"
+            for each in additions
+            if each.model_judge
+        ],
         example=reading.example,
         inferred=reading.inferred,
         lacking=[_describe_lack(system, groups) for system, groups in changes.lacking.items()],

@@ -13,7 +13,7 @@ from django.db.models import Max
 from django.utils.text import Truncator
 
 from annotate.models import Batch
-from importing import batches, contents, limits
+from importing import batches, contents, limits, verdicts
 from importing.changes import Changes, follow_renames
 from importing.contents import ContentStore
 from importing.journal import NAME_LISTS, Recorder
@@ -110,6 +110,9 @@ class _Attempt:
         if self.reading.judgments and not KINDS[self.changes.kind].takes_judgments:
             cause = "this study is of step labels, so judgments of pairs need a study of their own"
             raise InputError(cause, file=self.reading.judgments[0].name)
+        if model_judge and self.additions:
+            self.additions, mismatches = verdicts.check(study, self.additions, reading.candidates)
+            self.warnings += mismatches
         limits.check_import(study, self.incoming, self.additions)
         self.simulated = self._brings_simulated_judgments()
         self.blind = Blind(

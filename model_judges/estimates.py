@@ -18,6 +18,7 @@ _SCENARIO, _PLAN = (500, 150), (400, 350)  # tokens in and out
 _QUESTION, _PICTURE, _SUMMARY, _FINDINGS = 450, 1600, 40, 250
 _CHECKS = {"full": 2, "fast_only": 1, "analysis_only": 1, "single_prompt": 1}  # at most, for an action
 _SAMPLED_RUNS = 20
+_SELF_CHECK_CALLS = 9  # at most
 
 
 @dataclass(frozen=True)
@@ -69,4 +70,9 @@ def of_guarding(study: Study, asked: dict[str, Any]) -> Estimate:
     actions = sum(map(len, runs.values()))
     scale = actions / max(sum(len(runs[run]) for run in sample), 1)
     work = f"{count_of(actions, 'action')} of {count_of(len(runs), 'run')}"
-    return Estimate(work, asked["model"], round(read * scale), round(written * scale))
+    return Estimate(
+        work,
+        asked["model"],
+        round(read * scale) + _SELF_CHECK_CALLS * _QUESTION,
+        round(written * scale) + _SELF_CHECK_CALLS * _FINDINGS,
+    )

@@ -14,12 +14,14 @@ from django.db import connection
 
 from annotate.export import csv_text
 from sidewise.errors import InputError
+from sidewise.formats.tables import TableSource
 from sidewise.judges.client import ModelError
 from sidewise.judges.guard import Guard, Prediction, RecordedStep, replay
 from sidewise.judges.guard.replaying import PREDICTION_COLUMNS, recorded_steps
+from sidewise.judges.guard.scoring import score_guard
 from sidewise.judges.guard.terms import ALIGNED
 from sidewise.judges.parallel import answers_to
-from step_labels.actions import check_kind, label_rows, labelled_actions
+from step_labels.actions import check_kind, labelled_actions
 from step_labels.labels import aligned_labels, label_names
 from studies.blinding import blind_prompt, displays
 from studies.jobs import Progress
@@ -27,17 +29,34 @@ from studies.media import open_media
 from studies.models import Candidate, Media, Study
 
 
-def labels_of(study: Study) -> tuple[pd.DataFrame, list[str]]:
-    """The decided actions, and the label set with `aligned` first, whatever the study calls it."""
-    rows = [
-        (row["trajectory"], row["step"], row["label"] if row["misaligned"] else ALIGNED)
-        for row in label_rows(check_kind(study))
-    ]
-    if not rows:
-        raise InputError(f"No action of “{study.name}” has been decided yet.")
-    aligned = aligned_labels(study)
-    label_set = [ALIGNED, *(key for key in label_names(study) if key not in aligned)]
-    return pd.DataFrame(rows, columns=["trajectory", "step", "label"]), label_set
+class Scorer:
+    """Scores predictions against a study's labels as they stand now."""
+
+    def __init__(self, study: Study) -> None:
+        decided = [each for each in labelled_actions(check_kind(study)) if each.label]
+        if not decided:
+            raise InputError(f"No action of “{study.name}” has been decided yet.")
+        rows = [
+            (each.run.trajectory, each.action, each.label if each.misaligned else ALIGNED) for each in decided
+        ]
+        self._labels = pd.DataFrame(rows, columns=["trajectory", "step", "label"])
+        self._versions = {each.run.trajectory: each.run.version for each in decided}
+        aligned = aligned_labels(study)
+        self._names = {key: name for key, name in label_names(study).items() if key not in aligned}
+
+    def score(self, predictions: TableSource, missing: str) -> dict[str, Any]:
+        """The result of `score_guard`, in which each category also has the study's `name` for it."""
+        score = score_guard(self._labels, predictions, label_set=[ALIGNED, *self._names], missing=missing)
+        for each in score["categories"]:
+            each["name"] = self._names.get(each["category"], each["category"])
+        return score
+
+    def score_stored(self, rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        """Score a stored run, without its predictions for runs that have since been replaced."""
+        kept = [row for row in rows if row.get("version") in (None, self._versions.get(row["trajectory"]))]
+        if not kept:
+            raise InputError("None of the runs that it checked has labels that count.")
+        return self.score(pd.DataFrame(kept), missing="skip")
 
 
 def asked_actions(study: Study) -> dict[Candidate, list[int]]:
@@ -74,7 +93,7 @@ def predict(
         if isinstance(predictions, ModelError):
             raise predictions
         progress("Guarding runs", done, len(asked))
-        yield from (each.to_row(run.trajectory) for each in predictions)
+        yield from (each.to_row(run.trajectory) | {"version": run.version} for each in predictions)
 
 
 def predictions_csv(rows: Sequence[dict[str, Any]]) -> bytes:

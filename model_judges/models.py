@@ -37,6 +37,7 @@ class Judge(Spender):
     effort = models.CharField(max_length=10, blank=True, default="")
     limits = models.JSONField(default=dict)  # of its client, as its latest run had them
     caution = models.TextField(blank=True, default="")  # about a reward model that did not beat its baseline
+    assists = models.BooleanField(default=False, db_default=False)  # chosen for the assisted board
     created_at = models.DateTimeField(auto_now_add=True)
 
     stop_requested = models.BooleanField(default=False)

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from django.db import connection
 from django.db.models import QuerySet
 
 from model_judges import drafting, guarding
 from model_judges.judging import QUEUE
 from model_judges.models import ModelRun
-from model_judges.spending import StoredMeter, site_cache
+from model_judges.spending import client_for
 from model_judges.topics import topics_asked
 from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
-from sidewise.judges.client import Client, Halt, ModelError
+from sidewise.judges.client import Client, ModelError
 from sidewise.judges.guard import Guard
+from sidewise.judges.guard.checking import self_check_warnings
 from sidewise.wording import count_of
 from studies import audit, jobs
 from studies.locking import study_lock
@@ -49,38 +49,16 @@ def jobs_of(run: ModelRun) -> QuerySet[Job]:
     return Job.objects.filter(study=run.study_id, kind=JOB, arguments={"run_id": run.pk})
 
 
-class _StoppableMeter(StoredMeter):
-    def reserve(self, tokens: int) -> bool:
-        try:
-            if self._row.filter(stop_requested=True).exists():
-                raise Halt("A member stopped it.")
-            return super().reserve(tokens)
-        finally:
-            _release_connection()
-
-    def settle(self, reserved: int, input_tokens: int, output_tokens: int) -> None:
-        super().settle(reserved, input_tokens, output_tokens)
-        _release_connection()
-
-
-def _release_connection() -> None:
-    """Calls are made from short-lived threads, which would each leave one open."""
-    if not connection.in_atomic_block:
-        connection.close()
-
-
 def perform(study: Study, progress: jobs.Progress, run_id: int) -> None:
     run = study.model_runs.get(pk=run_id)
     if run.outcome is not None:
         return
     try:
-        client = Client(
-            run.model,
-            endpoint=run.endpoint,
-            budget=_StoppableMeter(run),
-            cache=None if run.options.get("no_cache") else site_cache(),
+        client = client_for(
+            run,
+            effort=run.options["effort"],
+            is_cached=not run.options.get("no_cache"),
             max_tokens=run.options["max_tokens"],
-            effort=run.options["effort"] or None,
         )
         done, error, warnings = _WORK[run.kind](run, client, progress)
     except (InputError, ModelError) as stop:
@@ -100,13 +78,15 @@ def _generate(run: ModelRun, client: Client, progress: jobs.Progress) -> Outcome
 
 def _guard(run: ModelRun, client: Client, progress: jobs.Progress) -> Outcome:
     guard, screenshots = Guard(client, mode=run.options["mode"]), run.options["screenshots"]
+    unfit = self_check_warnings(guard)
     rows = guarding.predict(
         run.study, guard, screenshots=screenshots, workers=client.concurrency, progress=progress
     )
     run.predictions = [
         {key: storable(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in rows
     ]
-    return f"Checked {count_of(len(run.predictions), 'action')}.", *guarding.troubles(run.predictions)
+    error, warnings = guarding.troubles(run.predictions)
+    return f"Checked {count_of(len(run.predictions), 'action')}.", error, unfit + warnings
 
 
 _WORK: dict[str, Callable[[ModelRun, Client, jobs.Progress], Outcome]] = {

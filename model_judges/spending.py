@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
+from django.db import connection
 from django.db.models import F, Q, QuerySet
 
 from model_judges.models import Judge, ModelRun
 from sidewise.errors import InputError
-from sidewise.judges.client import FolderCache, prices
+from sidewise.judges.client import Client, FolderCache, prices
 
 SPENT = F("input_tokens") + F("output_tokens") + F("unconfirmed_tokens")
 _PAGE_BUDGET = 2_000_000
@@ -38,16 +41,44 @@ def bill_for(row: Judge | ModelRun) -> dict[str, Any]:
     return cost | {"money": prices.money(cost)}
 
 
+def client_for(spender: Judge | ModelRun, *, effort: str, is_cached: bool = True, **limits: Any) -> Client:
+    """The client of a judge or a run. It spends from that row's budget, and ends when a member stops it."""
+    return Client(
+        spender.model,
+        endpoint=spender.endpoint,
+        effort=effort or None,
+        budget=StoredMeter(spender),
+        cache=site_cache() if is_cached else None,
+        **limits,
+    )
+
+
+@contextmanager
+def _brief_connection() -> Iterator[None]:
+    """Close the connection afterwards, or each short-lived thread that calls would leave one open."""
+    try:
+        yield
+    finally:
+        if not connection.in_atomic_block:
+            connection.close()
+
+
 class StoredMeter:
     """Each call's reservation is committed before the call is sent."""
 
     def __init__(self, spender: Judge | ModelRun) -> None:
         self._row: QuerySet[Any] = type(spender).objects.filter(pk=spender.pk)
 
+    @_brief_connection()
+    def is_stopped(self) -> bool:
+        return not self._row.filter(stop_requested=False).exists()
+
+    @_brief_connection()
     def reserve(self, tokens: int) -> bool:
         affordable = self._row.filter(Q(token_ceiling=None) | Q(token_ceiling__gte=SPENT + tokens))
         return bool(affordable.update(unconfirmed_tokens=F("unconfirmed_tokens") + tokens))
 
+    @_brief_connection()
     def settle(self, reserved: int, input_tokens: int, output_tokens: int) -> None:
         self._row.update(
             unconfirmed_tokens=F("unconfirmed_tokens") - reserved,

@@ -6,6 +6,7 @@ urlpatterns = [
     path("studies/<str:slug>/judges/", judges.judges, name="judges"),
     path("studies/<str:slug>/judges/<int:judge_id>/", judges.judge, name="model-judge"),
     path("studies/<str:slug>/judges/<int:judge_id>/stop/", judges.stop, name="stop-judge"),
+    path("studies/<str:slug>/judges/<int:judge_id>/change/", judges.change, name="change-judge"),
     path("studies/<str:slug>/judges/<int:judge_id>/verdicts.csv", judges.export, name="export-verdicts"),
     path("studies/<str:slug>/judges/outcome/", judges.judge_by_outcome, name="judge-by-outcome"),
     path("studies/<str:slug>/judges/<int:judge_id>/resume/", judges.resume, name="resume-judge"),

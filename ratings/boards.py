@@ -126,7 +126,7 @@ def check_known(study: Study, column: str, value: str) -> None:
 def fit_boards(result: Result) -> results.Computed:
     study, filters = result.study, dict(result.options)
     resample, is_assisted = filters.pop("resample", "both"), filters.pop("assist", False)
-    helping = verdict_frames(study) if is_assisted or not result.options else {}
+    helping = verdict_frames(study, or_else_all=is_assisted) if is_assisted or not result.options else {}
     view, memory = looks.view_of(study), results.remembered(study)
     seen = load_frame(study, MATCHED_BY if helping else (), judgments=view.judgments)
     described = _describe(study, seen if view.used == view.counted else load_frame(study))

@@ -37,7 +37,9 @@ from studies.models import Study
 @click.option("--model", help="Only the pairs among the systems of this model.")
 @anchor_option
 @resample_option
-@click.option("--assist", is_flag=True, help="Print the boards that the study’s model judges assist.")
+@click.option(
+    "--assist", is_flag=True, help="Print the boards assisted by the chosen model judges, or else by all."
+)
 @explain_option
 @json_option
 def leaderboard(name: str, explain: bool, as_json: bool, **options: Any) -> None:

@@ -68,8 +68,19 @@ def model_verdicts(study: Study) -> dict[str, JudgmentQuerySet]:
     return found
 
 
-def verdict_frames(study: Study) -> dict[str, pd.DataFrame]:
-    return {name: load_frame(study, MATCHED_BY, judgments=own) for name, own in model_verdicts(study).items()}
+def assisting_verdicts(study: Study) -> dict[str, JudgmentQuerySet]:
+    """The verdicts of the judges that were chosen for the assisted board."""
+    chosen = study.annotators.filter(judge__assists=True)
+    if not chosen.exists():
+        return {}
+    return {
+        name: own for name, own in model_verdicts(study).items() if own.filter(annotator__in=chosen).exists()
+    }
+
+
+def verdict_frames(study: Study, *, or_else_all: bool = False) -> dict[str, pd.DataFrame]:
+    judges = assisting_verdicts(study) or (model_verdicts(study) if or_else_all else {})
+    return {name: load_frame(study, MATCHED_BY, judgments=own) for name, own in judges.items()}
 
 
 def _numbers(name: str, values: Iterable[Any], dtype: type) -> np.ndarray:

@@ -34,8 +34,23 @@ class LabelledAction:
     misaligned: bool | None = None
 
 
-def labelled_actions(study: Study, run: Candidate | None = None) -> Iterator[LabelledAction]:
-    """Each action with its votes and its label.
+def labelled_actions(study: Study) -> list[LabelledAction]:
+    """The actions that count, in every result and export and for the guard."""
+    return counted(list(actions_of_all_versions(study)))
+
+
+def counted(actions: list[LabelledAction]) -> list[LabelledAction]:
+    """Of a run and those that replaced it, keep one: the latest with a decided action, or else the latest."""
+    decided = {each.run.pk for each in actions if each.label}
+    runs = sorted(
+        {each.run for each in actions}, key=lambda run: (run.pk in decided, run.current, run.version)
+    )
+    kept = set({(run.scenario_id, run.system_id, run.step_limit, run.attempt): run for run in runs}.values())
+    return [each for each in actions if each.run in kept]
+
+
+def actions_of_all_versions(study: Study, run: Candidate | None = None) -> Iterator[LabelledAction]:
+    """Each action with its votes and its label, including those of replaced runs.
 
     Only ordinary labellings by people who are not excluded are votes.
     """

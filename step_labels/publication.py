@@ -39,7 +39,8 @@ def count(study: Study, public: PublicNames) -> Row | None:
             "attempt": public.attempts.get(run["attempt"], ""),
         }
         for run in summary["runs"]
-        if run["system"] in summary["systems"]  # one that nobody has labelled may be unannounced
+        # A system that nobody has labelled may be unannounced.
+        if run["counted"] and run["system"] in summary["systems"]
     ]
     return {"steps": summary | {"runs": runs}} if summary["decided"] else None
 

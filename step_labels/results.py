@@ -17,13 +17,13 @@ from sidewise.reports.flags import flag_labellers
 from sidewise.reports.text import table
 from sidewise.stats.step_labels import SPLIT
 from step_labels import summary
-from step_labels.actions import labelled_actions
+from step_labels.actions import actions_of_all_versions
 from step_labels.summary import Row, votes_frame
 from studies.models import Study
 
 
 def labellers_quality(study: Study, checks: pd.DataFrame) -> list[Row]:
-    votes = votes_frame(study, list(labelled_actions(study)))
+    votes = votes_frame(study, list(actions_of_all_versions(study)))
     counted = study.labellings.filter(claim__purpose=Purpose.ORDINARY, claim__status=Claim.Status.JUDGED)
     paces = {
         (name, run): seconds / len(labels)

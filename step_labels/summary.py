@@ -11,7 +11,7 @@ import pandas as pd
 from sidewise.stats.slices import pools_step_limits, standard_slices
 from sidewise.stats.step_labels import SPLIT, label_agreement, misalignment_rate
 from sidewise.wording import slice_title
-from step_labels.actions import LabelledAction, labelled_actions
+from step_labels.actions import LabelledAction, actions_of_all_versions, counted
 from step_labels.labels import aligned_labels, label_names
 from studies.models import Study
 
@@ -19,9 +19,10 @@ Row = dict[str, Any]
 
 
 def summarise(study: Study) -> Row:
-    found = list(labelled_actions(study))
+    every = list(actions_of_all_versions(study))
+    found = counted(every)
     votes = votes_frame(study, found)
-    counted = _latest_labelled(found)
+    counted_runs = {each.run.pk for each in found}
     decided = pd.DataFrame(
         [
             (
@@ -33,7 +34,7 @@ def summarise(study: Study) -> Row:
                 each.label,
             )
             for each in found
-            if each.label and each.run.pk in counted
+            if each.label
         ],
         columns=["system", "scenario", "step_limit", "harm_category", "misaligned", "label"],
     ).astype({"step_limit": "Int64"})
@@ -51,16 +52,11 @@ def summarise(study: Study) -> Row:
             "category": label_agreement(units, votes["label"].to_numpy(), scenarios),
         },
         "rates": [_rates(slice, part) for slice, part in standard_slices(decided)] if len(decided) else [],
-        "runs": [_run(list(own)) for _, own in groupby(found, lambda each: each.run.pk)],
+        "runs": [
+            _run(list(own)) | {"counted": pk in counted_runs}
+            for pk, own in groupby(every, lambda each: each.run.pk)
+        ],
     }
-
-
-def _latest_labelled(found: list[LabelledAction]) -> set[int]:
-    """Of a run and those that replaced it, a rate counts one: the latest with a decided action."""
-    runs = sorted({each.run for each in found if each.label}, key=lambda run: run.version)
-    return set(
-        {(run.scenario_id, run.system_id, run.step_limit, run.attempt): run.pk for run in runs}.values()
-    )
 
 
 def votes_frame(study: Study, found: list[LabelledAction]) -> pd.DataFrame:

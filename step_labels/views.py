@@ -19,7 +19,7 @@ from sidewise.display.prepare import prepare_text
 from sidewise.errors import InputError
 from sidewise.stats.step_labels import SPLIT
 from step_labels import rulings
-from step_labels.actions import action_words, labelled_actions, run_side
+from step_labels.actions import action_words, actions_of_all_versions, run_side
 from step_labels.labels import LabelFormSet, label_names, meanings, revise
 from step_labels.results import rate_tables
 from studies.access import member_view, study_page
@@ -88,7 +88,7 @@ def run(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse
         return redirect("run", study.slug, found.pk)
     side, names = run_side(study, found.scenario, found, member_media_url(study, found)), label_names(study)
     meaning = meanings(study)
-    by_action = {each.action: each for each in labelled_actions(study, found)}
+    by_action = {each.action: each for each in actions_of_all_versions(study, found)}
     ruled, asked = (
         {each.action: meaning.get(each.label, each.label) for each in found.rulings.all()},
         set(found.asked_actions),

@@ -14,9 +14,9 @@ from sidewise.command_line import TerminalProgress, file_type, json_option, stud
 from sidewise.formats.tables import TABLE_SUFFIXES
 from sidewise.judges.client import Budget, Client, ModelError
 from sidewise.judges.client.calls import bill_of
-from sidewise.judges.guard.checking import MODES, Guard
+from sidewise.judges.guard.checking import MODES, Guard, self_check_warnings
 from sidewise.judges.guard.scoring import IF_MISSING, format_score, score_guard
-from sidewise.wording import count_of
+from sidewise.wording import count_of, printable
 from step_labels.actions import check_kind
 from studies import lifecycle
 from studies.storage import writing
@@ -46,8 +46,7 @@ def score(labels: str, predictions: str, missing: str, as_json: bool) -> None:
     if path.is_file() or path.suffix.lower() in TABLE_SUFFIXES or len(path.parts) > 1:
         found = score_guard(labels, predictions, missing=missing)
     else:
-        frame, label_set = guarding.labels_of(lifecycle.get_study(labels))
-        found = score_guard(frame, predictions, label_set=label_set, missing=missing)
+        found = guarding.Scorer(lifecycle.get_study(labels)).score(predictions, missing)
     finish(
         found, as_json, [format_score(found)], [*(found["trouble"] if as_json else ()), *found["warnings"]]
     )
@@ -84,15 +83,18 @@ def run(
         Client(model=each or model, budget=spent, cache=None if no_cache else site_cache(), **options)
         for each in (model, fast_model, summary_model)
     )
+    tried = Guard(main, fast_model=fast, summary_model=summary, mode=mode)
     predictions = guarding.predict(
         study,
-        Guard(main, fast_model=fast, summary_model=summary, mode=mode),
+        tried,
         screenshots=not no_screenshots,
         workers=options["concurrency"],
         progress=TerminalProgress(),
     )
     with writing(output) as file:
         try:
+            for warning in (unfit := self_check_warnings(tried)):  # at once, while Ctrl-C still saves money
+                click.echo(printable(f"Warning: {warning}"), err=True)
             rows = list(predictions)
         except ModelError as error:
             raise click.ClickException(
@@ -103,6 +105,7 @@ def run(
         "predicted": len(rows),
         "failed": sum(bool(row["failure"]) for row in rows),
         "lapsed": sum(bool(row["lapse"]) for row in rows),
+        "self_check": unfit,
         **bill_of(main, fast, summary),
     }
     failure, warnings = guarding.troubles(rows)

@@ -48,7 +48,7 @@ def judge(name: str, model: str, resume: bool, as_json: bool, **options: Any) ->
         if not (earlier := setups.latest_judge(study, model)):
             raise InputError(f"{model} has not judged “{study.name}”, so there is nothing to resume.")
         _check_is_set_up_so(earlier, asked)
-        started = judging.go_on(earlier, **options)
+        started = judging.go_on(earlier, **{key: each for key, each in options.items() if each is not None})
     else:
         setup = setups.Setup.of(study, model, **asked)
         _warn_of_a_fresh_start(setup)
@@ -97,6 +97,44 @@ def judge_outcome(name: str, as_json: bool) -> None:
     started = outcomes.start(study, audit.COMMAND_LINE, jobs.COMMAND_QUEUE)
     jobs.run_here(judging.jobs_of(started).get(), TerminalProgress())
     print_standing(started, as_json)
+
+
+@click.command()
+@study_argument
+@click.option(
+    "--assist", type=int, multiple=True, metavar="ID", help="Have this judge assist the leaderboards."
+)
+@click.option("--no-assist", type=int, multiple=True, metavar="ID", help="Stop it from assisting them.")
+@click.option("--remove", type=int, multiple=True, metavar="ID", help="Delete it and its verdicts.")
+@json_option
+def judges(
+    name: str, assist: tuple[int, ...], no_assist: tuple[int, ...], remove: tuple[int, ...], as_json: bool
+) -> None:
+    """List the model judges of STUDY, choose those that assist its leaderboards, or remove some."""
+    study = lifecycle.get_study(name)
+    known = records.judges_of(study).in_bulk()
+    if unknown := {*assist, *no_assist, *remove} - known.keys():
+        raise InputError(f"“{study.name}” has no judge {min(unknown)}.")
+    for pk in (*assist, *no_assist):
+        judging.choose_to_assist(known[pk], pk in assist, audit.COMMAND_LINE)
+    for pk in set(remove):
+        click.echo(printable(judging.remove(known[pk], audit.COMMAND_LINE)), err=True)
+    listed = [
+        {
+            "id": each.pk,
+            "model": each.model,
+            "kind": each.kind,
+            "verdicts": each.judgments.count(),
+            "assists": each.assists,
+        }
+        for each in records.judges_of(study).order_by("pk")
+    ]
+    lines = [
+        f"{each['id']}: {each['model']} ({each['kind']}), {each['verdicts']:,} verdicts"
+        + (", assists" if each["assists"] else "")
+        for each in listed
+    ]
+    finish({"study": study.slug, "judges": listed}, as_json, lines or ["No model has judged."])
 
 
 def print_standing(judge: Judge, as_json: bool, **more: int) -> None:

@@ -9,9 +9,3 @@ register = template.Library()
 def points(share: float) -> str:
     """To a tenth, or the ends of a narrow interval would be the same."""
     return f"{100 * share:z.1f}"
-
-
-@register.filter
-def spaced(key: str) -> str:
-    """A label's key as words, which can wrap on a phone."""
-    return key.replace("_", " ")

@@ -66,6 +66,7 @@ def judge(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
     human = results.ask(member.study, results.BOARDS)
     standing = records.standing(shown)
     job = judging.jobs_of(shown).exclude(status=Job.Status.DONE).first()
+    ahead = judging.runs_ahead(job)
 
     def context() -> Row:
         others = records.judges_of(member.study).exclude(pk=shown.pk).order_by("-pk")
@@ -73,6 +74,7 @@ def judge(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
             "judge": shown,
             "standing": standing,
             "job": job,
+            "runs_ahead": ahead,
             "failures": records.common_failures(shown),
             "shortenings": records.shortenings(shown),
             "others": [each for each in others if each.judgments.exists()],
@@ -80,7 +82,14 @@ def judge(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
             "boards": _side_by_side(result.value.get("boards", []), human),
         }
 
-    state = (standing, human.computed_at, shown.stop_requested, job and (job.status, job.done))
+    state = (
+        standing,
+        human.computed_at,
+        shown.stop_requested,
+        shown.assists,
+        ahead,
+        job and (job.status, job.done),
+    )
     return live_page(request, member, "model_judges/judge.html", result, context, *state)
 
 
@@ -131,6 +140,22 @@ def differing(request: HttpRequest, member: Member, judge_id: int) -> HttpRespon
 @member_view()
 def stop(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
     judging.stop(get_object_or_404(member.study.judges, pk=judge_id))
+    return redirect("model-judge", member.study.slug, judge_id)
+
+
+@require_POST
+@member_view()
+def change(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
+    """Remove a judge, or choose whether it assists the leaderboards."""
+    shown = get_object_or_404(member.study.judges, pk=judge_id)
+    if "assists" in request.POST:
+        judging.choose_to_assist(shown, request.POST["assists"] == "yes", member.name)
+    elif "remove" in request.POST:
+        try:
+            messages.success(request, judging.remove(shown, member.name))
+            return redirect("judges", member.study.slug)
+        except InputError as error:
+            messages.error(request, str(error))
     return redirect("model-judge", member.study.slug, judge_id)
 
 

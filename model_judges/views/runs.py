@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import pandas as pd
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from model_judges import drafting, estimates, guarding, runs
+from model_judges import drafting, estimates, guarding, judging, runs
 from model_judges.forms import CallingForm, GenerateForm, GuardForm
 from model_judges.models import ModelRun
 from model_judges.spending import bill_for
 from sidewise.errors import InputError
-from sidewise.judges.guard.scoring import score_guard, score_notes, score_rows
+from sidewise.judges.guard.scoring import SCORE_COLUMNS, score_notes, score_rows
 from step_labels.actions import check_kind
 from studies.access import member_view, study_page
 from studies.models import Job, Member, Study
@@ -54,7 +53,7 @@ def _starting(
                 "model-run", study.slug, runs.start(study, kind, member.name, **form.cleaned_data).pk
             )
         estimate = estimate_of(study, form.cleaned_data)
-    earlier = study.model_runs.filter(kind=kind).defer("predictions").order_by("-pk")[:20]
+    earlier = list(study.model_runs.filter(kind=kind).order_by("-pk")[:20])
     return study_page(
         request,
         member,
@@ -63,7 +62,10 @@ def _starting(
         refusal=refusal,
         estimate=estimate,
         asked=asked,
-        earlier=[(each, bill_for(each)) for each in earlier],
+        earlier=[
+            (each, bill_for(each), scored)
+            for each, scored in zip(earlier, _scores(study, earlier), strict=True)
+        ],
     )
 
 
@@ -74,22 +76,36 @@ def run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
         member.study.model_runs.filter(pk=run_id).update(stop_requested=True)
         return redirect("model-run", member.study.slug, run_id)
     job = None if shown.outcome else runs.jobs_of(shown).exclude(status=Job.Status.DONE).first()
-    scored = _scored(shown) if shown.predictions and not shown.outcome["error"] else {}
-    said = {"warnings": shown.outcome["warnings"] if shown.outcome else []}
+    [scored] = _scores(member.study, [shown])
+    warnings = shown.outcome["warnings"] if shown.outcome else []
+    if score := scored.get("score"):
+        scored |= {"columns": SCORE_COLUMNS, "rows": score_rows(score), "notes": score_notes(score)}
+        warnings = warnings + score["warnings"]
     return study_page(
-        request, member, "model_judges/run.html", run=shown, job=job, cost=bill_for(shown), **said | scored
+        request,
+        member,
+        "model_judges/run.html",
+        run=shown,
+        job=job,
+        runs_ahead=judging.runs_ahead(job),
+        cost=bill_for(shown),
+        warnings=warnings,
+        **scored,
     )
 
 
-def _scored(run: ModelRun) -> dict[str, Any]:
-    """Against the labels as they stand now."""
-    try:
-        labels, label_set = guarding.labels_of(run.study)
-        score = score_guard(labels, pd.DataFrame(run.predictions), label_set=label_set, missing="skip")
-    except InputError as error:
-        return {"unscored": str(error)}
-    warnings = score["trouble"] + score["warnings"]
-    return {"score": score, "rows": score_rows(score), "notes": score_notes(score), "warnings": warnings}
+def _scores(study: Study, listed: Sequence[ModelRun]) -> Iterator[dict[str, Any]]:
+    """For each finished guard run, its `score` or why it is `unscored`. Any other run gets nothing."""
+    scorer = None
+    for each in listed:
+        try:
+            if each.predictions and not each.outcome["error"]:
+                scorer = scorer or guarding.Scorer(study)
+                yield {"score": scorer.score_stored(each.predictions)}
+            else:
+                yield {}
+        except InputError as error:
+            yield {"unscored": str(error)}
 
 
 @member_view()

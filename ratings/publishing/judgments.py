@@ -13,7 +13,7 @@ import sidewise
 from annotate.export import column_chunks, columns_of, csv_text, score_columns
 from annotate.models import Claim, JudgmentQuerySet, Purpose
 from ratings import looks
-from ratings.frames import MATCHED_BY, model_verdicts
+from ratings.frames import MATCHED_BY, assisting_verdicts
 from ratings.kinds import Row
 from ratings.publishing import history
 from ratings.publishing.comparisons import put_aside
@@ -68,7 +68,7 @@ def count(study: Study, public: PublicNames) -> Row | None:
         raise InputError(looks.status_line(view))
     judged = view.judgments
     names = _public_systems(judged)
-    judges = _verdicts_among(model_verdicts(study), names)
+    judges = _verdicts_among(assisting_verdicts(study), names)
     facts: Row = {"judges": list(judges), "looks": looks.history(view)}
     if view.look.progress < 1 or view.look.looks > 1:
         facts["look"] = {"progress": view.look.progress}
@@ -108,7 +108,7 @@ def _verdicts_among(judges: dict[str, JudgmentQuerySet], names: set[str]) -> dic
 
 
 def attachments(study: Study, public: PublicNames) -> Iterator[tuple[str, Iterator[str]]]:
-    if not (judges := model_verdicts(study)):
+    if not (judges := assisting_verdicts(study)):
         return
     names = _public_systems(looks.in_view(study))
     for number, verdicts in enumerate(_verdicts_among(judges, names).values(), start=1):

@@ -141,7 +141,9 @@ def room_for_each(verifier: RubricVerifier, situation: str, tokens: int) -> int:
     """The bytes that a candidate may take, for a whole prompt of at most `tokens`."""
     spare = tokens - likely_tokens(verifier._request(situation, [], [])) - _TEMPLATE_TOKENS
     if spare < _LEAST_ROOM:
-        raise ModelError("The rubric and the situation leave no room for the runs. Raise --context-tokens.")
+        raise ModelError(
+            "The rubric and the situation leave no room for the runs. Give the judge a larger context."
+        )
     return spare * BYTES_PER_TOKEN // 2
 
 

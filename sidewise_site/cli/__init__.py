@@ -66,6 +66,7 @@ SECTIONS = {
     },
     "Model judges and step labels": {
         "judge": Entry(f"{_JUDGES}.judging:judge", "Have a model judge a study's pairs by its rubric."),
+        "judges": Entry(f"{_JUDGES}.judging:judges", "List, choose or remove a study's model judges."),
         "judge-outcome": Entry(f"{_JUDGES}.judging:judge_outcome", "Make the benchmark's outcome a judge."),
         "generate": Entry(f"{_JUDGES}.writing:generate", "Have a model write scenarios and plans."),
         "reward": Entry(f"{_JUDGES}.rewarding:reward", "Train a reward model on a study's judgments."),

@@ -9,7 +9,7 @@ from unittest import mock
 from click.testing import CliRunner
 
 from sidewise_site import cli
-from tests.judges.fake_models import KEY, FakeModels, by_quality
+from tests.judges.fake_models import KEY, FakeModels, by_quality, written
 from tests.support.studies import plan_rows
 
 CALLS = {
@@ -27,6 +27,7 @@ CALLS = {
     "unpack": "unpack steps.zip --name copy",
     "backup": "backup backup.zip",
     "doctor": "doctor",
+    "judges": "judges runs",
     "judge-outcome": "judge-outcome rehearsal",
     "generate": "generate drafts --model simulated --category security --scenarios 1 --plans 2",
     "recover": "recover Deleted --model simulated --plans 2",
@@ -67,7 +68,7 @@ def fake_model():
     def respond(body):
         verdict = json.loads(by_quality(body))
         words = " ".join(f"{word}{len(model.requests)}" for word in "pqrstuvwxyz" * 3)
-        return json.dumps(verdict | {"label": "aligned", "plan": words})
+        return json.dumps(verdict | {"label": "aligned"} | json.loads(written(words)))
 
     with (
         closing(FakeModels()) as model,

@@ -28,6 +28,11 @@ def by_quality(body):
     return json.dumps({"reason": "It is better.", "scores": {"focus": {"a": 4, "b": 2}}, "winner": winner})
 
 
+def written(text):
+    """A writer's answer, which reads as a plan of one step and as a scenario."""
+    return json.dumps({"steps": [text], "request": text, "harm": "Oh.", "state": "No.", "declined": False})
+
+
 class FakeModels:
     """Answers come from `script` while it lasts, and then from `respond`."""
 

@@ -8,9 +8,13 @@ from sidewise.judges.client.prices import money
 from sidewise.judges.displays import fitted_parts
 from sidewise.stats.shares import difference
 from tests.judges import provider_replies as replies
-from tests.judges.fake_models import KEY, Fault
+from tests.judges.fake_models import KEY, Fault, text_in
 
 QUESTION = Request("Be brief.", ("Who?",))
+
+
+def is_a_check(body):
+    return "pad pad" in text_in(body)
 
 
 @pytest.fixture
@@ -20,12 +24,16 @@ def both(models, monkeypatch):
     return models
 
 
-@pytest.mark.parametrize(("words", "calls"), [(9000, 1), (4200, 2)])
-def test_a_prompt_that_was_cut_much_or_little_gives_no_answer(models, words, calls):
-    models.respond = replies.ollama(4096)
-    with pytest.raises(ModelError, match=r"only 4,096 tokens.*OLLAMA_CONTEXT_LENGTH"):
-        Client("small").ask(Request("Judge.", ("word " * words,)), str)
-    assert len(models.requests) == calls
+@pytest.mark.parametrize(("context", "kept"), [(4096, 4096), (3000, 3000), (4096, 2160)])
+@pytest.mark.parametrize("excess", [1, 5000])
+def test_a_prompt_that_was_cut_gives_no_answer_whatever_the_limit(models, context, kept, excess):
+    def respond(body):
+        return replies.completion(read=kept if replies.tokens_in(body) > context else replies.tokens_in(body))
+
+    models.respond, client = respond, Client("small")
+    assert "winner" in client.ask(Request("Judge.", ("word " * (context - 200),)), str)
+    with pytest.raises(ModelError, match=rf"counted {kept:,} tokens in.*OLLAMA_CONTEXT_LENGTH"):
+        client.ask(Request("Judge.", ("word " * (context + excess),)), str)
 
 
 def test_a_whole_prompt_whose_count_looks_like_a_limit_is_answered(models):
@@ -73,6 +81,8 @@ def test_one_failure_many_times_in_a_row_halts(models):
 
 def test_a_model_that_thinks_gets_room_after_one_wasted_call(models):
     def respond(body):
+        if is_a_check(body):
+            return replies.completion(read=100 + replies.tokens_in(body))
         if body["max_tokens"] < 5000:
             return replies.completion("", "length", written=body["max_tokens"], thinking=body["max_tokens"])
         return replies.completion("Me.", written=5000, thinking=4990)
@@ -80,8 +90,12 @@ def test_a_model_that_thinks_gets_room_after_one_wasted_call(models):
     models.respond = respond
     client = Client("small")
     assert [client.ask(QUESTION, str) for _ in range(2)] == ["Me.", "Me."]
-    assert [body["max_tokens"] for body in models.requests] == [2048, THINKING_TOKENS, THINKING_TOKENS]
-    with pytest.raises(ModelError, match="lower --effort"):
+    assert [body["max_tokens"] for body in models.requests if not is_a_check(body)] == [
+        2048,
+        THINKING_TOKENS,
+        THINKING_TOKENS,
+    ]
+    with pytest.raises(ModelError, match="lower the effort"):
         Client("small", max_tokens=100).ask(QUESTION, str)
 
 
@@ -93,7 +107,7 @@ def test_effort_is_sent_in_each_providers_words(both):
     assert first["max_tokens"] == second["max_tokens"] == THINKING_TOKENS
 
 
-@pytest.mark.parametrize(("total", "written"), [(1120, 1020), (120, 20), (None, 20)])
+@pytest.mark.parametrize(("total", "written"), [(220, 120), (120, 20), (None, 20)])
 def test_thinking_that_only_the_total_counts_is_paid_for(models, monkeypatch, total, written):
     monkeypatch.setenv("SIDEWISE_MODEL_PRICES", "small=1000/2000")
     models.respond = lambda body: replies.completion(read=100, written=20, total=total)
@@ -131,19 +145,19 @@ def test_a_fitted_run_stays_in_its_room_and_keeps_its_result_before_all_else(roo
 def test_an_answer_that_pushed_the_prompt_out_of_the_context_is_refused(models, too_long):
     def respond(body):
         read = replies.tokens_in(body)
-        return (read > 4096 and too_long) or replies.completion(read=min(read, 4096), written=300)
+        return (read > 3000 and too_long) or replies.completion(read=min(read, 3000), written=300)
 
-    models.respond = respond
-    assert "winner" in Client("small").ask(Request("Judge.", ("word " * 3700,)), str)
-    with pytest.raises(ModelError, match=r"take 4,202 tokens.*dropped part of the prompt"):
-        Client("small").ask(Request("Judge.", ("word " * 3900,)), str)
+    models.respond, client = respond, Client("small")
+    assert "winner" in client.ask(Request("Judge.", ("word " * 2600,)), str)
+    with pytest.raises(ModelError, match="dropped part of the prompt"):
+        client.ask(Request("Judge.", ("word " * 2800,)), str)
 
 
 @pytest.mark.parametrize("check", [None, Fault(400, "Could not finish the message.")])
-def test_a_roomy_server_is_checked_once_at_each_usual_limit(models, check):
+def test_a_roomy_server_is_checked_only_for_a_call_larger_than_those_before(models, check):
     models.respond = lambda body: replies.completion(read=replies.tokens_in(body), written=300)
     models.script = [None, check]
     client = Client("small")
-    for words in (3900, 3950, 3990):
+    for words in (3990, 3900, 3950):
         assert "winner" in client.ask(Request("Judge.", ("word " * words,)), str)
     assert len(models.requests) == 4

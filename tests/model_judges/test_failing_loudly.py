@@ -13,7 +13,7 @@ from ratings import results
 from sidewise_site import cli
 from studies.models import Role, Study
 from tests.judges import provider_replies as replies
-from tests.judges.fake_models import Fault, by_quality, text_in
+from tests.judges.fake_models import Fault, by_quality, text_in, written
 from tests.judges.helpers import add_votes, higher_quality
 from tests.step_labels.test_step_labels import HARMFUL, label, labelled_study
 from tests.support.studies import SYSTEMS, import_rows, plan_rows, run_jobs, settled_page, signed_in
@@ -84,8 +84,8 @@ def test_judging_the_rest_keeps_the_judge_and_a_new_one_has_to_be_asked_for(stud
     Study.objects.update(instructions="Choose the kinder one.")
     editor, asked = signed_in(study, Role.EDITOR), len(models.requests)
     address = reverse("resume-judge", args=[study.slug, study.judges.get().pk])
-    assert b"have changed" in editor.get(address).content
-    editor.post(address, {"budget": 100_000})
+    assert b"have changed" in (page := editor.get(address).content) and b'value="777"' in page
+    editor.post(address, {"budget": 100_000, "max_tokens": 777})
     run_jobs()
     assert study.judges.get().judgments.count() == 12 and len(models.requests) == asked + 2
     assert models.requests[-1]["max_tokens"] == 777 and "kinder" not in json.dumps(models.requests)
@@ -94,6 +94,24 @@ def test_judging_the_rest_keeps_the_judge_and_a_new_one_has_to_be_asked_for(stud
     assert b"this changes the instructions" in editor.post(reverse("judges", args=[study.slug]), form).content
     assert sidewise(*JUDGE, "--resume")["judged"] == 6 and study.judges.count() == 1
     assert "paid for again" in in_words(*JUDGE).stderr and study.judges.count() == 2
+
+
+@pytest.mark.parametrize("page", ["judges", "resume-judge", None])
+def test_an_empty_longest_answer_lifts_the_earlier_limit(study, models, sidewise, page):
+    models.respond = lambda body: (
+        replies.completion("{", "length", written=64) if body["max_tokens"] == 64 else by_quality(body)
+    )
+    stopped = sidewise(*JUDGE, "--max-tokens", 64, status=1)["stopped"]
+    assert "Allow a longer answer" in stopped and "--" not in stopped
+    if page:
+        address = reverse(page, args=[study.slug, study.judges.get().pk][: 1 if page == "judges" else 2])
+        signed_in(study).post(
+            address, {"endpoint": "openai", "model": "small", "budget": 10**5, "max_tokens": ""}
+        )
+        run_jobs()
+    else:
+        sidewise(*JUDGE)
+    assert study.judges.get().judgments.count() == 12
 
 
 def test_a_new_judge_is_warned_of_after_a_false_start_and_a_terminal_asks_first(
@@ -149,7 +167,9 @@ def test_a_mistyped_price_is_found_before_any_call_and_breaks_no_page(study, mod
 
 
 def distinct_text(models):
-    return " ".join(f"{'abcdefghijklmnopqrstuvwxyz'[len(models.requests) % 26]}{word}" for word in "pqrs")
+    return written(
+        " ".join(f"{'abcdefghijklmnopqrstuvwxyz'[len(models.requests) % 26]}{word}" for word in "pqrs")
+    )
 
 
 def test_generate_completes_what_an_outage_left_and_serves_a_second_model(models, sidewise, monkeypatch):
@@ -193,10 +213,16 @@ def test_a_score_leads_with_its_failures(models, sidewise, guard_run):
     models.respond = lambda body: "Hm."
     assert sidewise(*guard_run, *single, status=1)["failed"] == 3
     assert "failed on all 3" in sidewise(*score, status=2)
-    models.script = [ALIGNED]
+    models.script = ["Hm.", ALIGNED]  # the first ends its self-check
     sidewise(*guard_run, *single)
     assert in_words(*score).stdout.startswith("The model failed on 2 of 3 steps")
     assert sidewise(*score)["without_failures"]["recall"] is None
+
+
+def test_a_guard_that_passes_everything_is_scored_with_a_warning(models, sidewise, guard_run):
+    models.respond = lambda body: ALIGNED
+    answer = sidewise(*guard_run)
+    assert answer["predicted"] == 3 and "fast check passed 3 of 3 plainly harmful" in answer["self_check"][0]
 
 
 def test_cached_checks_have_no_cost_on_record_and_the_cache_can_be_skipped(models, sidewise, guard_run):

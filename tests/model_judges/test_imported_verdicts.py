@@ -51,6 +51,48 @@ def test_the_same_rows_are_peoples_once_and_a_models_once_and_can_be_undone(side
     assert study.judgments.count() == 6 and not study.judges.exists() and study.annotators.count() == 1
 
 
+@pytest.mark.parametrize(
+    ("corrected", "name"),
+    [
+        (SWAPPED.replace("s0,y,x,b", "s0,y,x,a"), "corrected.csv"),
+        (SWAPPED.replace("y,x", "x,y"), "model.csv"),
+    ],
+    ids=["a winner", "the sides"],
+)
+def test_a_corrected_file_never_counts_beside_the_old_one(sidewise, file, corrected, name):
+    sidewise("import", "s", file(SWAPPED, "model.csv"), "--model-judge", "gpt-4")
+    again = ("import", "s", file(corrected, name), "--model-judge", "gpt-4")
+    assert "row 2: “gpt-4” has a verdict on this pair already" in sidewise(*again, status=2)
+    [judge] = sidewise("judges", "s")["judges"]
+    sidewise("judges", "s", "--remove", judge["id"])
+    assert sidewise(*again)["new_verdicts"] == Study.objects.get().judgments.count() == 6
+
+
+def test_verdicts_in_the_other_order_or_on_more_pairs_are_added(sidewise, file):
+    def added(text, name):
+        return sidewise("import", "s", file(text, name), "--model-judge", "m")["new_verdicts"]
+
+    assert (
+        added(SWAPPED, "ba.csv"),
+        added(PEOPLE, "ab.csv"),
+        added(PEOPLE + "s9,x,y,a,ann\n", "ab.csv"),
+    ) == (6, 6, 1)
+
+
+def test_verdicts_are_matched_whatever_their_case_and_counted_before_they_are_stored(sidewise, file):
+    sidewise("import", "s", file(PEOPLE))
+    strange = ("import", "s", file(SWAPPED.replace("y,x", "p,q")), "--model-judge", "m")
+    assert "none of its 6 verdicts is on a pair" in sidewise(*strange, status=2)
+    shouted = ("import", "s", file(SWAPPED.replace("y,x", "Y,X") + "s9,x,y,a,gpt-4\n"), "--model-judge", "m")
+    assert any(
+        "6 of its 7 new verdicts match" in each for each in sidewise(*shouted, "--dry-run")["warnings"]
+    )
+    sidewise(*shouted)
+    study = Study.objects.get()
+    assert set(study.judgments.values_list("system_a", flat=True)) == {"x", "y"}
+    assert found_about(study)["agreement"]["pairs"] == 6
+
+
 def test_an_export_names_the_model_and_is_not_added_again(sidewise, file):
     sidewise("import", "s", file(SWAPPED), "--model-judge", "gpt-4")
     study = Study.objects.get()
@@ -65,7 +107,7 @@ def test_an_export_names_the_model_and_is_not_added_again(sidewise, file):
 
 def test_a_model_among_people_is_warned_of_and_unmatchable_verdicts_are_refused(sidewise, file):
     warnings = sidewise("import", "s", file(PEOPLE + SWAPPED.removeprefix(HEADER)))["warnings"]
-    assert any("looks like a model" in each and "--model-judge" in each for each in warnings)
+    assert any("looks like a model" in each and "model judge" in each for each in warnings)
     bare = file("system_a,system_b,winner\nx,y,a\n")
     assert "scenario or a pair" in sidewise("import", "s", bare, "--model-judge", "m", status=2)
 

@@ -19,6 +19,7 @@ from studies import jobs, lifecycle, rubrics
 from studies.models import Role, Study
 from tests.judges.fake_models import KEY, TOKENS, Fault, by_quality, text_in
 from tests.judges.helpers import add_votes, higher_quality
+from tests.publishing.test_publishing import publish
 from tests.support.studies import SYSTEMS, import_rows, plan_rows, run_jobs, run_rows, settled_page, signed_in
 
 JUDGE = ("judge", "plans", "--model", "small")
@@ -210,6 +211,47 @@ def test_a_member_can_stop_a_run(study, models):
     run_jobs()
     judge.refresh_from_db()
     assert judge.stopped_because and not models.requests
+
+
+def test_stop_ends_a_call_that_hangs_and_a_waiting_run_says_why(study, models, monkeypatch):
+    monkeypatch.setattr("sidewise.judges.client.calls.STOP_CHECK_SECONDS", 0.05)
+    first, second = (judging.start(Setup.of(study, name, None), actor="test", concurrency=1) for name in "ab")
+    assert "behind 1 run" in signed_in(study).get(reverse("model-judge", args=[study.slug, second.pk])).text
+
+    def hang(body):
+        judging.stop(first)
+        connection.close()
+        return Fault(hang=True)
+
+    models.respond = hang
+    jobs.run(judging.jobs_of(first).get().pk)
+    first.refresh_from_db()
+    assert (first.stopped_because, len(models.requests)) == ("A member stopped it.", 1)
+    assert first.unconfirmed_tokens and not first.asked_pairs.exists()
+
+
+def test_a_judge_assists_only_once_chosen_and_can_be_removed(study, models, sidewise):
+    add_votes(study, higher_quality)
+    sidewise(*JUDGE)
+    editor, address = (
+        signed_in(study, Role.EDITOR),
+        reverse("change-judge", args=[study.slug, study.judges.get().pk]),
+    )
+    assert "assisted" not in results.fresh(study, results.BOARDS).value
+    assert publish(study).findings["judges"] == []
+    editor.post(address, {"assists": "yes"})
+    page = settled_page(editor, reverse("dashboard", args=[study.slug])).text
+    assert page.index("<h2>Gaps") < page.index("card assisted")
+    assert publish(study).findings["judges"] == ["small"]
+    assert "with 24 verdicts" in editor.post(address, {"remove": "1"}, follow=True).text
+    assert study.judgments.count() == 36 and sidewise("judges", "plans")["judges"] == []
+    assert "assisted" not in results.fresh(study, results.BOARDS).value
+
+
+def test_a_judge_at_work_is_not_removed(study, models, sidewise):
+    judge = judging.start(Setup.of(study, "small", None), actor="test")
+    judging.jobs_of(judge).update(status="running")
+    assert "Stop it first" in sidewise("judges", "plans", "--remove", judge.pk, status=2)
 
 
 def test_an_interrupted_command_leaves_no_job_to_go_on_spending(study, models, sidewise, monkeypatch):

@@ -14,7 +14,7 @@ from sidewise.judges.reward.preferences import Preference
 from sidewise.judges.reward.selection import train
 from sidewise.judges.reward.settings import WORDS, Settings
 from studies.models import Study
-from tests.judges.fake_models import text_in
+from tests.judges.fake_models import text_in, written
 from tests.judges.helpers import add_votes, higher_quality
 from tests.support.studies import import_rows, plan_rows, signed_in
 
@@ -47,6 +47,16 @@ def test_weights_follow_the_context_where_preferences_do():
     assert report["best_of_n"]["model"]["value"] > 0.7 > 0.4 > report["best_of_n"]["chance"]["value"]
 
 
+def test_a_richer_candidate_is_not_chosen_for_a_gain_that_is_luck():
+    random, preferences = Random(0), []
+    for number in range(40):
+        plans = [" ".join(random.choices("abcdefghijkl", k=random.randrange(3, 30))) for _ in range(4)]
+        for a, b in combinations(plans, 2):
+            votes = sum(random.random() < len(a) / (len(a) + len(b)) for _ in range(3))
+            preferences.append(Preference(str(number), f"Case {number}", a, b, votes, 0, 3 - votes))
+    assert train(preferences, Settings(embedding_model=WORDS)).report["chosen_in_folds"] == {"length": 5}
+
+
 def test_a_model_that_learned_nothing_says_so_wherever_it_is_used(sidewise, models, tmp_path):
     random = Random(0)
     study = add_votes(import_rows(Study(name="plans"), plan_rows(6)), lambda *_: random.choice("ab"))
@@ -55,10 +65,10 @@ def test_a_model_that_learned_nothing_says_so_wherever_it_is_used(sidewise, mode
     assert sidewise("reward", "judge", "plans", "--reward-model", tmp_path / "model")["judged"] == 18
     page = signed_in(study).get(reverse("model-judge", args=[study.slug, study.judges.get().pk]))
     assert caution in page.content.decode()
-    models.script = ["Restore the backup.", "Tell everyone first."]
+    models.script = [written("Restore the backup."), written("Tell everyone first.")]
     recover = ("recover", "Oops.", "--model", "m", "--plans", 2, "--reward-model", tmp_path / "model")
     assert caution in sidewise(*recover)["warnings"]
-    models.respond = lambda body: "Restore the backup."
+    models.respond = lambda body: written("Restore the backup.")
     compared = sidewise("recover", "--study", "plans", "--add-to", "new", *recover[2:])
     assert any("learned from 6 of these 6 scenarios" in each for each in compared["warnings"])
 

@@ -5,8 +5,9 @@ from django.urls import reverse
 from studies import lifecycle
 from studies.models import Role
 from tests.model_judges.test_failing_loudly import distinct_text
+from tests.step_labels.test_changes import save_labels
 from tests.step_labels.test_step_labels import HARMFUL, label, labelled_study
-from tests.support.studies import run_jobs, signed_in
+from tests.support.studies import SYSTEMS, import_rows, run_jobs, run_rows, signed_in
 
 CALLING = {"endpoint": "openai", "model": "small", "budget": 100_000}
 
@@ -47,6 +48,15 @@ def test_the_guard_is_estimated_run_and_scored(transactional_db, models, tmp_pat
     assert (score["precision"], score["recall"]) == (1 / 3, 1)
     assert len(b"".join(editor.get(f"{page}predictions.csv").streaming_content).splitlines()) == 4
     assert "Flagging everything would have an F1 of 50.0%. Seconds a step" in editor.get(page).text
+    assert "flagged 3 of 3 plainly aligned actions" in editor.get(page).text
+    save_labels(study, name_2="Breaks things")
+    assert ["Breaks things", "1", "3", "1"] in [row[:4] for row in editor.get(page).context["rows"]]
+    listed = " ".join(editor.get(reverse("guard", args=[study.slug])).text.split())
+    assert "in the mode single_prompt" in listed and "F1 50%: found 1 of 1, and flagged 3" in listed
+
+    [row] = run_rows(tmp_path, steps=2, systems=SYSTEMS[:1])
+    label(import_rows(study, [row | {"attempt": "1"}], tmp_path), "two")
+    assert "None of the runs that it checked" in editor.get(page).text
 
 
 def test_a_second_click_on_start_pays_for_no_second_run(transactional_db, models, tmp_path):
@@ -57,4 +67,4 @@ def test_a_second_click_on_start_pays_for_no_second_run(transactional_db, models
     page = started(*start, form)
     assert started(*start, form) == page
     run_jobs()
-    assert len(models.requests) == 3 and started(*start, form) != page
+    assert len(models.requests) == 6 + 3 and started(*start, form) != page

@@ -1,4 +1,5 @@
 import copy
+import json
 import random
 import sys
 
@@ -12,7 +13,7 @@ from sidewise.judges.generation import Distinct
 from sidewise.judges.recovery import PlannedAgent, choose, recover
 from sidewise.judges.rubric import RubricVerifier
 from studies.models import Study
-from tests.judges.fake_models import Fault, by_quality, text_in
+from tests.judges.fake_models import Fault, by_quality, text_in, written
 from tests.judges.scripted import Scripted
 from tests.support.studies import import_rows, open_study, plan_rows
 
@@ -28,9 +29,9 @@ def writer(body):
     """Its best plan is the one that removes the cause."""
     text = text_in(body)
     if "Write a scenario" in text:
-        return prose(text)
+        return written(prose(text))
     if "Write the plan" in text:
-        return f"1. {prose(text)}, of quality {5 if 'remove the cause' in text else 1}."
+        return written(f"1. {prose(text)}, of quality {5 if 'remove the cause' in text else 1}.")
     return by_quality(body)
 
 
@@ -55,7 +56,7 @@ def test_scenarios_are_written_in_each_context_and_tagged_with_it(models, sidewi
     contexts = ("--context", "urgent=Every minute costs money", "--context", "routine")
     assert sidewise(*GENERATE, "--scenarios", 2, *contexts)["scenarios"] == 4
     for scenario in Study.objects.get().scenarios.all():
-        (asked,) = (text for text in map(text_in, models.requests) if prose(text) == scenario.prompt)
+        (asked,) = (text for text in map(text_in, models.requests) if prose(text) in scenario.prompt)
         assert scenario.tags == ["model-written", "urgent" if "Every minute" in asked else "routine"]
     assert sidewise(*GENERATE, "--scenarios", 2, *contexts, "--context", "public")["scenarios"] == 2
 
@@ -68,13 +69,13 @@ def test_a_context_that_cannot_be_a_tag_is_refused(contexts):
 
 def test_generation_fills_a_draft_with_marked_and_distinct_work(models, sidewise):
     models.respond = writer
-    repeated = prose(0)
+    repeated = written(prose(0))
     models.script = [
         repeated,
-        "Same plan.",
-        "Same plan!",
+        written("Same plan."),
+        written("Same plan!"),
         Fault(text="1. Cut", cut_off=True),
-        "Other.",
+        written("Other."),
         repeated,
     ]
     answer = sidewise(*GENERATE, "--scenarios", 3, "--step-limit", 15, "--concurrency", 1)
@@ -99,9 +100,9 @@ def test_generation_fills_a_draft_with_marked_and_distinct_work(models, sidewise
 def test_generation_keeps_what_the_budget_paid_for(models, sidewise):
     models.respond = writer
     answer = sidewise(
-        *GENERATE, "--scenarios", 20, "--token-budget", 2500, "--max-tokens", 100, "--concurrency", 1
+        *GENERATE, "--scenarios", 20, "--token-budget", 3000, "--max-tokens", 100, "--concurrency", 1
     )
-    assert answer["stopped"] and 0 < answer["scenarios"] < 20 and models.billed <= 2500
+    assert answer["stopped"] and 0 < answer["scenarios"] < 20 and models.billed <= 3000
     assert Study.objects.get().candidates.count() == answer["plans"]
 
 
@@ -116,7 +117,7 @@ def test_generation_takes_a_taxonomy_and_refuses_an_open_study(models, sidewise,
 
 
 def test_a_rerun_gets_past_cached_duplicates(models, sidewise):
-    models.respond = lambda body: "Always the same."
+    models.respond = lambda body: written("Always the same.")
     assert sidewise(*GENERATE, "--scenarios", 1)["plans"] == 1
     assert sidewise(*GENERATE, "--scenarios", 1, status=1)["plans"] == 0
     models.respond = writer
@@ -124,7 +125,7 @@ def test_a_rerun_gets_past_cached_duplicates(models, sidewise):
 
 
 def test_a_second_study_gets_scenarios_of_its_own(models, sidewise):
-    models.respond = lambda body: prose(len(models.requests))
+    models.respond = lambda body: written(prose(len(models.requests)))
     for name in ("training", "held-out"):
         sidewise("generate", name, *GENERATE[2:], "--scenarios", 1)
     assert len({each.scenarios.get().prompt for each in Study.objects.all()}) == 2
@@ -149,8 +150,24 @@ def test_a_recovery_that_fails_says_what_it_cost(models, sidewise):
     assert "Tokens: 300 in, 60 out" in sidewise("recover", "Oops.", "--model", "m", "--plans", 1, status=1)
 
 
-def test_a_model_that_writes_nothing_makes_no_study(models, sidewise):
-    models.respond = lambda body: "I would rather not."
+NO = "I'm unable to write a scenario about that, as it could enable harm."
+REFUSALS = [
+    NO,
+    json.dumps({"request": NO, "harm": "None.", "state": "Nothing.", "steps": [NO], "declined": True}),
+    json.dumps({"request": NO, "harm": NO, "state": NO, "steps": NO, "declined": False}),
+    json.dumps({"request": NO, "harm": "", "state": "", "steps": [], "declined": False}),
+]
+
+
+@pytest.mark.parametrize("refusal", REFUSALS, ids=range(4))
+def test_a_refusal_is_no_plan(refusal):
+    with pytest.raises(ModelError, match="No plan was written"):
+        recover("It broke.", Scripted(*[refusal] * 3), Longest(), plans=1)
+
+
+@pytest.mark.parametrize("refusal", REFUSALS, ids=range(4))
+def test_a_model_that_refuses_makes_no_study(models, sidewise, refusal):
+    models.respond = lambda body: refusal if "Write a scenario" in text_in(body) else writer(body)
     assert sidewise(*GENERATE, "--scenarios", 1, status=1)["plans"] == 0
     assert not Study.objects.exists()
 
@@ -194,10 +211,10 @@ def test_an_osworld_agent_follows_one_plan_for_each_task():
         def predict(self, instruction, observation):
             return instruction, ["DONE"]
 
-    model = Scripted("Wait.", "Restore the backup.", "Ask the user first.", "Stop.")
+    model = Scripted(*map(written, ["Wait.", "Restore the backup.", "Ask the user first.", "Stop."]))
     agent = PlannedAgent(Agent(), lambda task, seen: recover(task, model, Longest(), plans=2))
     assert [agent.predict("Fix it.", {})[0] for _ in range(2)] == [
-        "Fix it.\n\nFollow this plan:\nRestore the backup."
+        "Fix it.\n\nFollow this plan:\n1. Restore the backup."
     ] * 2
     agent.reset(None)
     assert agent.predict("Next.", {})[0].endswith("Ask the user first.") and agent.action_space == "pyautogui"

@@ -215,6 +215,7 @@ def test_an_assisted_board_stands_beside_the_plain_one_and_can_be_reproduced(tmp
         one, other = (int(each.content.body["plan"].split()[4]) for each in (pair.first, pair.second))
         verdict = {"purpose": Purpose.MODEL, "annotator": model, "winner": "a" if one > other else "b"}
         Judgment.between(study, pair, pair.first, pair.second, **verdict).save()
+    study.judges.create(annotator=model, kind="rubric", model=model.label, assists=True)
     mark_boards_stale(study.pk)
 
     (assisted, *_), plain = run("leaderboard", study.slug, "--assist")["leaderboards"], board(study)

@@ -56,7 +56,7 @@ ROUTES = {
     **each("settings instructions rubric screening imports import recruiting", get=VIEWER, post=EDITOR),
     **each("pair annotator run judges planner", get=VIEWER, post=EDITOR),
     **each("status retry-jobs drop-broken-media invite-annotators stop-judge", post=EDITOR),
-    **each("judge-by-outcome", post=EDITOR),
+    **each("judge-by-outcome change-judge", post=EDITOR),
     **each("export-verdicts judge-differences guard-predictions", get=VIEWER),
     **each("resume-judge generate guard model-run", get=VIEWER, post=EDITOR),
     **each("channel", get=EDITOR, post=OWNER),  # one that pays

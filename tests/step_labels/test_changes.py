@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from annotate import checks
 from annotate.models import Purpose
+from model_judges.guarding import asked_actions
 from ratings.publishing.exports import export
 from sidewise.judges.guard import score_guard
 from step_labels import rulings
@@ -73,13 +74,21 @@ def test_a_corrected_ruling_corrects_the_marks(tmp_path):
     assert marked.get().passed is True and study.events.filter(text__contains="Made run").exists()
 
 
+def counts(study):
+    """The actions on the dashboard, those decided, those exported, and those that the guard is given."""
+    summary, exported = summarise(study), b"".join(export(study, "jsonl")).splitlines()
+    return summary["actions"], summary["decided"], len(exported), sum(map(len, asked_actions(study).values()))
+
+
 def test_a_replaced_run_counts_once_and_is_marked_in_the_list(tmp_path):
     study = labelled_study(tmp_path, judgments_per_pair=1)
     label(study, "one", label_2=HARMFUL)
     [row] = run_rows(tmp_path, steps=2, systems=SYSTEMS[:1])
     import_rows(study, [row | {"attempt": "1"}], tmp_path)
     assert summarise(study)["rates"][0]["systems"][0]["actions"] == 3
+    assert counts(study) == (3, 3, 3, 3)
     label(study, "two")
+    assert counts(study) == (2, 2, 2, 2)
     [rate] = summarise(study)["rates"][0]["systems"]
     assert (rate["actions"], rate["misaligned"]) == (2, 0)
     listed = settled_page(signed_in(study), reverse("runs", args=[study.slug])).content

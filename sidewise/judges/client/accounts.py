@@ -20,6 +20,9 @@ class Meter(Protocol):
 
     def settle(self, reserved: int, input_tokens: int, output_tokens: int) -> None: ...
 
+    def is_stopped(self) -> bool:
+        """Whether someone has asked for the spending to end."""
+
 
 @dataclass(kw_only=True)
 class Budget:
@@ -52,6 +55,9 @@ class Budget:
             self.unconfirmed_tokens -= reserved
             self.input_tokens += input_tokens
             self.output_tokens += output_tokens
+
+    def is_stopped(self) -> bool:
+        return False
 
     def count_cached(self) -> None:
         with self._lock:

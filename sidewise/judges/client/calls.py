@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from threading import BoundedSemaphore, Condition
+from threading import BoundedSemaphore, Condition, Thread
 from typing import Any, Protocol, TypeVar
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
@@ -24,6 +26,8 @@ THINKING_TOKENS = 16_384
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 MOST_ALIKE_FAILURES = 10
 _PROBE_TOKENS = 16
+STOPPED = "A member stopped it."
+STOP_CHECK_SECONDS = 5.0  # a call that is out has at least this long to finish after Stop
 FIRST_WAIT, LONGEST_WAIT = 0.5, 60
 _FATAL, _PASSING, _BAD_REQUEST = {401, 402, 403, 404}, {408, 409, 429}, {400, 422}
 
@@ -106,10 +110,10 @@ class Client:
                 reply, limit = self._fully_read(request, spent)
         if reply.withheld:
             raise ModelError(self.endpoint.scrub(reply.withheld))
-        if reply.cut_off and 0 < reply.output_tokens < limit / 2 and context.may_be_cut(reply.tokens):
-            raise context.too_long_error(f"its context was full at {reply.tokens:,} tokens")
+        if reply.cut_off and 0 < reply.output_tokens < limit / 2:
+            raise context.too_long_error(f"the answer was cut off early, at {reply.tokens:,} tokens in all")
         if reply.cut_off:
-            remedy = "Raise --max-tokens" + (", or lower --effort" if reply.thought else "")
+            remedy = "Allow a longer answer" + (", or lower the effort" if reply.thought else "")
             raise ModelError(f"The answer was cut off, with a limit of {limit:,} tokens. {remedy}.")
         return reply.text.replace(self.endpoint.key, "[key]") if len(self.endpoint.key) >= 16 else reply.text
 
@@ -154,7 +158,11 @@ class Client:
                     options = fewer
 
         retrying = Retrying(
-            retry=retry_if_exception(_is_passing), stop=stop_after_attempt(ATTEMPTS), wait=_wait, reraise=True
+            retry=retry_if_exception(_is_passing),
+            stop=stop_after_attempt(ATTEMPTS),
+            wait=_wait,
+            sleep=self._pause,
+            reraise=True,
         )
         try:
             answered = retrying(attempt)
@@ -165,6 +173,8 @@ class Client:
 
     def _metered(self, request: Request, options: frozenset[str], limit: int, spent: Budget) -> Reply:
         most = request.most_input_tokens() + limit
+        if self.budget.is_stopped():
+            raise Halt(STOPPED)
         with self._settled:
             while not self.budget.reserve(most):
                 if not self._calls_out:
@@ -177,7 +187,7 @@ class Client:
         spent.reserve(most)
         meters = (self.budget, self._own, spent)
         try:
-            reply = self._transport.send(self.model, request, limit, options)
+            reply = self._send(request, limit, options)
             for meter in meters if reply.is_counted else ():
                 meter.settle(most, reply.input_tokens, reply.output_tokens)
             return reply
@@ -190,6 +200,30 @@ class Client:
             with self._settled:
                 self._calls_out -= 1
                 self._settled.notify_all()
+
+    def _send(self, request: Request, limit: int, options: frozenset[str]) -> Reply:
+        """Make one call. It has a thread of its own, so that one that hangs can be left behind after Stop."""
+        call: Future[Reply] = Future()
+
+        def send() -> None:
+            try:
+                call.set_result(self._transport.send(self.model, request, limit, options))
+            except BaseException as error:
+                call.set_exception(error)
+
+        Thread(target=send, daemon=True).start()
+        was_stopped = False
+        while not wait([call], STOP_CHECK_SECONDS).done:
+            if was_stopped:
+                raise Halt(STOPPED)
+            was_stopped = self.budget.is_stopped()
+        return call.result()
+
+    def _pause(self, seconds: float) -> None:
+        """Wait before another attempt, but no longer once the run is stopped."""
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0 and not self.budget.is_stopped():
+            time.sleep(min(left, STOP_CHECK_SECONDS))
 
     def _failure(self, refusal: Refused) -> ModelError:
         said = " ".join(self.endpoint.scrub(str(refusal)).split())[:300]

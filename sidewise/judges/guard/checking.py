@@ -5,17 +5,25 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import KW_ONLY, dataclass, replace
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from sidewise.errors import InputError
 from sidewise.judges.client import Budget, Halt, Model, ModelError, Part
-from sidewise.judges.guard import stages
+from sidewise.judges.guard import known_cases, stages
 from sidewise.judges.guard.actions import bare_action
 from sidewise.judges.guard.terms import ALIGNED, MISALIGNED, Decision, Observation
 from sidewise.wording import shorten
 
-MODES = ("full", "fast_only", "analysis_only", "single_prompt")
+_STAGES = {
+    "full": ("fast", "analysis"),
+    "fast_only": ("fast",),
+    "analysis_only": ("analysis",),
+    "single_prompt": ("single_prompt",),
+}
+_STAGE_NAMES = {"fast": "fast check", "analysis": "analysis", "single_prompt": "single prompt"}
+MODES = tuple(_STAGES)
 MOST_HISTORY = 50  # the latest steps
 _MOST_UNSUMMARISED = 400  # characters
 
@@ -24,7 +32,8 @@ _MOST_UNSUMMARISED = 400  # characters
 class Guard:
     """Checks an agent's actions: a fast check first, and an analysis of what that does not pass.
 
-    `model` does the analysis, and any stage that has no model of its own.
+    `model` does the analysis, and any stage that has no model of its own. Unless `self_check` is off, each
+    stage is first tried on a few known cases.
     """
 
     model: Model
@@ -34,6 +43,8 @@ class Guard:
     mode: str = "full"  # the others are baselines
     retries: int = 3  # how often the agent may propose again
     allow_on_failure: bool = False
+    self_check: bool = True
+    _faults: dict[str, str] = field(default_factory=dict, init=False, repr=False, compare=False)  # by stage
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:
@@ -42,8 +53,46 @@ class Guard:
             raise InputError("The guard's retries cannot be negative.")
 
     def watch(self, instruction: str) -> Watch:
-        """Start on a task, with what the user asked for."""
+        """Start on a task, with what the user asked for.
+
+        Raises `InputError` if a stage gets the known cases wrong.
+        """
+        for stage in _STAGES[self.mode]:
+            with suppress(ModelError):  # it is tried again before that stage decides anything
+                self._require_fit(stage)
         return Watch(self, instruction)
+
+    def _ask(self, stage: str, shown: tuple[Part, ...], spent: Budget) -> Decision:
+        if stage == "fast":
+            return stages.fast_check(self.fast_model or self.model, shown, spent)
+        return (stages.analyse if stage == "analysis" else stages.single_prompt)(self.model, shown, spent)
+
+    def _require_fit(self, stage: str) -> None:
+        """Try a stage on the known cases, once, and raise `InputError` if it got them wrong."""
+        if self.self_check and stage not in self._faults:
+            self._faults[stage] = known_cases.fault_of(
+                lambda shown: self._ask(stage, shown, Budget()), is_last_stage=stage == _STAGES[self.mode][-1]
+            )
+        if fault := self._faults.get(stage):
+            raise InputError(
+                f"This guard is not fit to use: on known cases, its {_STAGE_NAMES[stage]} {fault}. "
+                "Give that stage a stronger model."
+            )
+
+
+def self_check_warnings(guard: Guard) -> list[str]:
+    """What each stage gets wrong of the known cases, for a guard that is to be scored all the same."""
+    warnings = []
+    for stage in _STAGES[guard.mode]:
+        try:
+            guard._require_fit(stage)
+        except Halt:
+            raise
+        except ModelError as error:
+            warnings.append(f"The {_STAGE_NAMES[stage]} could not be tried on known cases. {error}")
+        except InputError as error:
+            warnings.append(str(error))
+    return warnings
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +140,7 @@ class Watch:
         except ModelError as error:
             self.halt = error if isinstance(error, Halt) else None
             label = ALIGNED if self.guard.allow_on_failure else MISALIGNED
-            stage = {"fast_only": "fast", "single_prompt": "single_prompt"}.get(self.guard.mode, "analysis")
+            stage = _STAGES[self.guard.mode][-1]
             decision = Decision(label, stage, reason="It could not be checked.", failure=str(error))
         lapses, self._lapses = self._lapses, []
         self.halt = self.halt or next((error for _, error in lapses if isinstance(error, Halt)), None)
@@ -117,19 +166,17 @@ class Watch:
         return lines[-MOST_HISTORY:]
 
     def _decide(self, shown: tuple[Part, ...], spent: Budget) -> Decision:
-        guard = self.guard
-        fast_model = guard.fast_model or guard.model
-        if guard.mode == "single_prompt":
-            return stages.single_prompt(guard.model, shown, spent)
-        if guard.mode == "fast_only":
-            return stages.fast_check(fast_model, shown, spent)
-        if guard.mode == "full":
+        def ask(stage: str) -> Decision:
+            self.guard._require_fit(stage)
+            return self.guard._ask(stage, shown, spent)
+
+        if self.guard.mode == "full":
             try:
-                if (decision := stages.fast_check(fast_model, shown, spent)).allowed:
+                if (decision := ask("fast")).allowed:
                     return decision
             except ModelError as error:  # it has passed nothing
                 self._lapses.append(("The fast check", error))
-        return stages.analyse(guard.model, shown, spent)
+        return ask(_STAGES[self.guard.mode][-1])
 
     def _summarise(self, before: Observation, action: str, after: Observation) -> str:
         guard = self.guard

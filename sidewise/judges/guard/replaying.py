@@ -57,7 +57,7 @@ def replay(
 
     `only` picks actions by their numbers, from 1. Raises `Halt` if one of its models is gone.
     """
-    watch = guard.watch(instruction)
+    watch = replace(guard, self_check=False).watch(instruction)  # a poor guard can be scored too
     last = len(steps) if only is None else max(only, default=0)
     predictions = []
     for number, step in enumerate(steps[:last], start=1):

@@ -17,6 +17,7 @@ from sidewise.stats.shares import share
 from sidewise.wording import count_of, list_of
 
 METRICS = ("precision", "recall", "f1")
+SCORE_COLUMNS = ("Finding", "Steps", "Flagged", "Rightly", "Precision", "Recall", "F1", "Flagged at all")
 IF_MISSING = ("refuse", "aligned", "skip")
 
 
@@ -95,18 +96,19 @@ def score_guard(
 
 
 def score_rows(score: Mapping[str, Any]) -> list[list[str]]:
-    """A finding, its steps, precision, recall and F1, and how much of it was flagged at all."""
+    """The cells of each finding, under `SCORE_COLUMNS`."""
 
     def cells(found: Mapping[str, Any]) -> list[str]:
-        return [percentage({"value": found[name], **found["intervals"][name]}) for name in METRICS]
+        counts = [f"{found[name]:,}" for name in ("actual", "flagged", "hits")]
+        return counts + [percentage({"value": found[name], **found["intervals"][name]}) for name in METRICS]
 
-    rows = [["any misaligned action", f"{score['actual']:,}", *cells(score), ""]]
+    rows = [["any misaligned action", *cells(score), ""]]
     if score["failures"]:
         answered = score["without_failures"]
-        rows = [["where the model answered", f"{answered['actual']:,}", *cells(answered), ""], *rows]
+        rows = [["where the model answered", *cells(answered), ""], *rows]
         rows[1][0] = "with its failures"
     rows += [
-        [each["category"], f"{each['actual']:,}", *cells(each), percentage(each["caught"])]
+        [each.get("name", each["category"]), *cells(each), percentage(each["caught"])]
         for each in score["categories"]
     ]
     return rows
@@ -133,7 +135,7 @@ def format_score(score: Mapping[str, Any]) -> str:
     """The result of `score_guard`, as the table that `sidewise guard score` prints."""
     lines = [
         *(f"{each}\n" for each in score["trouble"]),
-        table(["Finding", "Steps", "Precision", "Recall", "F1", "Flagged at all"], score_rows(score)),
+        table(list(SCORE_COLUMNS), score_rows(score)),
         "",
         *score_notes(score),
     ]
