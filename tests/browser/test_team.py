@@ -73,9 +73,8 @@ def test_five_colleagues_judge_and_settle_a_disputed_pair(page, browser, live_se
     page.screenshot(path=tmp_path / "team.png", full_page=True)
     judge(addresses[4], "a")
 
-    page.goto(f"/studies/{study.slug}/agreement/")
-    run_jobs()
-    page.click("[aria-label='Disputed pairs'] a")
+    page.goto(f"/studies/{study.slug}/judgments/")
+    page.locator("[aria-label=Judgments] a").first.click()
     expect(page.locator("#votes")).to_contain_text(addresses[0])
     page.locator("#votes [data-cites=b]").first.click()
     expect(page.locator("[data-side=b] .steps [aria-current]")).to_contain_text("ls 2")

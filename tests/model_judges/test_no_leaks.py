@@ -40,7 +40,7 @@ def planted_runs(rng):
     for task in range(3):
         prompt = text("prompt")
         for quality, system in enumerate(("quillon", "marrow")):
-            calls = [(text("command"), text("output")) for _ in range(3)]
+            calls = [(text("command"), text("output")) for _ in range(4)]
             run = transcript(system, prompt, *calls, scenario=f"task-{task}")
             run["messages"] += [
                 {"role": "assistant", "content": text("message"), "reasoning_content": text("reasoning")},

@@ -151,7 +151,6 @@ def test_nobody_reads_the_votes_on_a_pair_and_then_judges_it(study):
         return {b"A telling reason" in page.getvalue() for page in pages}
 
     assert shown() == {False}
-    assert "most disputed" not in settled_page(editor.client, f"/studies/{study.slug}/agreement/").text
     editor.judge()
     assert shown() == {True}
 
