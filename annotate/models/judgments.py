@@ -37,7 +37,7 @@ class JudgmentQuerySet(models.QuerySet["Judgment"]):
 
 
 class Judgment(models.Model):
-    """Never edited. Its own columns name what was compared, since an imported one has no candidates."""
+    """A verdict on a pair. Its own columns name what was compared, since an imported one has no candidates."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="judgments")
     purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.ORDINARY)

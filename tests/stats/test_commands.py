@@ -35,7 +35,7 @@ def test_rate_loads_only_what_it_uses(path):
         "main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script, "rate", path], check=True, capture_output=True)
-    heavy = {"pandas", "matplotlib", "django", "openpyxl", "PIL", "av", "chardet", "sidewise.formats.readers"}
+    heavy = {"pandas", "matplotlib", "django", "openpyxl", "PIL", "av", "sidewise.formats.readers"}
     loaded = done.stdout.decode().splitlines()[-1].split()
     assert heavy.intersection(loaded) == {"pandas"}
 

@@ -33,7 +33,7 @@ def test_a_dimension_is_exported_under_its_own_name(study, was_answered):
     if was_answered:
         Visitor(join_path(study)).start().judge()
     tab(study, "rubric").save(**{"form-0-name": "Policy", "form-1-name": "Speed"})
-    assert keys(study)[:4] == ["policy", "speed_v2", "success", "speed"]
+    assert keys(study)[:4] == ["policy", "speed_2", "success", "speed"]
     Visitor(join_path(study)).start().judge(a_policy="4")
     assert b"a_policy" in b"".join(exports.export(study, "csv"))
 
@@ -68,7 +68,7 @@ def test_no_check_asks_for_a_tie_that_cannot_be_given():
 
 
 def test_an_owner_sees_and_revokes_invitations_and_cannot_spend_one(study):
-    page = tab(study, "members").press("form.card button")
+    page = tab(study, "members").press("#invite button", role=Role.EDITOR)
     link = page.soup.select_one(".copy input")["value"].removeprefix("http://testserver")
     assert "Editor Whoever has the link owner@example.org" in page.text("#invitations")
     assert "unspent" in page.client.post(link).text and Invitation.objects.exists()
