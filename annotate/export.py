@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db.models import Max
 
-from annotate.models import Batch, JudgmentQuerySet
+from annotate.models import Batch, JudgmentQuerySet, Purpose
 from sidewise.formats.cells import escape_cell
 from sidewise.judgment_columns import COLUMNS
 from studies.models import Study
@@ -24,13 +24,14 @@ def columns_of(study: Study) -> tuple[str, ...]:
     return (*COLUMNS, "simulated") if study.simulated else tuple(COLUMNS)
 
 
-def score_columns(study: Study) -> list[str]:
+def score_columns(study: Study, judgments: JudgmentQuerySet | None = None) -> list[str]:
+    """The score columns of people's judgments, unless these are a model's."""
+    of_models = judgments is not None and judgments.filter(purpose=Purpose.MODEL).exists()
+    asked = asked_dimensions(study, of_models=of_models)
     imported = (
         Batch.objects.filter(study=study, complete=True).order_by("pk").values_list("dimensions", flat=True)
     )
-    keys = dict.fromkeys(
-        [*(each["key"] for each in asked_dimensions(study)), *(key for each in imported for key in each)]
-    )
+    keys = dict.fromkeys([*(each["key"] for each in asked), *(key for each in imported for key in each)])
     return [f"{side}_{key}" for key in keys for side in "ab"]
 
 
@@ -71,7 +72,7 @@ def column_chunks(
 
 
 def csv_lines(study: Study, judgments: JudgmentQuerySet | None = None) -> Iterator[str]:
-    scores = score_columns(study)
+    scores = score_columns(study, judgments)
     header = [*columns_of(study), *scores]
     yield csv_text([header])
     for chunk in exported_chunks(study, judgments):
@@ -81,7 +82,7 @@ def csv_lines(study: Study, judgments: JudgmentQuerySet | None = None) -> Iterat
 def exported_chunks(study: Study, verdicts: JudgmentQuerySet | None) -> Iterator[dict[str, Sequence[Any]]]:
     """The export in chunks: people's judgments, or else these verdicts under their model's name."""
     models = dict(study.annotators.filter(is_model=True).values_list("pseudonym", "label"))
-    for chunk in column_chunks(study, columns_of(study), score_columns(study), verdicts):
+    for chunk in column_chunks(study, columns_of(study), score_columns(study, verdicts), verdicts):
         yield chunk | {"annotator": [models.get(each, each) for each in chunk["annotator"]]}
 
 

@@ -42,7 +42,7 @@ def load_frame(
 ) -> pd.DataFrame:
     """The judgments that count, unless others are given."""
     columns = [*SLICED, *extra]
-    scored = score_columns(study) if scores else []
+    scored = score_columns(study, judgments) if scores else []
     codes: dict[str, dict[str, int]] = {
         name: defaultdict(count().__next__) for name in columns if name not in _NUMBERS
     }

@@ -73,10 +73,10 @@ def _free_key(dimension: Dimension, unavailable: set[str]) -> str:
     return next(key for number in count(2) if (key := f"{stem}{number}") not in unavailable)
 
 
-def asked_dimensions(study: Study) -> list[dict[str, str]]:
-    """The dimensions that annotators or model judges have been asked about, or are about to be."""
+def asked_dimensions(study: Study, *, of_models: bool = True) -> list[dict[str, str]]:
+    """The dimensions that annotators, and perhaps model judges, have been asked about or are about to be."""
     rubrics = list(study.rubrics.order_by("version"))
-    if not study.annotators.filter(is_model=True).exists():
+    if not (of_models and study.annotators.filter(is_model=True).exists()):
         rubrics = [each for each in rubrics if each.used or (each is rubrics[-1] and study.is_collecting)]
     return list({each["key"]: each for rubric in rubrics for each in rubric.asked}.values())
 
