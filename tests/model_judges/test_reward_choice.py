@@ -6,12 +6,13 @@ from dataclasses import replace
 from itertools import combinations
 from random import Random
 
+import numpy as np
 from django.urls import reverse
 
 from sidewise.judges import Client
 from sidewise.judges.reward import RewardModel
 from sidewise.judges.reward.preferences import Preference
-from sidewise.judges.reward.selection import train
+from sidewise.judges.reward.selection import simplest_unbeaten, train
 from sidewise.judges.reward.settings import WORDS, Settings
 from studies.models import Study
 from tests.judges.fake_models import text_in, written
@@ -54,7 +55,17 @@ def test_a_richer_candidate_is_not_chosen_for_a_gain_that_is_luck():
         for a, b in combinations(plans, 2):
             votes = sum(random.random() < len(a) / (len(a) + len(b)) for _ in range(3))
             preferences.append(Preference(str(number), f"Case {number}", a, b, votes, 0, 3 - votes))
-    assert train(preferences, Settings(embedding_model=WORDS)).report["chosen_in_folds"] == {"length": 5}
+    chosen = train(preferences, Settings(embedding_model=WORDS)).report["chosen_in_folds"]
+    assert set(chosen) <= {"length", "text statistics"}
+
+
+def test_neither_a_noisy_best_candidate_nor_the_baseline_is_kept():
+    preferences = [Preference(str(number), str(number), "a", "b", 1, 0, 0) for number in range(4)]
+    losses = {"length": [5, 5, 5, 5], "statistics": [4, 5.5, 3.9, 5], "embeddings": [0, 8, 0, 7]}
+    assert (
+        simplest_unbeaten({name: np.array(each) for name, each in losses.items()}, preferences)
+        == "statistics"
+    )
 
 
 def test_a_model_that_learned_nothing_says_so_wherever_it_is_used(sidewise, models, tmp_path):

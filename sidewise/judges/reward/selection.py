@@ -103,7 +103,7 @@ class _Data:
         return model.score_encoded([model.encode(*self.texts[row]) for row in rows])
 
     def choose(self, rows: np.ndarray) -> Chosen:
-        """Choose the simplest candidate that is not clearly worse than the best, on these preferences."""
+        """Choose the simplest candidate that no other clearly beats, on these preferences alone."""
         pairs, own = self.pairs[rows], [self.preferences[row] for row in rows]
         inner = folds_of(own, _INNER_FOLDS, self.settings.seed)
         fitted, losses = {}, {}
@@ -115,8 +115,7 @@ class _Data:
             penalty = loss.sum(axis=1).argmin()
             [fitted[recipe.name]] = heads.fit(recipe, self.features, pairs, (PENALTIES[penalty],))
             losses[recipe.name] = loss[penalty]
-        lowest = min(losses.values(), key=np.sum)
-        best = next(name for name, each in losses.items() if not is_clear_gain(each - lowest, own))
+        best = simplest_unbeaten(losses, own)
         if not self.settings.fine_tune:
             return Chosen(best, fitted[best], fitted, {})
 
@@ -139,6 +138,20 @@ class _Data:
         scores, rows = np.zeros(len(self.texts)), np.union1d(pairs.first, pairs.second)
         scores[rows] = self.score(model, rows)
         return pairs.losses(_margins(scores, pairs))
+
+
+def simplest_unbeaten(losses: Mapping[str, np.ndarray], preferences: Sequence[Preference]) -> str:
+    """The first candidate that no other clearly beats. The lowest loss alone may be too noisy to beat any.
+
+    The very first, length, is only the baseline, so it gives way as soon as the second does better.
+    """
+    baseline, second, *_ = losses.values()
+    eligible = list(losses.items())[int(second.sum() < baseline.sum()) :]
+    return next(
+        name
+        for name, own in eligible
+        if not any(is_clear_gain(own - other, preferences) for _, other in eligible)
+    )
 
 
 def is_clear_gain(gains: np.ndarray, preferences: Sequence[Preference]) -> bool:
