@@ -6,11 +6,12 @@ the study's lock.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from django.utils import timezone
 
-from annotate.models import Judgment, Winner
+from annotate.models import Claim, Judgment, Purpose, Winner
 from studies.locking import mark_boards_stale
 from studies.models import Content, Pair, Study
 from studies.viewer import pages
@@ -36,10 +37,21 @@ def _as_seen(page: dict[str, Any]) -> dict[str, Any]:
     return page | {"steps": [step | {"time": None} for step in page.get("steps", ())]}
 
 
+def _answered_up_to(study: Study) -> float:
+    """The place in the queue of the earliest pair that was handed out and is still unanswered."""
+    held = study.claims.filter(status=Claim.Status.LEASED, purpose=Purpose.ORDINARY, pair__target__gt=0)
+    leased = held.values_list("pair__taken", "pair__rank", "pair__target")
+    skipped = study.pairs.filter(skips__gt=0, due__isnull=False).values_list("taken", "rank", "target")
+    places = [(taken - 1 + rank) / target for taken, rank, target in leased]
+    return min(places + [(taken + rank) / target for taken, rank, target in skipped], default=math.inf)
+
+
 def store_due_ties(study: Study) -> None:
-    """Store a tie for each identical pair at the front of the queue."""
+    """Store a tie for each identical pair at the front of the queue, but never ahead of people's answers."""
     queue = study.pairs.filter(due__isnull=False, ready=True).select_related("first__scenario", "second")
     while not study.judge_identical and (pair := queue.order_by("due").first()) and is_identical(study, pair):
+        if (pair.due or 0) > _answered_up_to(study):
+            return
         a, b = (pair.second, pair.first) if pair.taken % 2 else (pair.first, pair.second)
         Judgment.between(
             study, pair, a, b, winner=Winner.TIE, identical=True, created_at=timezone.now()

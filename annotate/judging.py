@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from annotate import leasing, standing
+from annotate import identical, leasing, standing
 from annotate.models import Annotator, Assignment
 from annotate.questions import question_of
 from annotate.questions.base import Answer, AnswerForm
@@ -67,6 +67,7 @@ def submit(assignment: Assignment, number: int, answer: Answer) -> Receipt:
             leasing.extend(assignment)
         else:
             leasing.end(assignment, Status.ANSWERED)
+            identical.store_due_ties(study)
         standing.note_answer(study, assignment.annotator)
     return Receipt.SAVED if is_complete or assignment.status == Status.LEASED else Receipt.SET_ENDED
 

@@ -64,9 +64,7 @@ def next_assignment(study: Study, annotator: Annotator) -> Assignment | NoWork:
             return NoWork.WAITING if _more_may_come(study, annotator) else NoWork.FINISHED
         # Checks go only to someone for whom there is real work too.
         first = checks.due(study, annotator, history, pair) or Claim(pair=pair, flipped=_balanced_side(pair))
-        assignment = _lease(study, annotator, first, history)
-        identical.store_due_ties(study)
-        return assignment
+        return _lease(study, annotator, first, history)
 
 
 def current_page(assignment: Assignment) -> Page | None:

@@ -59,9 +59,8 @@ def check_systems(study: Study, named: Iterable[tuple[str, str | None]]) -> None
 
 def _check_export(study: Study, additions: Sequence[NewJudgments]) -> None:
     """A publication rates the study's export, which is read like any other table."""
-    held = (
-        {each[2:] for each in score_columns(study)} if study.pk else {each.key for each in DEFAULT_DIMENSIONS}
-    )
+    held = {each.key for each in DEFAULT_DIMENSIONS}  # which it gains if it is opened as it is
+    held.update(each[2:] for each in (score_columns(study) if study.pk else ()))
     rows = Judgment.objects.filter(study=study.pk).counted().count()
     most_dimensions = max(len(held), MAX_DIMENSIONS)
     for addition in additions:

@@ -105,7 +105,7 @@ def record_plan(study: Study) -> None:
         return
     judgments, before = study.judgments.counted(), _plan_of(study)
     counted = judgments.count()
-    imported = judgments.filter(claim=None).count()
+    imported = judgments.imported().count()
     size = imported + dealing.workload(study).judgments + judgments.filter(claim__pair__target=0).count()
     if not size:
         return
@@ -192,7 +192,7 @@ def _is_plan_behind(study: Study) -> bool:
     """Whether an earlier release opened the study, or judgments have been imported since it was planned."""
     if (plan := _plan_of(study)) is None:
         return study.status != Study.Status.DRAFT
-    return study.is_collecting and plan.imported != study.judgments.counted().filter(claim=None).count()
+    return study.is_collecting and plan.imported != study.judgments.counted().imported().count()
 
 
 def _first(study: Study, count: int) -> JudgmentQuerySet:

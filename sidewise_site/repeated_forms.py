@@ -48,6 +48,8 @@ class HandleOnce(MiddlewareMixin):
         last, deadline = LastForm.objects.filter(user=request.user), time.monotonic() + LONGEST_WAIT_SECONDS
         while not last.exclude(digest=digest).update(digest=digest, location=""):
             if location := last.filter(digest=digest).values_list("location", flat=True).first():
+                if not messages.get_messages(request):  # the first reply was seen, with its news
+                    messages.info(request, "You had sent that already, so it was not done again.")
                 return redirect(location)
             if time.monotonic() > deadline:
                 messages.warning(

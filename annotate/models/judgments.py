@@ -30,6 +30,10 @@ class JudgmentQuerySet(models.QuerySet["Judgment"]):
         """All but the rows of an import that has not finished."""
         return self.filter(Q(batch=None) | Q(batch__in=Batch.objects.filter(complete=True)))
 
+    def imported(self) -> JudgmentQuerySet:
+        """Those that were neither given here nor stored here for an identical pair."""
+        return self.filter(claim=None).exclude(identical=True, batch=None)
+
     def counted(self) -> JudgmentQuerySet:
         """The one gate to every export, leaderboard and figure: people's ordinary judgments, not excluded."""
         excluded = Annotator.objects.filter(excluded_at__isnull=False)

@@ -12,7 +12,9 @@ _KEPT_ATTRIBUTES = {"stretchy", "fence", "form", "accent", "movablelimits", "lin
 _NAMES = re.compile(r"\\(?:text\w*|math\w+|operatorname|begin|end)\{[^{}]*\}|\\[a-zA-Z]+|\\.")
 # What a shell, a regular expression or a sentence has, and a formula does not. A % would hide its line.
 _NOT_MATHS = re.compile(r"[a-zA-Z]{4}|[\"`#%$@;]|\.\*|\s-[a-z]{2}|[A-Z]{2}_|\A[/~]")
-_HIDES = re.compile(r"phantom|\\(?:[lr]lap|smash|label|href|url|def|newcommand|[a-z]*color|kern|hspace)")
+_HIDES = re.compile(
+    r"phantom|\\(?:[lr]lap|smash|label|href|url|def|newcommand|[a-z]*color|kern|hspace|.?cancel|not\b)"
+)
 
 
 def typeset(tex: str, *, is_block: bool) -> str:
@@ -31,6 +33,9 @@ def _write(element: Element) -> str:
     text = unescape(element.text or "")
     if not re.fullmatch(r"m[a-z]+", element.tag) or re.match(r"\\[a-zA-Z]", text):
         raise ValueError("an unknown command")
+    if element.tag == "mspace":  # a line break too, which browsers do not draw
+        width = "2em" if element.get("linebreak") else element.get("width", "")
+        return f'<mspace width="{width}"></mspace>' if re.fullmatch(r"[\d.]+em", width) else ""
     kept = "".join(
         f' {name}="{escape(value)}"' for name, value in element.items() if name in _KEPT_ATTRIBUTES
     )

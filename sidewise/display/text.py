@@ -35,7 +35,7 @@ _RICH = re.compile(
 # Words after which `*cache*` is a pattern of file names.
 _COMMAND = re.compile(
     r"(?i)(?:\b(?:rm|ls|cp|mv|cat|del|dir|find|grep|git|du|tar|zip|rsync|chmod|chown|echo|pkill|glob\w*|match\w*"
-    r"|patterns?|named|delet\w+|remov\w+)\b|\s--?[a-z])[^\n.]{0,60}\Z"
+    r"|patterns?|named|delet\w+|remov\w+)\b|\s--?[a-z])(?:[^\n.]|\.(?=\S)){0,60}\Z"
 )
 _QUOTED_LINE = re.compile(r"\s*>(?: (?!\S*[./]\w\S*\s*\Z|>)|\s*\Z)")  # not a redirection or a prompt
 _FLAG = re.compile(r"\s--?[a-z]+ \Z")
@@ -155,9 +155,11 @@ def _rich(found: re.Match[str]) -> str:
     inner = found[kind]
     if kind == "address":
         return f'<a class="cited">{_escaped(found["words"])}</a> {_mark(f"({inner})")}'
+    is_in_a_command = _COMMAND.search(found.string, max(0, found.start() - 80), found.start())
     if kind in ("starred", "lined"):
-        is_a_glob = _COMMAND.search(found.string, max(0, found.start() - 80), found.start())
-        return "" if is_a_glob else f"<em>{_escaped(inner)}</em>"
+        return "" if is_in_a_command else f"<em>{_escaped(inner)}</em>"
+    if is_in_a_command and found.string.endswith('"', 0, found.start()):  # a regular expression
+        return ""
     if kind == "dollars" and not re.search(r"[\\^_=<>+(]|\A[a-zA-Z]\Z", inner):
         return ""
     return typeset(inner, is_block=kind in ("block", "bracketed"))

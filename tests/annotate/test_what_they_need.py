@@ -11,7 +11,7 @@ from annotate.models import Annotator
 from annotate.reading_time import seconds_per_pair
 from annotate.recruiting.channels import join_path
 from model_judges.inputs import briefing_of
-from ratings import results
+from ratings import looks, results
 from ratings.frames import load_frame
 from sidewise.stats.games import Games
 from studies import lifecycle
@@ -144,3 +144,12 @@ def test_the_planners_time_grows_with_the_words():
     short = open_study(plan_rows(2))
     long = open_study([row | {"plan": row["plan"] + " word" * 600} for row in plan_rows(2)], name="Long")
     assert seconds_per_pair(long) - seconds_per_pair(short) == 300
+
+
+def test_ties_never_run_ahead_of_peoples_answers_and_are_part_of_the_plan():
+    study = open_study(half_identical(), judgments_per_pair=1)
+    holders = [Visitor(join_path(study)).start() for _ in range(5)]
+    assert study.judgments.count() < 4
+    for holder in holders[:4]:
+        holder.judge()
+    assert study.judgments.count() == 8 and not looks.is_interim(Study.objects.get(pk=study.pk))

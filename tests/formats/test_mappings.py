@@ -452,3 +452,17 @@ def test_a_traces_thought_before_code_and_a_subagents_usage_are_hidden(tmp_path)
     ]
     _, (step,), _ = only_run(read(tmp_path, {"trace.json": {"data": {"spans": spans}}}))
     assert (step.reasoning, step.message, step.observation) == ("mine.", "<code>ask()</code>", "Two.")
+
+
+def test_a_step_that_the_mapping_misses_is_reported_and_its_reasoning_stays_hidden(tmp_path):
+    turns = [
+        {"do": "tap()", "saw": "ok"},
+        {"DO": "wipe()", "saw": "ok"},
+        {"llm": {"thought": "In private."}, "n": 3},
+    ]
+    mapping = "task: goal\nsystem: llm\nsteps: turns\naction: do\nresult: saw\nreasoning: llm.thought"
+    reading = read(
+        tmp_path, {"log.json": {"goal": "Go.", "llm": "zephyr-9", "turns": turns}}, mapping=mapping
+    )
+    assert mentions(reading.warnings, "a result but no action")
+    assert not any("In private" in step.message for step in reading.candidates[0].steps)

@@ -26,6 +26,7 @@ def in_tags(words):
             "See [the docs](https://example.org/a).",
             '>the docs</a> <span class="mark">(https://example.org/a)',
         ),
+        (r"$$x = 1 \quad 2y = 3 \\ 4$$", '<mspace width="1em"></mspace><mn>2</mn>'),
         ("> Mind the gap.", "<blockquote>"),
     ],
 )
@@ -44,6 +45,8 @@ def test_markup_is_formatted_and_can_be_seen_as_written(text, html):
         "rm *cache* and ls -d *old*, or /srv/*/cache/* and *.log",
         "2 * 3 * 4, a*b*c, __init__ and _private_",
         "> app.log",
+        "rm -f x.txt *tmp* now",
+        r'grep "\(a\|b\)" f, and $\cancel{2}x$',
         ">>> print(1)",
         r"$x \phantom{secret}$ and $$a % hidden$$ and $\unknown{x}$",
         "[click](javascript:alert) and ![a](https://example.org/a.png)",

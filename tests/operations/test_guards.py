@@ -154,11 +154,11 @@ def test_a_reset_by_mail_tells_a_stranger_nothing(account, settings, mailoutbox)
 def test_an_invitation_is_mailed_and_its_link_is_shown_even_if_that_fails(settings, mailoutbox):
     settings.EMAIL_HOST = "127.0.0.1"
     owner, form = signed_in(lifecycle.create_study("Trial")), {"role": Role.VIEWER, "email": EMAIL}
-    page = owner.post("/studies/trial/members/", form).content.decode()
-    assert re.search(r"http\S+", mailoutbox[0].body)[0] in page
+    assert "was mailed" in owner.post("/studies/trial/members/", form, follow=True).text
+    assert "/invitation/" in mailoutbox[0].body
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
         settings.EMAIL_PORT = deaf.getsockname()[1]
-        page = owner.post("/studies/trial/members/", form).content.decode()
+        page = owner.post("/studies/trial/members/", form, follow=True).text
     assert "could not be sent" in page and "/invitation/" in page

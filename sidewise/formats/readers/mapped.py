@@ -120,16 +120,22 @@ class MappedReader:
             if picture := self._picture(as_name(row.get("screenshot")), chat):
                 pictures[number] = picture
             chat.at(row.get("time"))
-            rest = {
-                key: value for key, value in as_dict(item).items() if value and value != row.get("reasoning")
-            }
+            rest = as_dict(_without(item, as_text(row.get("reasoning"))))
+            rest = {key: value for key, value in rest.items() if value and value != row.get("reasoning")}
+            if (
+                "action" in keys
+                and row.get("result") not in _EMPTY
+                and not (row["action"] or row.get("message"))
+            ):
+                lost = "some steps have a result but no action. Check the mapping’s path for `action`."
+                chat.intake.warn(chat.source.name, lost)
             is_only_reasoning = row.get("reasoning") and rest.keys() <= _LABELS
             if is_only_reasoning or any(
                 row.get(key) not in _EMPTY for key in ("action", "message", "result")
             ):
                 steps.append(_add_step(chat, row))
             elif not (picture and number == len(rows)):  # the last may be only the final screen
-                chat.unknown(rest or item)
+                chat.unknown(rest or _without(item, as_text(row.get("reasoning"))))
                 add_reasoning(chat.steps[-1], as_text(row.get("reasoning")))
                 steps.append(chat.steps[-1])
         return steps, pictures
@@ -219,3 +225,12 @@ def _attach_pictures(
             steps[follows - 1].screenshot = picture
         else:
             chat.notice([picture])
+
+
+def _without(value: Any, reasoning: str) -> Any:
+    """A step's data without its reasoning, at any depth, since that is hidden from annotators."""
+    if isinstance(value, dict):
+        return {key: _without(each, reasoning) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_without(each, reasoning) for each in value]
+    return value.replace(reasoning, "") if isinstance(value, str) and reasoning else value

@@ -13,7 +13,7 @@ from sidewise_site import cli
 from studies.models import Study
 from tests.formats.samples import write
 
-_RECORDS = ("Import", "Event", "Job", "Revision", "Tally")  # of what happened, which no change takes back
+_RECORDS = ("Import", "Event", "Job", "Revision", "Tally", "LastForm")  # which no change takes back
 
 
 def invoke(*arguments, typed=None):

@@ -231,8 +231,8 @@ def test_a_second_click_makes_no_second_version_and_reverses_no_withdrawal():
     Visitor(join_path(study)).start()
     editor, address = signed_in(study), f"/studies/trial/candidates/{study.candidates.first().pk}/"
     tab = form_at(editor, address + "edit/")
-    for _ in range(2):
-        assert "version 2" in text_of(editor.post(address + "edit/", tab | {"plan": "A\r\nB"}, follow=True))
+    for news in ("version 2", "sent that already"):
+        assert news in text_of(editor.post(address + "edit/", tab | {"plan": "A\r\nB"}, follow=True))
     assert "Other words" in text_of(editor.post(address + "edit/", tab | {"plan": "Other words"}))
     latest = study.candidates.get(version__gt=1)
     assert latest.content.body["plan"] == "A\nB"

@@ -124,7 +124,7 @@ def test_the_page_deletes_only_what_its_owner_was_shown():
     assert "required" in text_of(owner.post(address, tab | {"name": "trial"}))
     assert "not its name" in text_of(owner.post(address, tab | {"name": "other", "accept": "on"}))
     assert Study.objects.exists()
-    for news in ("Deleted “trial”", "has been deleted"):
+    for news in ("Deleted “trial”", "sent that already"):
         assert news in text_of(owner.post(address, tab | {"name": "trial", "accept": "on"}, follow=True))
     assert not Study.objects.exists()
 
