@@ -1,4 +1,4 @@
-"""How often a study of the planner's size, dealt as Sidewise deals it, finds the gap. The aim is 80%.
+"""How often a study of the planner's size, dealt as Sidewise deals it, finds the gap. The target is 80%.
 
 python benchmarks/planner_power.py [--studies N] [--rows 1 2 ...]
 """

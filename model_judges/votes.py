@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from annotate.models import JudgmentQuerySet
+from studies import dealing
+from studies.locking import study_lock
 from studies.models import Study
 
 _CHOICES = {"a": 1, "tie": 0, "b": -1}
@@ -52,8 +54,13 @@ _TYPES: dict[str, Any] = {
 
 def human_votes(study: Study) -> pd.DataFrame:
     """Only those on pairs whose candidates the study holds."""
-    people = study.judgments.counted()
-    votes = Matching(study, people).votes(people, first_only=True)
+    people = study.judgments.counted().filter(identical=False)
+    matching = Matching(study, people)
+    votes = matching.votes(people, first_only=True)
+    if matching.without_rows:  # a large study has rows only for the pairs that it has dealt
+        with study_lock(study.pk):
+            dealing.make_pairs(study, matching.without_rows)
+        votes = Matching(study, people).votes(people, first_only=True)
     return votes[votes["pair"] > 0]
 
 
@@ -78,6 +85,7 @@ class Matching:
             for name, blank in empty.items()
             if all(each.exclude(**{name: blank}).exists() for each in parties if each.exists())
         }
+        self.without_rows: set[tuple[int, int]] = set()  # two held candidates that were judged as a pair
         self._others: dict[object, int] = {}
 
     def votes(self, judgments: JudgmentQuerySet, *, first_only: bool = False) -> pd.DataFrame:
@@ -104,6 +112,8 @@ class Matching:
         )
         swapped = (b, a) in self._pairs
         found = self._pairs.get((b, a) if swapped else (a, b))
+        if a and b and a != b and not found:
+            self.without_rows.add((min(a, b), max(a, b)))
         return (found[0], swapped, found[1]) if found else None
 
     def _other_pair(self, row: dict[str, Any]) -> tuple[int, bool, float | None]:

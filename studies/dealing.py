@@ -109,6 +109,16 @@ def make_every_pair(study: Study) -> None:
     _write(study, rows)
 
 
+def make_pairs(study: Study, items: Iterable[Item]) -> None:
+    """Create rows, with no target, for those of these pairs that are in play and have none."""
+    scenarios, made = (
+        dict(in_play(study).values_list("pk", "scenario")),
+        set(study.pairs.values_list("first", "second")),
+    )
+    new = [item for item in sorted(items) if item not in made and scenarios.keys() >= set(item)]
+    _write(study, [(scenarios[item[0]], item, 0, 2, None) for item in new])
+
+
 def share_out(study: Study) -> None:
     """Plan again how many judgments each pair gets, after a change of candidates or quotas."""
     plan_afresh(study)

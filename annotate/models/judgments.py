@@ -41,7 +41,7 @@ class JudgmentQuerySet(models.QuerySet["Judgment"]):
 
 
 class Judgment(models.Model):
-    """A verdict on a pair. Its own columns name what was compared, since an imported one has no candidates."""
+    """A verdict on a pair. Its own columns name the sides, since an imported one has no candidates."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="judgments")
     purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.ORDINARY)
