@@ -54,7 +54,7 @@ def explain(result: Result) -> Computed:
 
 
 def analysis_json(result: Result) -> Row:
-    """The contract's form, as lazy JSON."""
+    """The analysis as `rate --explain --json` gives it, built only when it is read."""
     with snapshot():
         result.refresh_from_db()
         stored = list(result.leaderboards.all())

@@ -49,15 +49,15 @@ def test_a_study_that_is_past_the_limit_takes_what_adds_no_system(monkeypatch):
 
 @DRY_OR_NOT
 def test_a_study_has_no_more_dimensions_than_its_export_can_be_read_with(options, tmp_path):
-    bring(scored("p", 300)), bring(scored("q", 179))
-    assert "488 dimensions" in bring(scored("r", 1), *options, command=refusal)
+    bring(scored("p", 300)), bring(scored("q", 178))
+    assert "487 dimensions" in bring(scored("r", 1), *options, command=refusal)
     Study.objects.update(simulated=True)
     invoke("export", "trial", "--output", tmp_path / "export.csv")
     assert len(load_judgments(tmp_path / "export.csv")[0].frame) == 2
 
 
 @pytest.mark.parametrize(
-    ("limit", "most", "cause"), [("MAX_ROWS", 5, "7 judgments"), ("MAX_CELLS", 200, "287 cells")]
+    ("limit", "most", "cause"), [("MAX_ROWS", 5, "7 judgments"), ("MAX_CELLS", 200, "301 cells")]
 )
 def test_nor_more_rows_or_cells(limit, most, cause, monkeypatch):
     monkeypatch.setattr(limits, limit, most)
