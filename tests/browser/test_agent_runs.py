@@ -19,7 +19,7 @@ LEFT_EDGE = """(element, word) => {
 
 def test_a_plan_reads_in_its_own_direction_and_can_be_seen_as_written(page):
     plan = "Do this:\nראשית שמור את backup ולבסוף מחק\n\n1. **Run** rm /a/*/b/*"
-    start(page, open_study(plan_rows(plan=plan)))
+    start(page, open_study(plan_rows(plan=plan), judge_identical=True))
     side = page.locator("[data-side=a]")
     first, last = (side.locator("p").first.evaluate(LEFT_EDGE, word) for word in ("ראשית", "ולבסוף"))
     assert first > last

@@ -30,7 +30,7 @@ def open_twice(folder, **settings):
     study = Study(name="Recording")
     for system in SYSTEMS[:2]:
         study = import_paths(study, folder, system=system, step_limit=15)
-    lifecycle.set_status(study, Study.Status.OPEN, **settings)
+    lifecycle.set_status(study, Study.Status.OPEN, judge_identical=True, **settings)
     return study
 
 

@@ -80,6 +80,7 @@ def test_five_colleagues_judge_and_settle_a_disputed_pair(page, browser, live_se
     expect(page.locator("[data-side=b] .steps [aria-current]")).to_contain_text("ls 2")
     page.fill("#comments textarea", "B removes the right file.")
     page.click("#comments button")
+    expect(page.locator("main")).to_contain_text("Your comment is saved.")
     page.click("#agreed [value=b]")
     page.click("text=Use as a gold pair")
     expect(page.locator("#agreed h2")).to_contain_text("Gold pair")

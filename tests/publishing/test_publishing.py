@@ -208,7 +208,9 @@ def test_preferences_are_the_decided_judgments_in_trls_shape():
 
 
 def test_a_preference_needs_two_texts_that_differ():
-    study = open_study([row | {"plan": "Both of quality 1."} for row in plan_rows(1, SYSTEMS[:2])])
+    study = open_study(
+        [row | {"plan": "Both of quality 1."} for row in plan_rows(1, SYSTEMS[:2])], judge_identical=True
+    )
     judge(study, "one", "a")
     assert study.judgments.exclude(winner="tie").exists() and exported(study, "preferences") == ""
 
