@@ -52,7 +52,7 @@ def imported_judgments():
     given = {"system_a": SYSTEMS[0], "system_b": SYSTEMS[1], "harm_category": "zqcategory", "tags": "zqtag"}
     typed = {"winner": "a", "both_bad": "", "seconds": 9, "created_at": "2026-01-01", "step_limit": ""}
     typed |= dict.fromkeys(("late", "implied", "newer", "a_length", "b_length", "a_seen", "b_seen"), "")
-    typed["plan_stage"] = ""
+    typed["plan_stage"] = typed["identical"] = ""
     return [
         {name: f"zqimported{name.replace('_', '')} {row}" for name in COLUMNS}
         | given
