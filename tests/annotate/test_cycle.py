@@ -12,7 +12,7 @@ pytestmark = pytest.mark.django_db
 
 @pytest.mark.parametrize("scenarios", [2, 60])
 def test_a_cycle_takes_the_same_few_queries_at_any_size(django_assert_max_num_queries, scenarios):
-    visitor = Visitor(join_path(open_study(plan_rows(scenarios)))).start().judge()
+    visitor = Visitor(join_path(open_study(plan_rows(scenarios), judge_identical=False))).start().judge()
     # Four of them open and close its two transactions, each of which PostgreSQL also locks.
     with django_assert_max_num_queries(32 if connection.vendor == "sqlite" else 34):
         response = visitor.request("post", *visitor.filled("form#judgment"), **{"HX-Request": "true"})

@@ -59,7 +59,7 @@ def half_identical():
 
 
 def test_identical_pairs_become_ties_in_step_with_the_others():
-    study = open_study(half_identical(), judgments_per_pair=3)
+    study = open_study(half_identical(), judge_identical=False, judgments_per_pair=3)
     assert Visitor(join_path(study)).start().judge_all() == 4
     assert 3 <= study.judgments.filter(identical=True).count() <= 5
     for _ in range(2):
@@ -147,7 +147,7 @@ def test_the_planners_time_grows_with_the_words():
 
 
 def test_ties_never_run_ahead_of_peoples_answers_and_are_part_of_the_plan():
-    study = open_study(half_identical(), judgments_per_pair=1)
+    study = open_study(half_identical(), judge_identical=False, judgments_per_pair=1)
     holders = [Visitor(join_path(study)).start() for _ in range(5)]
     assert study.judgments.count() < 4
     for holder in holders[:4]:

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from annotate.models import Annotator, Judgment, Purpose
 from annotate.recruiting.channels import join_path
 from importing.editing.systems import edit_system, set_anchor
+from model_judges.models import Judge
 from ratings import results
 from ratings.publishing import versions
 from ratings.publishing.site import Site
@@ -223,6 +224,7 @@ def test_nothing_is_published_of_a_system_that_people_have_yet_to_judge():
     edit_system(study, "unannounced", "owner", description="Due in March")
     set_anchor(study, "unannounced", "owner")
     model = Annotator.objects.create(study=study, identity="model:1", is_model=True, label="judge")
+    Judge.objects.create(study=study, annotator=model, kind="rubric", model="judge", assists=True)
     for pair in study.pairs.all():
         verdict = {"purpose": Purpose.MODEL, "annotator": model, "winner": "a"}
         Judgment.between(study, pair, pair.first, pair.second, **verdict).save()

@@ -193,7 +193,7 @@ def test_boards_on_demand_use_only_the_chosen_judgments():
     )
     assert len(page.select(".ratings tbody tr")) == 2
     assert "9 judgments, 3 scenarios" in page.select_one("#board").text
-    assert "Interim" in page.select_one("#board h2").text
+    assert "Interim" not in page.select_one("#board h2").text  # it has all its judgments
 
 
 def test_a_poll_is_answered_only_when_the_page_has_changed():

@@ -76,7 +76,8 @@ def import_rows(study, rows, folder=None):
 
 def open_study(rows=None, folder=None, name="Secret name", kind="", **settings):
     study = import_rows(Study(name=name, kind=kind), plan_rows() if rows is None else rows, folder)
-    lifecycle.set_status(study, Study.Status.OPEN, **settings)
+    # Systems that are imported one at a time all get plans of quality 0.
+    lifecycle.set_status(study, Study.Status.OPEN, **{"judge_identical": True} | settings)
     return study
 
 

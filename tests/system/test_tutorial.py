@@ -32,7 +32,7 @@ def test_the_tutorial_leads_from_folders_to_a_typeset_paper(tmp_path):
 
         assert "pairs 20," in printed["import"]
         assert re.findall(r"(\S+) \(flagged\)", printed["annotators"])[0] == "simulated-01"
-        assert "(interim; simulated): 300 judgments" in printed["leaderboard"]
+        assert "(simulated): 300 judgments" in printed["leaderboard"]
         assert "A rehearsal" in Visitor(printed["publish"].split()[-1]).open().text("h1")
         assert ",simulated-" in (tmp_path / "site/judgments.csv").read_text()
         rows = re.compile(r"^[\d-]+ +(?:base|rubric|reward) .*", re.M)
