@@ -111,14 +111,14 @@ def judged_study(tmp_path):
 
 def test_a_default_publication_holds_only_what_is_allowed(tmp_path):
     found, texts = published_markers(judged_study(tmp_path))
-    assert found == {*ALLOWED, "zqjudge"}
+    assert found == set(ALLOWED)  # nor a judge that nobody chose
     rows = list(csv.DictReader(io.StringIO(texts["judgments.csv"])))
     assert [len({row[name] for row in rows} - {""}) for name in ("scenario", "pair", "set")] == [7, 7, 4]
 
 
 def test_prompts_and_names_are_published_together_when_asked(tmp_path):
     found, texts = published_markers(judged_study(tmp_path), with_prompts=True)
-    assert found == {*ALLOWED, "zqjudge", "zqscenario", "zqimportedscenario", "zqprompt"}
+    assert found == {*ALLOWED, "zqscenario", "zqimportedscenario", "zqprompt"}
     assert "zqscenario 1,zqprompt 1" in texts["scenarios.csv"] and "scenarios.csv" in texts["index.html"]
 
 
