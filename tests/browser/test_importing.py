@@ -17,9 +17,8 @@ def test_a_folder_of_runs_becomes_a_join_link_with_no_file_to_write(page, tmp_pa
     for system in ("Zéphyr", "Quokka"):
         folder = tmp_path / "my results" / system
         folder.mkdir(parents=True)
-        (folder / "runs.json").write_text(
-            json.dumps(run_rows(folder, steps=3 + (system == "Quokka"), systems=[system]))
-        )
+        rows = json.dumps(run_rows(folder, steps=3, systems=[system]))
+        (folder / "runs.json").write_text(rows.replace("click(40", f"click({ord(system[0])}"))
     study = lifecycle.create_study("New")
     sign_in(page, study)
     page.goto("/studies/new/imports/")
