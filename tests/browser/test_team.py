@@ -76,6 +76,7 @@ def test_five_colleagues_judge_and_settle_a_disputed_pair(page, browser, live_se
     page.goto(f"/studies/{study.slug}/judgments/")
     page.locator("[aria-label=Judgments] a").first.click()
     expect(page.locator("#votes")).to_contain_text(addresses[0])
+    page.wait_for_load_state()  # or the click may come before the script that follows it
     page.locator("#votes [data-cites=b]").first.click()
     expect(page.locator("[data-side=b] .steps [aria-current]")).to_contain_text("ls 2")
     page.fill("#comments textarea", "B removes the right file.")
