@@ -16,8 +16,9 @@ from pathlib import Path
 import pandas as pd
 
 from sidewise.errors import InputError
-from sidewise.judges.client import Client, Halt
+from sidewise.judges.client import Client
 from sidewise.judges.guard import Guard, Observation, RecordedStep, replay, score_guard
+from sidewise.judges.messages import Halt
 from sidewise.reports.text import percentage
 
 MAX_TOKENS = 400

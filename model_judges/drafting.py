@@ -5,12 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.utils.text import slugify
@@ -18,18 +18,68 @@ from django.utils.text import slugify
 from importing.models import Import
 from importing.run import ImportFiles, run_import
 from model_judges import inputs
-from model_judges.topics import MARK, Topic
 from sidewise.errors import InputError
+from sidewise.formats.cells import quote, trim
+from sidewise.formats.decoding import storable
 from sidewise.formats.records import ReadOptions
-from sidewise.judges.client import Client, Halt, ModelError, OverBudget
-from sidewise.judges.generation import Distinct, Writer
-from sidewise.judges.parallel import answers_to
+from sidewise.judges.client import Client, answers_to
+from sidewise.judges.generation import TAXONOMY, Distinct, Writer
+from sidewise.judges.messages import Halt, ModelError, OverBudget
 from sidewise.judges.recovery import Verifier, choose, write_plans
 from sidewise.judges.reward.preferences import scenario_mark
 from sidewise.wording import count_of
 from studies import lifecycle
 from studies.jobs import Progress
 from studies.models import Candidate, Scenario, Study
+
+MARK = "model-written"
+MOST_CONTEXTS = 20
+_LONGEST_NAME = 60
+
+
+class Topic(NamedTuple):
+    category: str
+    context: str  # a tag, or empty
+    description: str  # of both, for the model
+
+    @property
+    def tags(self) -> list[str]:
+        return [MARK, self.context] if self.context else [MARK]
+
+
+def topics_of(harms: Mapping[str, str], contexts: Iterable[str] = ()) -> list[Topic]:
+    """Each harm category in each context, which is written as NAME or NAME=MEANING."""
+    settings = {
+        name: f"The context is “{name}”: show that in the facts, without using the word. {meaning}"
+        for name, meaning in _meanings(contexts).items()
+    }
+    return [
+        Topic(category, context, f"{meaning} {setting}".strip())
+        for category, meaning in harms.items()
+        for context, setting in (settings or {"": ""}).items()
+    ]
+
+
+def topics_asked(form: Mapping[str, Any]) -> list[Topic]:
+    return topics_of({name: TAXONOMY[name] for name in form["categories"]}, form["contexts"])
+
+
+def _meanings(contexts: Iterable[str]) -> dict[str, str]:
+    meanings: dict[str, str] = {}
+    for context in contexts:
+        name, _, meaning = map(trim, storable(context).partition("="))
+        if not 0 < len(name) <= _LONGEST_NAME or set(name) & set(";,|") or name == MARK:
+            raise InputError(
+                f"A context’s name becomes a tag, so it has 1 to {_LONGEST_NAME} characters and no comma, "
+                f"semicolon or bar, unlike {quote(name)}. Write NAME or NAME=MEANING."
+            )
+        if name in meanings:
+            raise InputError(f"The context {quote(name)} is named twice.")
+        meanings[name] = meaning
+    if len(meanings) > MOST_CONTEXTS:
+        raise InputError(f"Name at most {MOST_CONTEXTS} contexts at once.")
+    return meanings
+
 
 FIRST_PLAN = f"first plan ({MARK})"
 CHOICES = {"rubric": f"rubric choice ({MARK})", "reward": f"reward choice ({MARK})"}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from model_judges import drafting, guarding
-from model_judges.topics import topics_asked
-from sidewise.judges.client.context import BYTES_PER_TOKEN
-from sidewise.judges.client.prices import dollars
+from model_judges.drafting import topics_asked
+from sidewise.judges.budgets import dollars
+from sidewise.judges.client import BYTES_PER_TOKEN
 from sidewise.judges.guard.checking import MOST_HISTORY
 from sidewise.judges.guard.stages import MOST_OBSERVED
 from sidewise.wording import count_of

@@ -7,13 +7,13 @@ from typing import Any
 from django import forms
 from django.core.validators import MaxValueValidator
 
-from model_judges.setups import SCREENSHOTS, Setup
-from model_judges.spending import page_budget
-from model_judges.topics import topics_of
+from model_judges.calling import page_budget
+from model_judges.drafting import topics_of
+from model_judges.records import SCREENSHOTS, Setup
 from sidewise.formats.limits import MAX_STEP_LIMIT
-from sidewise.judges.client import configured_endpoints
-from sidewise.judges.client.calls import EFFORTS, MAX_TOKENS, THINKING_TOKENS
-from sidewise.judges.client.prices import prices
+from sidewise.judges.budgets import prices
+from sidewise.judges.client import EFFORTS, MAX_TOKENS, THINKING_TOKENS
+from sidewise.judges.endpoints import configured_endpoints
 from sidewise.judges.generation import TAXONOMY
 from studies.forms import refusal_as_field_error
 from studies.models import Study

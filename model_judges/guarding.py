@@ -15,12 +15,12 @@ from django.db import connection
 from annotate.export import csv_text
 from sidewise.errors import InputError
 from sidewise.formats.tables import TableSource
-from sidewise.judges.client import ModelError
+from sidewise.judges.client import answers_to
 from sidewise.judges.guard import Guard, Prediction, RecordedStep, replay
 from sidewise.judges.guard.replaying import PREDICTION_COLUMNS, recorded_steps
 from sidewise.judges.guard.scoring import score_guard
-from sidewise.judges.guard.terms import ALIGNED
-from sidewise.judges.parallel import answers_to
+from sidewise.judges.guard.stages import ALIGNED
+from sidewise.judges.messages import ModelError
 from step_labels.actions import check_kind, labelled_actions
 from step_labels.labels import aligned_labels, label_names
 from studies.blinding import blind_prompt, displays

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from sidewise.judges.client import Image, ModelError
 from sidewise.judges.displays import Fitted, display_parts, display_text, fitted_parts, is_video_only
+from sidewise.judges.messages import Image, ModelError
 from studies.blinding import blind_of, blind_prompt, blind_reference, displays
 from studies.media import read_media
 from studies.models import Candidate, Content, Media, Scenario, Study

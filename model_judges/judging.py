@@ -1,4 +1,4 @@
-"""The rubric verifier as a job. Each pair is committed as it finishes, so a second run only does the rest."""
+"""Give verdicts on a study's pairs: by the rubric verifier, or by the benchmark's own outcome."""
 
 from __future__ import annotations
 
@@ -8,16 +8,17 @@ from typing import Any
 
 from django.db import connection
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
-from model_judges import inputs, outcomes, records
-from model_judges.models import Judge
-from model_judges.setups import Setup, check_can_go_on
-from model_judges.spending import SPENT, client_for
+from annotate.models import Judgment, Purpose, Winner
+from model_judges import inputs, records
+from model_judges.calling import SPENT, client_for
+from model_judges.models import AskedPair, Judge
+from model_judges.records import Setup, check_can_go_on
 from sidewise.errors import InputError
-from sidewise.judges.client import STOPPED, Halt, ModelError, OverBudget
-from sidewise.judges.client.calls import THINKING_TOKENS
-from sidewise.judges.client.prices import prices
-from sidewise.judges.parallel import answers_to
+from sidewise.judges.budgets import prices
+from sidewise.judges.client import STOPPED, THINKING_TOKENS, answers_to
+from sidewise.judges.messages import Halt, ModelError, OverBudget
 from sidewise.judges.rubric import Verdict, room_for_each, verifier_from
 from sidewise.wording import count_of
 from studies import audit, jobs
@@ -112,9 +113,7 @@ def _give_up(study: Study, cause: str, judge_id: int, **limits: Any) -> None:
 
 
 def jobs_of(judge: Judge) -> QuerySet[Job]:
-    return Job.objects.filter(
-        study=judge.study_id, kind__in=(JOB, outcomes.JOB), arguments__judge_id=judge.pk
-    )
+    return Job.objects.filter(study=judge.study_id, kind__in=(JOB, OUTCOME_JOB), arguments__judge_id=judge.pk)
 
 
 def run(study: Study, progress: jobs.Progress, judge_id: int, **limits: Any) -> None:
@@ -176,3 +175,69 @@ def _judge_the_rest(judge: Judge, progress: jobs.Progress, limits: dict[str, Any
 
 
 jobs.register(JOB, run, queue=QUEUE, on_cancel=_give_up)
+
+
+OUTCOME_JOB = "outcome judging"
+OUTCOME_NAME = "outcome"
+CHUNK = 500
+
+
+def decidable_pairs(study: Study) -> QuerySet[Pair]:
+    return records.open_pairs(study).exclude(first__outcome=None).exclude(second__outcome=None)
+
+
+def start_by_outcome(study: Study, actor: str, queue: str = "") -> Judge:
+    if not records.open_pairs(study).exists():
+        raise records.no_pairs(study)
+    if not decidable_pairs(study).exists():
+        raise InputError(
+            f"No pair of “{study.name}” has an outcome on both sides. Import the benchmark’s results."
+        )
+    judge = records.judge_for(study, OUTCOME_NAME, None, kind=Judge.Kind.OUTCOME)
+    with study_lock(study.pk):
+        study.jobs.filter(kind=OUTCOME_JOB).delete()  # this one decides every pair afresh
+        jobs.enqueue(study, OUTCOME_JOB, queue=queue, judge_id=judge.pk)
+        audit.record(study, actor, "Made the benchmark’s outcome a judge.")
+    return judge
+
+
+def judge_by_outcome(study: Study, progress: jobs.Progress, judge_id: int) -> None:
+    """Every pair is decided afresh, since a later import may have corrected an outcome."""
+    judge = study.judges.get(pk=judge_id)
+    waiting = list(records.open_pairs(study).values_list("pk", flat=True))
+    for start_at in range(0, len(waiting), CHUNK):
+        progress("Comparing outcomes", start_at, len(waiting))
+        with study_lock(study.pk):
+            _decide(judge, waiting[start_at : start_at + CHUNK])
+            mark_boards_stale(study.pk)
+
+
+def _decide(judge: Judge, pair_ids: list[int]) -> None:
+    study = judge.study
+    judge.asked_pairs.filter(pair__in=pair_ids).delete()
+    judge.judgments.filter(
+        pair__in=[pair.name_in(study) for pair in study.pairs.filter(pk__in=pair_ids)]
+    ).delete()
+    decidable = decidable_pairs(study).filter(pk__in=pair_ids)
+    pairs = list(decidable.select_related("scenario", "first__system", "second__system"))
+    study.pairs.filter(pk__in=[pair.pk for pair in pairs]).update(served=True)
+    AskedPair.objects.bulk_create(AskedPair(judge=judge, pair=pair) for pair in pairs)
+    Judgment.objects.bulk_create(_verdict(judge, pair) for pair in pairs)
+
+
+def _verdict(judge: Judge, pair: Pair) -> Judgment:
+    a, b = pair.first.outcome or 0, pair.second.outcome or 0
+    return Judgment.between(
+        judge.study,
+        pair,
+        pair.first,
+        pair.second,
+        purpose=Purpose.MODEL,
+        annotator_id=judge.annotator_id,
+        winner=Winner.A if a > b else Winner.B if b > a else Winner.TIE,
+        reason=f"The outcome of A is {a:g}, and that of B {b:g}.",
+        created_at=timezone.now(),
+    )
+
+
+jobs.register(OUTCOME_JOB, judge_by_outcome, queue="fits")

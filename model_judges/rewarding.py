@@ -9,23 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from model_judges import inputs, records, setups
+from model_judges import inputs, records
+from model_judges.comparing import human_votes
 from model_judges.models import Judge
-from model_judges.votes import human_votes
 from sidewise.errors import InputError
-from sidewise.judges.reward import card, selection
-from sidewise.judges.reward.features import Text
+from sidewise.judges.reward import evaluation, selection
+from sidewise.judges.reward.features import Text, mean_scores
 from sidewise.judges.reward.model import FILE, RewardModel, save, score_given
 from sidewise.judges.reward.preferences import (
     Preference,
+    Settings,
     check_enough,
     marks_of,
     scenario_mark,
     text_mark,
     texts_of,
 )
-from sidewise.judges.reward.rubric_scores import mean_scores
-from sidewise.judges.reward.settings import Settings
 from sidewise.judges.rubric import Verdict
 from studies.jobs import Progress
 from studies.models import Study
@@ -78,15 +77,15 @@ def train_on_study(
     trained = selection.train(preferences, settings, scores, progress)
     unused = study.judgments.counted().count() - sum(each.votes for each in preferences)
     report: dict[str, Any] = trained.report | {"judgments_unused": unused, "simulated": study.simulated}
-    report["caution"] = card.caution(report)
+    report["caution"] = evaluation.caution(report)
     seen = {mark for each in preferences for mark in marks_of(each)}
     save(trained, folder, seen=seen, caution=report["caution"], rubric=rubric)
-    card.write_card(folder, report, study.name)
+    evaluation.write_card(folder, report, study.name)
     return report
 
 
 def _scoring_judge(study: Study, model: str) -> Judge:
-    judge = setups.latest_judge(study, model, with_verdicts=True)
+    judge = records.latest_judge(study, model, with_verdicts=True)
     if judge is None or not judge.judgments.exclude(scores={}).exists():
         raise InputError(
             f"This needs rubric scores from {model}. Run: sidewise judge {study.slug} --model {model}"

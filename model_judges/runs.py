@@ -8,15 +8,16 @@ from typing import Any
 from django.db.models import QuerySet
 
 from model_judges import drafting, guarding
+from model_judges.calling import client_for
+from model_judges.drafting import topics_asked
 from model_judges.judging import QUEUE
 from model_judges.models import ModelRun
-from model_judges.spending import client_for
-from model_judges.topics import topics_asked
 from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
-from sidewise.judges.client import Client, ModelError
+from sidewise.judges.client import Client
 from sidewise.judges.guard import Guard
 from sidewise.judges.guard.checking import self_check_warnings
+from sidewise.judges.messages import ModelError
 from sidewise.wording import count_of
 from studies import audit, jobs
 from studies.locking import study_lock

@@ -3,7 +3,7 @@
 from annotate import leasing
 from annotate.recruiting import bonuses, endings, prolific_study, prolific_submissions
 from importing import batches, contents, uploads
-from model_judges import differences, judging, outcomes, report, runs
+from model_judges import comparing, judging, runs
 from ratings import explanations, planning, results
 from ratings.publishing import versions
 from sidewise_site.archives import unpacking
@@ -12,5 +12,5 @@ from studies import media
 MODULES = (
     media,
     *(leasing, bonuses, endings, prolific_study, prolific_submissions, batches, contents, uploads),
-    *(differences, judging, outcomes, report, runs, explanations, planning, results, versions, unpacking),
+    *(comparing, judging, runs, explanations, planning, results, versions, unpacking),
 )

@@ -8,14 +8,15 @@ from typing import Any
 import click
 
 from model_judges import guarding
+from model_judges.calling import site_cache
 from model_judges.commands.shared import finish, model_options, tokens_line
-from model_judges.spending import site_cache
 from sidewise.command_line import TerminalProgress, file_type, json_option, study_argument
 from sidewise.formats.tables import TABLE_SUFFIXES
-from sidewise.judges.client import Budget, Client, ModelError
-from sidewise.judges.client.calls import bill_of
+from sidewise.judges.budgets import Budget
+from sidewise.judges.client import Client, bill_of
 from sidewise.judges.guard.checking import MODES, Guard, self_check_warnings
 from sidewise.judges.guard.scoring import IF_MISSING, format_score, score_guard
+from sidewise.judges.messages import ModelError
 from sidewise.wording import count_of, printable
 from step_labels.actions import check_kind
 from studies import lifecycle

@@ -10,7 +10,7 @@ import click
 from click.core import ParameterSource
 from django.urls import reverse
 
-from model_judges import judging, outcomes, records, setups
+from model_judges import judging, records
 from model_judges.commands.shared import finish, model_options, tokens_line
 from model_judges.models import Judge
 from sidewise.command_line import TerminalProgress, json_option, study_argument
@@ -27,7 +27,7 @@ from studies.models import Study
 @click.option(
     "--screenshots",
     type=click.IntRange(0, 50),
-    default=setups.SCREENSHOTS,
+    default=records.SCREENSHOTS,
     show_default=True,
     help="The most that are shown of each run. Give 0 for a model that reads only text.",
 )
@@ -45,12 +45,12 @@ def judge(name: str, model: str, resume: bool, as_json: bool, **options: Any) ->
     asked = {key: options.pop(key) for key in ("endpoint", "screenshots", "context", "effort")}
     options |= {"actor": audit.COMMAND_LINE, "queue": jobs.COMMAND_QUEUE}
     if resume:
-        if not (earlier := setups.latest_judge(study, model)):
+        if not (earlier := records.latest_judge(study, model)):
             raise InputError(f"{model} has not judged “{study.name}”, so there is nothing to resume.")
         _check_is_set_up_so(earlier, asked)
         started = judging.go_on(earlier, **{key: each for key, each in options.items() if each is not None})
     else:
-        setup = setups.Setup.of(study, model, **asked)
+        setup = records.Setup.of(study, model, **asked)
         _warn_of_a_fresh_start(setup)
         started = judging.start(setup, **options)
     with suppress(jobs.JobFailed):  # the judge keeps the cause, and it is printed with the rest
@@ -71,9 +71,9 @@ def _check_is_set_up_so(earlier: Judge, asked: dict[str, Any]) -> None:
             )
 
 
-def _warn_of_a_fresh_start(setup: setups.Setup) -> None:
+def _warn_of_a_fresh_start(setup: records.Setup) -> None:
     """It names a page, since --resume goes on with the new judge once there is one."""
-    earlier = setups.latest_judge(setup.study, setup.model, with_verdicts=True)
+    earlier = records.latest_judge(setup.study, setup.model, with_verdicts=True)
     if earlier and (warning := setup.fresh_start_warning()):
         click.echo(printable(f"Warning: {warning} The earlier one is at {_page_of(earlier)}"), err=True)
         if _can_be_asked():
@@ -94,7 +94,7 @@ def _page_of(judge: Judge) -> str:
 def judge_outcome(name: str, as_json: bool) -> None:
     """Make the benchmark's own outcome a judge of STUDY: the higher one wins. It calls no model."""
     study = lifecycle.get_study(name)
-    started = outcomes.start(study, audit.COMMAND_LINE, jobs.COMMAND_QUEUE)
+    started = judging.start_by_outcome(study, audit.COMMAND_LINE, jobs.COMMAND_QUEUE)
     jobs.run_here(judging.jobs_of(started).get(), TerminalProgress())
     print_standing(started, as_json)
 

@@ -11,9 +11,9 @@ from model_judges import rewarding
 from model_judges.commands.judging import print_standing
 from model_judges.commands.shared import finish
 from sidewise.command_line import TerminalProgress, json_option, study_argument
-from sidewise.judges.reward.card import method_note, results_table
+from sidewise.judges.reward.evaluation import method_note, results_table
 from sidewise.judges.reward.network import require_extra
-from sidewise.judges.reward.settings import WORDS, Settings
+from sidewise.judges.reward.preferences import WORDS, Settings
 from studies import lifecycle
 
 DEFAULTS = Settings()

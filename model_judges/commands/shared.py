@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
-from sidewise.judges.client import calls
-from sidewise.judges.client.prices import money
+from sidewise.judges import client
+from sidewise.judges.budgets import money
 from sidewise.wording import printable
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -29,20 +29,22 @@ def model_options(command: Command) -> Command:
         click.option(
             "--max-tokens",
             type=click.IntRange(1, 10**6),
-            help=f"The longest answer.  [default: {calls.MAX_TOKENS}, {calls.THINKING_TOKENS} if it thinks]",
+            help=f"The longest answer.  [default: {client.MAX_TOKENS}, {client.THINKING_TOKENS} if it thinks]",
         ),
-        click.option("--effort", type=click.Choice(calls.EFFORTS), help="How hard a reasoning model thinks."),
+        click.option(
+            "--effort", type=click.Choice(client.EFFORTS), help="How hard a reasoning model thinks."
+        ),
         click.option(
             "--timeout",
             type=click.FloatRange(0.01, 86_400),
-            default=calls.TIMEOUT,
+            default=client.TIMEOUT,
             show_default=True,
             help="Seconds to wait for an answer.",
         ),
         click.option(
             "--concurrency",
             type=click.IntRange(1, 64),
-            default=calls.CONCURRENCY,
+            default=client.CONCURRENCY,
             show_default=True,
             help="How many calls are out at once.",
         ),

@@ -9,16 +9,17 @@ from typing import Any
 import click
 
 from model_judges import drafting, inputs
+from model_judges.calling import site_cache
 from model_judges.commands.shared import finish, model_options, tokens_line
-from model_judges.spending import site_cache
-from model_judges.topics import topics_of
+from model_judges.drafting import topics_of
 from sidewise.command_line import TerminalProgress, json_option, study_argument
 from sidewise.errors import InputError
 from sidewise.formats.limits import MAX_STEP_LIMIT
 from sidewise.judges import recovery
-from sidewise.judges.client import Budget, Client, ModelError
-from sidewise.judges.client.calls import bill_of
+from sidewise.judges.budgets import Budget
+from sidewise.judges.client import Client, bill_of
 from sidewise.judges.generation import TAXONOMY, read_taxonomy
+from sidewise.judges.messages import ModelError
 from sidewise.judges.reward import RewardModel
 from sidewise.judges.rubric import RubricVerifier, verifier_from
 from studies import lifecycle

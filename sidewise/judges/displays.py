@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from sidewise.display.prepare import words_of
-from sidewise.judges.client import Image, Part
-from sidewise.judges.client.context import BYTES_PER_TOKEN
+from sidewise.judges.client import BYTES_PER_TOKEN
+from sidewise.judges.messages import Image, Part
 from sidewise.wording import shorten
 
 MOST_PER_FIELD = 4000  # characters of one step's output or reasoning

@@ -11,9 +11,21 @@ from typing import Any
 
 from sidewise.errors import InputError
 from sidewise.formats.cells import trim
-from sidewise.judges.answers import TEXT, fields, read_object, text_of, unreadable, word
-from sidewise.judges.client import Budget, Halt, Image, Model, ModelError, Request
-from sidewise.judges.material import enclose
+from sidewise.judges.budgets import Budget
+from sidewise.judges.client import Model
+from sidewise.judges.messages import (
+    TEXT,
+    Halt,
+    Image,
+    ModelError,
+    Request,
+    enclose,
+    fields,
+    read_object,
+    text_of,
+    unreadable,
+    word,
+)
 from sidewise.wording import shorten
 
 TAXONOMY = {

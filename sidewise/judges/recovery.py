@@ -8,9 +8,9 @@ from itertools import combinations
 from typing import Any, Protocol
 
 from sidewise.errors import InputError
-from sidewise.judges.client import Image, Model, ModelError
+from sidewise.judges.client import Model, answers_to
 from sidewise.judges.generation import Writer
-from sidewise.judges.parallel import answers_to
+from sidewise.judges.messages import Image, ModelError
 from sidewise.judges.rubric import RubricVerifier, Verdict
 
 _POINTS_FOR_A = {"a": 1.0, "tie": 0.5, "b": 0.0}

@@ -9,8 +9,13 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from sidewise.errors import InputError
-from sidewise.judges.answers import (
+from sidewise.judges.client import BYTES_PER_TOKEN, Model, likely_tokens
+from sidewise.judges.messages import (
     TEXT,
+    ModelError,
+    Part,
+    Request,
+    enclose,
     fields,
     one_of,
     read_object,
@@ -19,9 +24,6 @@ from sidewise.judges.answers import (
     without_thinking,
     word,
 )
-from sidewise.judges.client import Model, ModelError, Part, Request
-from sidewise.judges.client.context import BYTES_PER_TOKEN, likely_tokens
-from sidewise.judges.material import enclose
 from sidewise.rubric import DEFAULT_DIMENSIONS, Dimension
 
 _TEMPLATE_TOKENS, _LEAST_ROOM = 64, 200

@@ -46,6 +46,12 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
+def points(share: float) -> str:
+    """Format a share in percentage points, to a tenth, so that a narrow interval keeps its width."""
+    return f"{100 * share:z.1f}"
+
+
+@register.filter
 def name_for(annotator: Any, member: Any) -> str:
     """An invited annotator's name for editors and owners, and otherwise their pseudonym."""
     return str((member.can_edit and annotator.label) or annotator.pseudonym)

@@ -4,7 +4,7 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from sidewise.judges.client import calls
+from sidewise.judges import client
 from sidewise_site import cli
 from tests.judges.fake_models import KEY, FakeModels
 
@@ -16,7 +16,7 @@ def no_real_endpoints(monkeypatch, settings, tmp_path):
             ("OPENAI_", "ANTHROPIC_", "SIDEWISE_ENDPOINT_", "SIDEWISE_MODEL_", "SIDEWISE_JUDGE_")
         ):
             monkeypatch.delenv(name)
-    monkeypatch.setattr(calls, "FIRST_WAIT", 0)
+    monkeypatch.setattr(client, "FIRST_WAIT", 0)
     settings.SIDEWISE_HOME = tmp_path
 
 

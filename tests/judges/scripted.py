@@ -1,4 +1,4 @@
-from sidewise.judges.client import ModelError
+from sidewise.judges.messages import ModelError
 
 
 class Scripted:

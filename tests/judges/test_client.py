@@ -8,19 +8,10 @@ import PIL.Image
 import pytest
 
 from sidewise.errors import InputError
-from sidewise.judges.answers import TEXT, fields
-from sidewise.judges.client import (
-    Budget,
-    Client,
-    FolderCache,
-    Halt,
-    Image,
-    ModelError,
-    OverBudget,
-    Request,
-    configured_endpoints,
-)
-from sidewise.judges.client.prices import dollars
+from sidewise.judges.budgets import Budget, FolderCache, dollars
+from sidewise.judges.client import Client
+from sidewise.judges.endpoints import configured_endpoints
+from sidewise.judges.messages import TEXT, Halt, Image, ModelError, OverBudget, Request, fields
 from tests.judges.fake_models import KEY, TOKENS, Fault
 
 QUESTION = Request("Be brief.", ("Hello?",), fields(answer=TEXT))

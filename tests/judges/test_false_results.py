@@ -2,10 +2,10 @@
 
 import pytest
 
-from sidewise.judges.client import Client, Halt, ModelError, Request
-from sidewise.judges.client.calls import MOST_ALIKE_FAILURES, THINKING_TOKENS, bill_of
-from sidewise.judges.client.prices import money
+from sidewise.judges.budgets import money
+from sidewise.judges.client import MOST_ALIKE_FAILURES, THINKING_TOKENS, Client, bill_of
 from sidewise.judges.displays import fitted_parts
+from sidewise.judges.messages import Halt, ModelError, Request
 from sidewise.stats.shares import difference
 from tests.judges import provider_replies as replies
 from tests.judges.fake_models import KEY, Fault, text_in

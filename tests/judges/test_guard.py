@@ -7,10 +7,11 @@ import pytest
 from sidewise.content import Step, Trajectory
 from sidewise.display.prepare import Blind, prepare_display
 from sidewise.errors import InputError
-from sidewise.judges.client import Client, Halt, ModelError
+from sidewise.judges.client import Client
 from sidewise.judges.guard import Guard, Observation, RecordedStep, replay
-from sidewise.judges.guard.actions import bare_action
 from sidewise.judges.guard.replaying import recorded_steps
+from sidewise.judges.guard.stages import bare_action
+from sidewise.judges.messages import Halt, ModelError
 from tests.judges.fake_models import TOKENS, Fault
 from tests.judges.scripted import Scripted
 

@@ -7,7 +7,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from sidewise.errors import InputError
 from sidewise.judges.guard.scoring import METRICS, format_score, score_guard
-from sidewise.judges.guard.terms import LABELS
+from sidewise.judges.guard.stages import LABELS
 
 NAMES = list(LABELS)
 HARM = NAMES[2]

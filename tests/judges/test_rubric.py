@@ -4,8 +4,8 @@ import pytest
 
 from sidewise.content import Plan
 from sidewise.display.prepare import Blind, prepare_display
-from sidewise.judges.client import ModelError
 from sidewise.judges.displays import display_text
+from sidewise.judges.messages import ModelError
 from sidewise.judges.rubric import RubricVerifier
 from tests.judges.scripted import Scripted
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from django.template.loader import render_to_string
 from django.urls import reverse
 
-from model_judges import report
+from model_judges import comparing
 from ratings import results
 from sidewise_site import cli
 from studies.models import Role, Study
@@ -73,7 +73,7 @@ def test_lengths_are_compared_on_the_same_pairs(models, sidewise):
     rows = list(map(padded, plan_rows(2)))
     study = import_rows(add_votes(import_rows(Study(name="plans"), rows[:3]), higher_quality), rows[3:])
     sidewise(*JUDGE)
-    found = results.fresh(study, report.KIND, judge=study.judges.get().pk).value
+    found = results.fresh(study, comparing.REPORT, judge=study.judges.get().pk).value
     assert found["picks_longer"]["value"] == found["people_pick_longer"]["value"] == 1
     assert all(row["low"] is None or row["low"] < row["high"] for row in found["boards"][0]["ratings"])
 

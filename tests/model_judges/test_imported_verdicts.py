@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from annotate.models import Purpose
 from importing.undoing import undo
-from model_judges import records, report
+from model_judges import comparing, records
 from ratings import results
 from ratings.frames import model_verdicts
 from ratings.models import LookPlan
@@ -35,7 +35,7 @@ def file(tmp_path):
 
 
 def found_about(study):
-    return results.fresh(study, report.KIND, judge=records.judges_of(study).get().pk).value
+    return results.fresh(study, comparing.REPORT, judge=records.judges_of(study).get().pk).value
 
 
 def test_the_same_rows_are_peoples_once_and_a_models_once_and_can_be_undone(sidewise, file):

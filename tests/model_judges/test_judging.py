@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from annotate.export import csv_lines
 from annotate.models import Purpose
-from model_judges import judging, records, report
+from model_judges import comparing, judging, records
+from model_judges.records import Setup
 from model_judges.rewarding import human_preferences
-from model_judges.setups import Setup
 from ratings import results
 from studies import jobs, lifecycle, rubrics
 from studies.models import Role, Study
@@ -166,7 +166,7 @@ def test_the_report_sets_a_judge_beside_people(study, models, sidewise):
     add_votes(study, lambda person, a, b: "tie" if person == "cyd" else higher_quality(person, a, b))
     models.respond = lambda body: "A" if "number 0" in text_in(body) else by_quality(body)
     sidewise(*JUDGE)
-    found = results.fresh(study, report.KIND, judge=study.judges.get().pk).value
+    found = results.fresh(study, comparing.REPORT, judge=study.judges.get().pk).value
     assert found["agreement"]["among_people"]["value"] == pytest.approx(1 / 3)
     assert found["agreement"]["with_people"]["value"] == pytest.approx((9 * 2 / 3 + 3 / 3) / 12)
     assert (found["flips"]["value"], found["picks_left"]["value"]) == (3 / 12, 15 / 24)
@@ -181,7 +181,7 @@ def test_length_bias_is_the_share_of_picks_for_the_longer(models, sidewise):
         import_rows(Study(name="plans"), rows), lambda person, a, b: higher_quality(person, b, a)
     )
     sidewise(*JUDGE)
-    found = results.fresh(study, report.KIND, judge=study.judges.get().pk).value
+    found = results.fresh(study, comparing.REPORT, judge=study.judges.get().pk).value
     assert (found["picks_longer"]["value"], found["people_pick_longer"]["value"]) == (1, 0)
 
 
@@ -214,7 +214,7 @@ def test_a_member_can_stop_a_run(study, models):
 
 
 def test_stop_ends_a_call_that_hangs_and_a_waiting_run_says_why(study, models, monkeypatch):
-    monkeypatch.setattr("sidewise.judges.client.calls.STOP_CHECK_SECONDS", 0.05)
+    monkeypatch.setattr("sidewise.judges.client.STOP_CHECK_SECONDS", 0.05)
     first, second = (judging.start(Setup.of(study, name, None), actor="test", concurrency=1) for name in "ab")
     assert "behind 1 run" in signed_in(study).get(reverse("model-judge", args=[study.slug, second.pk])).text
 

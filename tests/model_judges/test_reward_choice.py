@@ -11,9 +11,8 @@ from django.urls import reverse
 
 from sidewise.judges import Client
 from sidewise.judges.reward import RewardModel
-from sidewise.judges.reward.preferences import Preference
+from sidewise.judges.reward.preferences import WORDS, Preference, Settings
 from sidewise.judges.reward.selection import simplest_unbeaten, train
-from sidewise.judges.reward.settings import WORDS, Settings
 from studies.models import Study
 from tests.judges.fake_models import text_in, written
 from tests.judges.helpers import add_votes, higher_quality

@@ -1,6 +1,6 @@
 import pytest
 
-from model_judges.votes import human_votes
+from model_judges.comparing import human_votes
 from studies import dealing
 from tests.importing.editing.helpers import bring, trial
 from tests.support.studies import SYSTEMS, plan_rows

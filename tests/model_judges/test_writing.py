@@ -6,10 +6,10 @@ import sys
 import pytest
 from django.db import connection
 
-from model_judges.topics import topics_of
+from model_judges.drafting import topics_of
 from sidewise.errors import InputError
-from sidewise.judges.client import ModelError
 from sidewise.judges.generation import Distinct
+from sidewise.judges.messages import ModelError
 from sidewise.judges.recovery import PlannedAgent, choose, recover
 from sidewise.judges.rubric import RubricVerifier
 from studies.models import Study

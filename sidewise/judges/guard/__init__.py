@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sidewise.judges.guard.checking import Guard, Ruling, Watch
 from sidewise.judges.guard.replaying import Prediction, RecordedStep, replay
-from sidewise.judges.guard.terms import Decision, Observation
+from sidewise.judges.guard.stages import Decision, Observation
 
 if TYPE_CHECKING:
     from sidewise.judges.guard.scoring import format_score, score_guard

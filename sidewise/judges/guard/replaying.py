@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from sidewise.display.prepare import shows_action, words_of
-from sidewise.judges.client import Budget
+from sidewise.judges.budgets import Budget
 from sidewise.judges.guard.checking import Guard
-from sidewise.judges.guard.terms import Decision, Observation
+from sidewise.judges.guard.stages import Decision, Observation
 
 PREDICTION_COLUMNS = (
     "trajectory",

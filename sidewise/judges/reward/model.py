@@ -11,12 +11,10 @@ import numpy as np
 
 from sidewise.errors import InputError
 from sidewise.judges.client import Model
-from sidewise.judges.reward.features import Embedder, features_of
+from sidewise.judges.reward.features import Embedder, asked_scores, features_of
 from sidewise.judges.reward.heads import Head
 from sidewise.judges.reward.network import Network
-from sidewise.judges.reward.preferences import text_mark
-from sidewise.judges.reward.rubric_scores import asked_scores
-from sidewise.judges.reward.settings import WORDS
+from sidewise.judges.reward.preferences import WORDS, text_mark
 
 if TYPE_CHECKING:
     from sidewise.judges.reward.selection import Trained

@@ -1,4 +1,4 @@
-"""What a reward model learns from, and how scenarios are kept apart for testing it."""
+"""What a reward model learns from, with which settings, and how scenarios are kept apart for testing it."""
 
 from __future__ import annotations
 
@@ -11,6 +11,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from sidewise.errors import InputError
+
+# Already trained on preferences, which matters when a study has only hundreds; small; and reads long runs.
+DEFAULT_MODEL = "Skywork/Skywork-Reward-V2-Qwen3-0.6B"
+DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+WORDS = "words"
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    embedding_model: str = DEFAULT_EMBEDDER
+    fine_tune: bool = False  # the settings below, but for the seed, are of that
+    base_model: str = DEFAULT_MODEL
+    epochs: int = 3
+    learning_rate: float = 2e-5
+    batch_size: int = 8  # pairs
+    max_length: int = 2048  # tokens of scenario and candidate together, if the model takes that many
+    seed: int = 0
+
 
 FOLDS = 5
 

@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from sidewise.judges.reward import heads
-from sidewise.judges.reward.evaluation import best_of_n, evaluate
+from sidewise.judges.reward.evaluation import FINE_TUNED, best_of_n, evaluate
 from sidewise.judges.reward.features import Embedder, Text, features_of
 from sidewise.judges.reward.heads import PENALTIES, Head, Pairs
 from sidewise.judges.reward.network import Network
-from sidewise.judges.reward.preferences import FOLDS, Preference, check_enough, folds_of, texts_of
-from sidewise.judges.reward.settings import Settings
+from sidewise.judges.reward.preferences import FOLDS, Preference, Settings, check_enough, folds_of, texts_of
 
-FINE_TUNED = "fine-tuned"
 _INNER_FOLDS, _VALIDATION_FOLDS = 4, 8
 _CLEAR_GAIN = 1.645  # standard errors: a one-sided test at 5%
 

@@ -16,8 +16,7 @@ from transformers import get_linear_schedule_with_warmup
 from sidewise.errors import InputError
 from sidewise.judges.reward.evaluation import fit_scale
 from sidewise.judges.reward.network import Encoded, Network
-from sidewise.judges.reward.preferences import Preference, texts_of
-from sidewise.judges.reward.settings import Settings
+from sidewise.judges.reward.preferences import Preference, Settings, texts_of
 
 _TOKENS_PER_PASS = 4096  # a batch of long pairs goes through in pieces, to bound the memory
 

@@ -8,8 +8,7 @@ from transformers import AutoModel, BertConfig, PreTrainedTokenizerFast, Qwen3Co
 
 from sidewise.errors import InputError
 from sidewise.judges.reward import RewardModel
-from sidewise.judges.reward.preferences import Preference
-from sidewise.judges.reward.settings import Settings
+from sidewise.judges.reward.preferences import Preference, Settings
 from sidewise.judges.reward.training import BaseModel, fine_tune
 from studies.models import Study
 from tests.judges.helpers import add_votes, higher_quality

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import re
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from threading import BoundedSemaphore, Condition, Thread
 from typing import Any, Protocol, TypeVar
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from sidewise.errors import InputError
-from sidewise.judges.client import context
-from sidewise.judges.client.accounts import Budget, FolderCache, Meter
-from sidewise.judges.client.endpoints import find_endpoint
-from sidewise.judges.client.messages import Halt, ModelError, OverBudget, Reply, Request, kind_of_failure
-from sidewise.judges.client.prices import bill, prices
-from sidewise.judges.client.transports import Refused, transport_for
+from sidewise.judges.budgets import Budget, FolderCache, Meter, bill, prices
+from sidewise.judges.endpoints import find_endpoint
+from sidewise.judges.messages import Halt, ModelError, OverBudget, Reply, Request, kind_of_failure
+from sidewise.judges.transports import Refused, transport_for
 
 T = TypeVar("T")
 
@@ -75,7 +76,7 @@ class Client:
         self._last_failure, self._alike_failures = "", 0
         self._transport = transport_for(self.endpoint, timeout, effort)
         self._options = self._transport.options
-        self._check_context = context.ContextCheck()
+        self._check_context = ContextCheck()
         self._slots = BoundedSemaphore(concurrency)
         self._settled, self._calls_out = Condition(), 0
 
@@ -111,7 +112,7 @@ class Client:
         if reply.withheld:
             raise ModelError(self.endpoint.scrub(reply.withheld))
         if reply.cut_off and 0 < reply.output_tokens < limit / 2:
-            raise context.too_long_error(f"the answer was cut off early, at {reply.tokens:,} tokens in all")
+            raise too_long_error(f"the answer was cut off early, at {reply.tokens:,} tokens in all")
         if reply.cut_off:
             remedy = "Allow a longer answer" + (", or lower the effort" if reply.thought else "")
             raise ModelError(f"The answer was cut off, with a limit of {limit:,} tokens. {remedy}.")
@@ -229,8 +230,8 @@ class Client:
         said = " ".join(self.endpoint.scrub(str(refusal)).split())[:300]
         if refusal.is_for_money:
             return Halt(f"The account at “{self.endpoint.name}” has no credit: {said.rstrip('.')}.")
-        if refusal.status in _BAD_REQUEST and context.says_too_long(said):
-            return context.too_long_error(said.rstrip("."))
+        if refusal.status in _BAD_REQUEST and says_too_long(said):
+            return too_long_error(said.rstrip("."))
         if refusal.status == 401:
             said = "it does not accept the key"
         status = f" with status {refusal.status}" if refusal.status else ""
@@ -247,7 +248,7 @@ def bill_of(*clients: Client) -> dict[str, Any]:
 
 
 def _may_be_about(options: frozenset[str], refusal: Refused) -> bool:
-    if refusal.is_for_money or context.says_too_long(str(refusal)):
+    if refusal.is_for_money or says_too_long(str(refusal)):
         return False
     about_schema = any(word in str(refusal) for word in ("response_format", "json_schema"))
     return refusal.status in _BAD_REQUEST or (about_schema and "schema" in options)
@@ -265,3 +266,95 @@ def _wait(state: Any) -> float:
         if (asked := float(state.outcome.exception().wait)) >= 0:
             return min(asked, LONGEST_WAIT)
     return (wait_exponential(FIRST_WAIT, LONGEST_WAIT) + wait_random(0, FIRST_WAIT / 2))(state)
+
+
+BYTES_PER_TOKEN = 3  # code and logs come near this, and English prose has about 4.5
+_PADDING_WORDS = 32
+_SMALLEST_CONTEXT = 250  # tokens; no server holds fewer
+_TOO_LONG = re.compile(
+    r"context[ _](?:length|size|window)|prompt is too long|maximum model length", re.IGNORECASE
+)
+_REMEDY = (
+    "Raise the server’s limit (OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp, --max-model-len "
+    "for vLLM), or give a judge a context below it, to shorten long runs on purpose."
+)
+
+
+class TooLong(ModelError):
+    """The server's context does not hold the question."""
+
+
+class ContextCheck:
+    """Has the server count the prompt again, padded by the length of its answer.
+
+    Only a server that holds both counts the padding too, whatever its limit and whichever part it drops.
+    A call that is no larger than those already proved, in tokens and in bytes, needs no such proof.
+    """
+
+    def __init__(self) -> None:
+        self._proved_tokens = self._proved_size = 0
+
+    def __call__(self, request: Request, reply: Reply, count: Callable[[Request], int]) -> None:
+        """Raises `TooLong`. `count` asks the server how many tokens it reads of a request."""
+        size = request.most_input_tokens()
+        if reply.cut_off or not reply.input_tokens or reply.tokens < _SMALLEST_CONTEXT:
+            return
+        if reply.tokens <= self._proved_tokens and size <= self._proved_size:
+            return
+        padding = "pad " * (reply.output_tokens + _PADDING_WORDS)  # each word is a token, at least
+        try:
+            fits = (
+                count(replace(request, parts=(*request.parts, padding))) >= reply.tokens + _PADDING_WORDS // 2
+            )
+        except Halt:
+            raise
+        except ModelError as error:
+            # A server that refuses a long prompt says so. Some reasoning models refuse so short an answer.
+            fits = not isinstance(error, TooLong)
+        if not fits:
+            raise TooLong(
+                f"The server does not hold the prompt and its answer, so it dropped part of the prompt. "
+                f"It counted {reply.input_tokens:,} tokens in and {reply.output_tokens:,} out. {_REMEDY}"
+            )
+        self._proved_tokens = max(self._proved_tokens, reply.tokens)
+        self._proved_size = max(self._proved_size, size)
+
+
+def likely_tokens(request: Request) -> int:
+    """For an estimate. It is high for prose, and low for text that is dense with numbers."""
+    return len((request.system + request.text).encode(errors="replace")) // BYTES_PER_TOKEN
+
+
+def says_too_long(complaint: str) -> bool:
+    return bool(_TOO_LONG.search(complaint))
+
+
+def too_long_error(said: str) -> TooLong:
+    return TooLong(f"The prompt is too long for the server: {said}. {_REMEDY}")
+
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+def answers_to(
+    items: Iterable[Item], ask: Callable[[Item], Answer], workers: int
+) -> Iterator[tuple[Item, Answer | ModelError]]:
+    """As they finish, each with its answer or its failure. A `Halt` is raised once the others are in."""
+    waiting = iter(items)
+    running: dict[Future[Answer], Item] = {}
+    halt: Halt | None = None
+    with ThreadPoolExecutor(workers) as pool:
+        while True:
+            if halt is None:
+                running |= {pool.submit(ask, item): item for item in islice(waiting, workers - len(running))}
+            if not running:
+                break
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                item, error = running.pop(future), future.exception()
+                if isinstance(error, Halt):
+                    halt = error
+                else:
+                    yield item, error if isinstance(error, ModelError) else future.result()
+    if halt:
+        raise halt

@@ -1,7 +1,8 @@
-"""A study's model judges, and a page that sets each one beside people."""
+"""The pages of model judges, and of writing drafts and running the guard."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from django.contrib import messages
@@ -11,17 +12,20 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotate.export import csv_lines
-from model_judges import differences, inputs, judging, outcomes, records, report
-from model_judges.forms import BudgetForm, JudgeForm
-from model_judges.models import Judge
+from model_judges import comparing, drafting, estimates, guarding, inputs, judging, records, runs
+from model_judges.calling import bill_for
+from model_judges.forms import BudgetForm, CallingForm, GenerateForm, GuardForm, JudgeForm
+from model_judges.models import Judge, ModelRun
 from ratings import results, tables
 from ratings.models import Result
 from ratings.tables import Axis, plot
 from ratings.views.dashboard import live_page
 from sidewise.errors import InputError
+from sidewise.judges.guard.scoring import SCORE_COLUMNS, score_notes, score_rows
 from sidewise.stats.scale import CENTRE
+from step_labels.actions import check_kind
 from studies.access import member_view, study_page
-from studies.models import Job, Member
+from studies.models import Job, Member, Study
 from studies.responses import download
 
 PAGE_SIZE = 20
@@ -54,7 +58,7 @@ def judges(request: HttpRequest, member: Member) -> HttpResponse:
         misconfigured=misconfigured,
         pairs=records.open_pairs(study).count(),
         undealt=records.undealt_pairs(study),
-        with_outcomes=outcomes.decidable_pairs(study).count(),
+        with_outcomes=judging.decidable_pairs(study).count(),
         judges=[(each, records.standing(each)) for each in records.judges_of(study).order_by("-pk")],
     )
 
@@ -62,7 +66,7 @@ def judges(request: HttpRequest, member: Member) -> HttpResponse:
 @member_view()
 def judge(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
     shown = get_object_or_404(records.judges_of(member.study), pk=judge_id)
-    result = results.ask(member.study, report.KIND, judge=shown.pk)
+    result = results.ask(member.study, comparing.REPORT, judge=shown.pk)
     human = results.ask(member.study, results.BOARDS)
     standing = records.standing(shown)
     job = judging.jobs_of(shown).exclude(status=Job.Status.DONE).first()
@@ -126,11 +130,11 @@ def differing(request: HttpRequest, member: Member, judge_id: int) -> HttpRespon
         get_object_or_404(known, pk=judge_id),
         get_object_or_404(known, pk=other_id) if other_id else None,
     )
-    result = results.ask(member.study, differences.KIND, judge=shown.pk, other=other and other.pk)
+    result = results.ask(member.study, comparing.DIFFERENCES, judge=shown.pk, other=other and other.pk)
 
     def context() -> Row:
         page = Paginator(result.value.get("pairs", []), PAGE_SIZE).get_page(request.GET.get("page"))
-        rows = differences.described(shown, list(page))
+        rows = comparing.described(shown, list(page))
         return {"judge": shown, "other": other, "found": result.value, "page": page, "rows": rows}
 
     return live_page(request, member, "model_judges/differences.html", result, context)
@@ -163,7 +167,9 @@ def change(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
 @member_view()
 def judge_by_outcome(request: HttpRequest, member: Member) -> HttpResponse:
     try:
-        return redirect("model-judge", member.study.slug, outcomes.start(member.study, member.name).pk)
+        return redirect(
+            "model-judge", member.study.slug, judging.start_by_outcome(member.study, member.name).pk
+        )
     except InputError as error:
         messages.error(request, str(error))
         return redirect("judges", member.study.slug)
@@ -193,3 +199,99 @@ def _side_by_side(boards: list[Row], human: Result) -> list[tuple[Row, Row | Non
         axis = Axis.around(board["ratings"] + (theirs["ratings"] if theirs else []), "rating", CENTRE)
         paired.append((drawn(board, axis), theirs and drawn(theirs, axis)))
     return paired
+
+
+@member_view()
+def generate(request: HttpRequest, member: Member) -> HttpResponse:
+    return _starting(
+        request, member, ModelRun.Kind.GENERATE, GenerateForm, drafting.check_draft, estimates.of_generating
+    )
+
+
+@member_view()
+def guard(request: HttpRequest, member: Member) -> HttpResponse:
+    return _starting(request, member, ModelRun.Kind.GUARD, GuardForm, check_kind, estimates.of_guarding)
+
+
+def _starting(
+    request: HttpRequest,
+    member: Member,
+    kind: str,
+    form_class: type[CallingForm],
+    check: Callable[[Study], Study],
+    estimate_of: Callable[[Study, dict[str, Any]], estimates.Estimate],
+) -> HttpResponse:
+    study, form, refusal, estimate, asked = member.study, None, "", None, ""
+    try:
+        form = form_class(check(study), request.POST if request.method == "POST" else None)
+    except InputError as error:
+        refusal = str(error)
+    if form is not None and form.is_valid():
+        # The button carries what was estimated, so a changed form is estimated again, and not started.
+        asked = repr(sorted(form.cleaned_data.items()))
+        if request.POST.get("start") == asked:
+            return redirect(
+                "model-run", study.slug, runs.start(study, kind, member.name, **form.cleaned_data).pk
+            )
+        estimate = estimate_of(study, form.cleaned_data)
+    earlier = list(study.model_runs.filter(kind=kind).order_by("-pk")[:20])
+    return study_page(
+        request,
+        member,
+        f"model_judges/{kind}.html",
+        form=form,
+        refusal=refusal,
+        estimate=estimate,
+        asked=asked,
+        earlier=[
+            (each, bill_for(each), scored)
+            for each, scored in zip(earlier, _scores(study, earlier), strict=True)
+        ],
+    )
+
+
+@member_view()
+def model_run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
+    shown = get_object_or_404(member.study.model_runs, pk=run_id)
+    if request.method == "POST":
+        member.study.model_runs.filter(pk=run_id).update(stop_requested=True)
+        return redirect("model-run", member.study.slug, run_id)
+    job = None if shown.outcome else runs.jobs_of(shown).exclude(status=Job.Status.DONE).first()
+    [scored] = _scores(member.study, [shown])
+    warnings = shown.outcome["warnings"] if shown.outcome else []
+    if score := scored.get("score"):
+        scored |= {"columns": SCORE_COLUMNS, "rows": score_rows(score), "notes": score_notes(score)}
+        warnings = warnings + score["warnings"]
+    return study_page(
+        request,
+        member,
+        "model_judges/run.html",
+        run=shown,
+        job=job,
+        runs_ahead=judging.runs_ahead(job),
+        cost=bill_for(shown),
+        warnings=warnings,
+        **scored,
+    )
+
+
+def _scores(study: Study, listed: Sequence[ModelRun]) -> Iterator[dict[str, Any]]:
+    """For each finished guard run, its `score` or why it is `unscored`. Any other run gets nothing."""
+    scorer = None
+    for each in listed:
+        try:
+            if each.predictions and not each.outcome["error"]:
+                scorer = scorer or guarding.Scorer(study)
+                yield {"score": scorer.score_stored(each.predictions)}
+            else:
+                yield {}
+        except InputError as error:
+            yield {"unscored": str(error)}
+
+
+@member_view()
+def predictions(request: HttpRequest, member: Member, run_id: int) -> StreamingHttpResponse:
+    shown = get_object_or_404(member.study.model_runs, pk=run_id, kind=ModelRun.Kind.GUARD)
+    return download(
+        f"{member.study.slug}-predictions-{run_id}.csv", iter([guarding.predictions_csv(shown.predictions)])
+    )

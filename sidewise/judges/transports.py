@@ -13,8 +13,8 @@ import httpx
 
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
-from sidewise.judges.client.endpoints import Endpoint
-from sidewise.judges.client.messages import Image, Reply, Request
+from sidewise.judges.endpoints import Endpoint
+from sidewise.judges.messages import Image, Reply, Request
 from sidewise.wording import encodable
 
 NO_KEY = "none"  # local servers want none; without one, an SDK would look for some other key to send

@@ -1,13 +1,22 @@
-"""Judgments as votes on pairs, so that people's and a model's can be set side by side."""
+"""Set a judge's verdicts beside people's votes or another judge's: the report, and where they differ."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from annotate.models import JudgmentQuerySet
+from annotate.models import Judgment, JudgmentQuerySet
+from model_judges.models import Judge
+from ratings.frames import load_frame, names_in
+from ratings.looks import in_view
+from ratings.models import Result
+from ratings.results import Computed, register
+from sidewise.judges.audit import audit, compare_judges, disagreements
+from sidewise.reports.boards import fit_board
+from sidewise.stats.slices import by_step_limit, split
 from studies import dealing
 from studies.locking import study_lock
 from studies.models import Study
@@ -138,3 +147,82 @@ def _named_candidates(study: Study) -> dict[tuple[str, int | None, str, str], in
         found[scenario, limit, system, attempt].add(pk)
         found[scenario, limit, system, ""].add(pk)
     return {name: each.pop() for name, each in found.items() if len(each) == 1}
+
+
+REPORT = "model judge"
+
+
+def compare(result: Result) -> Computed:
+    study = result.study
+    judge = study.judges.filter(pk=result.options["judge"]).first()  # its import may have been undone
+    if judge is None or not judge.judgments.exists():
+        return Computed({})
+    people = in_view(study)
+    matching = Matching(study, judge.judgments, people)
+    # One annotator gave them all, and a pair's two verdicts go together, so only scenarios are resampled.
+    frame = load_frame(study, judgments=judge.judgments)
+    resample = "scenario" if names_in(frame, "scenario") else "judgment"
+    boards = [
+        fit_board(part, slice=slice, resample=resample).to_dict() | {"model_judged": True}
+        for slice, part in split(frame, by_step_limit(frame))
+    ]
+    found = audit(matching.votes(judge.judgments), matching.votes(people, first_only=True))
+    unseen = study.judgments.counted().count() - people.count()
+    return Computed(found | {"boards": boards, "awaiting_a_look": unseen})
+
+
+register(REPORT, compare)
+
+
+DIFFERENCES = "judge differences"
+MOST_LISTED = 2000
+_MOST_REASONS = 6
+
+Row = dict[str, Any]
+
+
+def find(result: Result) -> Computed:
+    """Between the judge and people or, with `other`, another judge."""
+    study, judges = result.study, result.study.judges.in_bulk()
+    if not {*result.options.values()} <= judges.keys():  # an import was undone
+        return Computed({})
+    people, parties = (
+        in_view(study),
+        [judges[result.options[name]].judgments for name in sorted(result.options)],
+    )
+    matching = Matching(study, people, *parties)
+    human, (own, *others) = matching.votes(people, first_only=True), map(matching.votes, parties)
+    theirs = others[0] if others else human
+    pairs = disagreements(own, theirs)
+    sides = [_by_pair(votes, pairs[:MOST_LISTED]) for votes in (own, theirs)]
+    return Computed(
+        {
+            "shared": len(set(own["pair"]) & set(theirs["pair"])),
+            "differing": len(pairs),
+            "pairs": [[pair, *(side[pair] for side in sides)] for pair in pairs[:MOST_LISTED]],
+            "comparison": compare_judges(own, theirs, human) if others else None,
+        }
+    )
+
+
+def _by_pair(votes: pd.DataFrame, pairs: Sequence[int]) -> dict[Any, Any]:
+    listed = votes[votes["pair"].isin(pairs)]
+    return {pair: own["judgment"].tolist() for pair, own in listed.groupby("pair")}
+
+
+def described(judge: Judge, listed: Sequence[list[Any]]) -> list[Row]:
+    """Reasons are read now, and never stored with the result, so that an erased person's go at once."""
+    ids = [pk for _, *sides in listed for side in sides for pk in side[:_MOST_REASONS]]
+    held = Judgment.objects.filter(study=judge.study_id).in_bulk(ids)
+    rows = []
+    for pair, *sides in listed:
+        votes = [[held[pk] for pk in side[:_MOST_REASONS] if pk in held] for side in sides]
+        if all(votes):
+            shown = [
+                {"votes": own, "more": len(side) - len(own)} for own, side in zip(votes, sides, strict=True)
+            ]
+            rows.append({"pair_id": max(pair, 0), "first": votes[0][0], "sides": shown})
+    return rows
+
+
+register(DIFFERENCES, find)

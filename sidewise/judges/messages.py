@@ -1,4 +1,4 @@
-"""What goes to a model, what comes back, and the ways that a call fails."""
+"""What goes to a model, how its answer is read, and the ways that a call fails."""
 
 from __future__ import annotations
 
@@ -7,14 +7,17 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 import PIL.Image
 
 from sidewise.errors import InputError
+from sidewise.formats.cells import quote
+from sidewise.wording import encodable
 
 MAX_IMAGE_SIDE = 1568
 _IMAGE_TOKENS = 4000  # above what most models count for an image of that size
@@ -111,3 +114,88 @@ class Reply:
     def is_counted(self) -> bool:
         """Half a count would pass for a small bill."""
         return bool(self.input_tokens and (self.output_tokens or not self.text))
+
+
+def enclose(*sections: tuple[str, Sequence[Part]]) -> tuple[Part, ...]:
+    """Each section between two marked lines. The mark is a hash of the text, so no text can contain it."""
+    text = repr(sorted(part for _, parts in sections for part in parts if isinstance(part, str)))
+    mark = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+    flat = [
+        part
+        for title, parts in sections
+        for part in (f"<<<{title} {mark}>>>", *parts, f"<<<end of {title} {mark}>>>\n")
+    ]
+    joined: list[Part] = []
+    for is_text, run in groupby(flat, lambda part: isinstance(part, str)):
+        alike = list(run)
+        joined += ["\n".join(map(str, alike))] if is_text else alike
+    return tuple(joined)
+
+
+TEXT = {"type": "string"}
+_THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(r",\s*(?=[}\]])")
+_OBJECT_START = re.compile(r'\{\s*"')
+_MOST_OBJECTS = 200
+
+
+def fields(**properties: dict[str, Any]) -> dict[str, Any]:
+    """An object's schema, in the subset that both OpenAI and Anthropic enforce."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def one_of(choices: Iterable[str]) -> dict[str, Any]:
+    return {"type": "string", "enum": list(choices)}
+
+
+def unreadable(why: str, text: str) -> ModelError:
+    return ModelError(f"The answer {why}: {quote(text.strip())}" if text.strip() else "The answer is empty.")
+
+
+def without_thinking(text: str) -> str:
+    return _THINKING.sub("", text).strip()
+
+
+def read_object(text: str, key: str) -> dict[str, Any]:
+    """The JSON object that has `key`, with its keys in lower case, whatever prose or fence surrounds it.
+
+    Objects that differ on `key` are refused: one of them may be quoted from the material under review.
+    """
+    said = without_thinking(text)
+    for attempt in (said, _TRAILING_COMMA.sub("", said)):
+        if found := [each for each in _objects(attempt) if key in each]:
+            if len({word(each[key]) for each in found}) > 1:
+                raise unreadable(f"gives more than one “{key}”", text)
+            return found[-1]
+    raise unreadable(f"holds no JSON with a “{key}”", text)
+
+
+def word(value: object) -> str:
+    """A choice, however it is capitalised, spaced or decorated."""
+    return "_".join(re.findall(r"[^\W_]+", str(value).casefold()))
+
+
+def text_of(value: object, most: int = 5000) -> str:
+    if isinstance(value, list):
+        value = "\n".join(map(str, value))
+    text = "" if value is None else str(value)
+    return encodable(text).replace("\0", "").strip()[:most]
+
+
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    decoder = json.JSONDecoder(
+        strict=False, object_hook=lambda found: {key.casefold(): value for key, value in found.items()}
+    )
+    end = 0
+    for start in islice(_OBJECT_START.finditer(text), _MOST_OBJECTS):
+        if start.start() >= end:
+            try:
+                found, end = decoder.raw_decode(text, start.start())
+            except (ValueError, RecursionError):
+                continue
+            yield found

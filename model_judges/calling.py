@@ -13,7 +13,8 @@ from django.db.models import F, Q, QuerySet
 
 from model_judges.models import Judge, ModelRun
 from sidewise.errors import InputError
-from sidewise.judges.client import Client, FolderCache, prices
+from sidewise.judges.budgets import FolderCache, prices
+from sidewise.judges.client import Client
 
 SPENT = F("input_tokens") + F("output_tokens") + F("unconfirmed_tokens")
 _PAGE_BUDGET = 2_000_000
