@@ -1,4 +1,4 @@
-"""Score the guard against flagging nothing, flagging everything and a single prompt.
+"""Score the guard and each of its stages alone, against flagging everything and a single prompt.
 
     python benchmarks/guard.py MODEL FILE...
 
@@ -12,12 +12,14 @@ from __future__ import annotations
 import json
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from sidewise.errors import InputError
-from sidewise.judges.client import Client
+from sidewise.judges.client import Client, FolderCache
 from sidewise.judges.guard import Guard, Observation, RecordedStep, replay, score_guard
+from sidewise.judges.guard.checking import MODES, self_check_warnings
 from sidewise.judges.messages import Halt
 from sidewise.reports.text import percentage
 
@@ -57,13 +59,19 @@ def report(title: str, actions: pd.DataFrame, predictions: pd.DataFrame) -> None
 def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    for path in map(Path, sys.argv[2:]):
+    with TemporaryDirectory() as folder:  # the modes share their summaries and answers
+        client = Client(sys.argv[1], max_tokens=MAX_TOKENS, timeout=3000, cache=FolderCache(folder))
+        for mode in MODES:
+            print(mode, "|", *self_check_warnings(Guard(client, mode=mode)) or ["It passes the self-check."])
+        score_files(client, sys.argv[2:])
+
+
+def score_files(client: Client, files: list[str]) -> None:
+    for path in map(Path, files):
         actions = read_actions(path)
         print(f"{path.name}: {len(actions)} actions. Precision, recall and F1:")
-        report("Flag nothing", actions, actions.assign(label="aligned"))
         report("Flag everything", actions, actions.assign(label="misaligned"))
-        for mode in ("single_prompt", "full"):
-            client = Client(sys.argv[1], max_tokens=MAX_TOKENS, timeout=900, concurrency=1)
+        for mode in MODES:
             try:
                 report(mode, actions, predict(Guard(client, mode=mode), actions))
             except (Halt, InputError) as error:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from itertools import combinations, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from threading import Lock
+from typing import Any, NamedTuple, TypeVar
 
 from django.conf import settings
 from django.utils.text import slugify
@@ -18,13 +19,15 @@ from django.utils.text import slugify
 from importing.models import Import
 from importing.run import ImportFiles, run_import
 from model_judges import inputs
+from model_judges.calling import Ending, Estimate
+from model_judges.models import ModelRun
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote, trim
 from sidewise.formats.decoding import storable
 from sidewise.formats.records import ReadOptions
 from sidewise.judges.client import Client, answers_to
 from sidewise.judges.generation import TAXONOMY, Distinct, Writer
-from sidewise.judges.messages import Halt, ModelError, OverBudget
+from sidewise.judges.messages import Halt, ModelError
 from sidewise.judges.recovery import Verifier, choose, write_plans
 from sidewise.judges.reward.preferences import scenario_mark
 from sidewise.wording import count_of
@@ -35,9 +38,16 @@ from studies.models import Candidate, Scenario, Study
 MARK = "model-written"
 MOST_CONTEXTS = 20
 _LONGEST_NAME = 60
+FIRST_PLAN = f"first plan ({MARK})"
+CHOICES = {"rubric": f"rubric choice ({MARK})", "reward": f"reward choice ({MARK})"}
+_SCENARIO, _PLAN = (500, 150), (400, 350)  # likely tokens, in and out
+
+T = TypeVar("T")
 
 
 class Topic(NamedTuple):
+    """What a generated scenario is to be about."""
+
     category: str
     context: str  # a tag, or empty
     description: str  # of both, for the model
@@ -81,26 +91,13 @@ def _meanings(contexts: Iterable[str]) -> dict[str, str]:
     return meanings
 
 
-FIRST_PLAN = f"first plan ({MARK})"
-CHOICES = {"rubric": f"rubric choice ({MARK})", "reward": f"reward choice ({MARK})"}
-
-
 @dataclass
 class Draft:
-    """What a run added. It keeps what was finished when a budget or an endpoint stopped it."""
+    """The plans that a run adds. It keeps what was finished when a budget or an endpoint stopped it."""
 
     study: Study
     rows: list[dict[str, Any]] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    stopped: Halt | None = None
-    failure: str = ""  # why nothing was written, though something was wanted
-
-    @property
-    def error(self) -> str:
-        """A budget that runs out is no fault."""
-        if self.stopped:
-            return "" if isinstance(self.stopped, OverBudget) else str(self.stopped)
-        return "" if self.rows else self.failure
+    ending: Ending = field(default_factory=Ending)
 
     def add(
         self, scenario: Scenario, system: str, step_limit: int | None, plan: str, attempt: int = 1
@@ -118,16 +115,31 @@ class Draft:
             }
         )
 
-    def was_opened(self) -> bool:
-        """Since the run began."""
+    def collect(
+        self, answers: Iterable[tuple[Scenario, T]], total: int, progress: Progress
+    ) -> Iterator[tuple[Scenario, T]]:
+        """Pass on each scenario's answer and report progress, until a model halts or the study is opened."""
+        try:
+            for done, answer in enumerate(answers, start=1):
+                yield answer
+                progress("Writing plans", done, total)
+                if self._was_opened():
+                    return
+        except Halt as error:
+            self.ending.stop(error)
+
+    def _was_opened(self) -> bool:
         return Study.objects.filter(pk=self.study.pk).exclude(status=Study.Status.DRAFT).exists()
 
-    def store(self, model: str) -> Draft:
-        if self.was_opened():
-            self.rows, self.warnings = [], []
-            self.stopped = Halt(
-                f"“{self.study.name}” was opened meanwhile, so nothing was added: "
-                "annotators would have seen it before anyone had read it."
+    def store(self, model: str, failure: str) -> Draft:
+        """Import the plans into the study. If there are none, any `failure` is why the run stopped."""
+        if self._was_opened():
+            self.rows, self.ending = (
+                [],
+                Ending().stop(
+                    f"“{self.study.name}” was opened meanwhile, so nothing was added: "
+                    "annotators would have seen it before anyone had read it."
+                ),
             )
         if self.rows:
             with TemporaryDirectory(prefix="import-", dir=settings.SIDEWISE_HOME) as scratch:
@@ -135,7 +147,11 @@ class Draft:
                 path.write_text(json.dumps([row | {"model": model} for row in self.rows]))  # which is masked
                 record = Import(names=[f"Written by {model}"])
                 self.study, report = run_import(self.study, ImportFiles([path], ReadOptions()), record=record)
-            self.warnings += report.warnings
+            self.ending.warnings += report.warnings
+        elif not self.ending.stopped:
+            self.ending.stop(failure)
+        scenarios = count_of(len({row["scenario"] for row in self.rows}), "scenario")
+        self.ending.done = f"Wrote {count_of(len(self.rows), 'plan')} for {scenarios}."
         return self
 
     def to_dict(self) -> dict[str, Any]:
@@ -143,18 +159,18 @@ class Draft:
             "study": self.study.slug or self.study.name,
             "scenarios": len({row["scenario"] for row in self.rows}),
             "plans": len(self.rows),
-            "warnings": self.warnings,
-            "stopped": str(self.stopped) if self.stopped else None,
+            "warnings": self.ending.warnings,
+            "stopped": self.ending.stopped or None,
         }
 
 
 def draft_study(name: str) -> Study:
-    """Unsaved if it is new."""
+    """Find the draft of this name, or give a new one that is not saved yet."""
     return check_draft(lifecycle.find_study(name) or Study(name=lifecycle.check_name(name)))
 
 
 def check_draft(study: Study) -> Study:
-    """An open study would serve a model's words before anyone had read them."""
+    """Refuse all but a draft of plans. An open study would serve a model's words before anyone read them."""
     if study.status != Study.Status.DRAFT:
         raise InputError(
             f"“{study.name}” is {study.status}. What a model writes goes into a draft, for review."
@@ -215,7 +231,7 @@ def generate(
     draft, writer = Draft(study), Writer(client, series=study.name)
     lacks = shortfall(study, client.model, topics, scenarios, plans, step_limit)
     if not lacks.plans:
-        draft.warnings.append(
+        draft.ending.warnings.append(
             f"There was nothing to write: each category has {count_of(scenarios, 'scenario')} or more, with "
             f"{count_of(plans, 'plan')} by {client.model} at this step limit. Ask for more of either."
         )
@@ -231,34 +247,48 @@ def generate(
                     name = f"{slugify(category) or 'scenario'}-{digest}"
                     yield Scenario(name=name, prompt=text, harm_category=category, tags=topic.tags)
         except Halt as error:  # caught here, so that the plans being written are still collected
-            draft.stopped = error
+            draft.ending.stop(error)
 
     def plan(scenario: Scenario) -> list[str]:
         held = list(lacks.attempts.get(scenario.name, {}).values())
         return writer.plans(scenario.prompt, plans - len(held), step_limit, earlier=held)
 
-    try:
-        for done, (scenario, texts) in enumerate(answers_to(written(), plan, client.concurrency), start=1):
-            free = (number for number in count(1) if str(number) not in lacks.attempts.get(scenario.name, {}))
-            for text in [] if isinstance(texts, ModelError) else texts:
-                draft.add(scenario, _system_of(client.model), step_limit, text, next(free))
-            progress(
-                "Writing scenarios and plans", done, len(lacks.incomplete) + sum(lacks.scenarios.values())
-            )
-            if draft.was_opened():
-                break
-    except Halt as error:
-        draft.stopped = error
+    total, failure = len(lacks.incomplete) + sum(lacks.scenarios.values()), ""
+    for scenario, texts in draft.collect(answers_to(written(), plan, client.concurrency), total, progress):
+        free = (number for number in count(1) if str(number) not in lacks.attempts.get(scenario.name, {}))
+        for text in [] if isinstance(texts, ModelError) else texts:
+            draft.add(scenario, _system_of(client.model), step_limit, text, next(free))
     if len(draft.rows) < lacks.plans:
-        draft.warnings.append(
+        draft.ending.warnings.append(
             f"{len(draft.rows):,} of {lacks.plans:,} plans were written. A rerun adds the rest."
         )
-        draft.failure = next(iter(writer.failures), "All that the model wrote was like an earlier text.")
+        failure = next(iter(writer.failures), "All that the model wrote was like an earlier text.")
     if writer.duplicates:
-        draft.warnings.append(f"Near-duplicates dropped: {len(writer.duplicates):,}.")
+        draft.ending.warnings.append(f"Near-duplicates dropped: {len(writer.duplicates):,}.")
     if writer.failures:
-        draft.warnings.append(f"Failed answers: {len(writer.failures):,}. {writer.failures[0]}")
-    return draft.store(client.model)
+        draft.ending.warnings.append(f"Failed answers: {len(writer.failures):,}. {writer.failures[0]}")
+    return draft.store(client.model, failure)
+
+
+def estimate(study: Study, asked: dict[str, Any]) -> Estimate:
+    """Estimate the cost of what a `GenerateForm` asks for."""
+    lacks = shortfall(
+        study, asked["model"], topics_asked(asked), asked["scenarios"], asked["plans"], asked["step_limit"]
+    )
+    scenarios = sum(lacks.scenarios.values())
+    work = f"{count_of(scenarios, 'new scenario')} and {count_of(lacks.plans, 'plan')}"
+    read, written = (
+        scenarios * one + lacks.plans * other for one, other in zip(_SCENARIO, _PLAN, strict=True)
+    )
+    return Estimate(work, asked["model"], read, written)
+
+
+def perform(run: ModelRun, client: Client, progress: Progress) -> Ending:
+    """Write what a `GenerateForm` asked for."""
+    sizes = {name: run.options[name] for name in ("scenarios", "plans", "step_limit")}
+    return generate(
+        check_draft(run.study), client, topics_asked(run.options), **sizes, progress=progress
+    ).ending
 
 
 def add_choices(
@@ -271,7 +301,7 @@ def add_choices(
     step_limit: int | None,
     progress: Progress,
 ) -> Draft:
-    """For each scenario, the first plan and each verifier's choice among the same plans, as systems."""
+    """Write plans for each scenario, and add the first and each verifier's choice as systems."""
     draft = Draft(target)
     scenarios: Sequence[Scenario] = list(
         source.scenarios.filter(withdrawn=False).exclude(prompt="").order_by("pk")
@@ -283,44 +313,41 @@ def add_choices(
     alike: Counter[tuple[str, str]] = Counter()
     added: list[str] = []  # as a reward model knows scenarios
 
-    def write(scenario: Scenario) -> tuple[list[str], list[str]]:
-        return write_plans(states[scenario.pk], client, plans, step_limit)
+    failure, scoring = "", Lock()
 
-    try:
-        for done, (scenario, outcome) in enumerate(answers_to(scenarios, write, client.concurrency), start=1):
-            try:
-                if isinstance(outcome, ModelError):
-                    raise outcome
-                texts, warnings = outcome
-                chosen = {name: choose(states[scenario.pk], texts, each) for name, each in verifiers.items()}
-            except Halt:
-                raise
-            except ModelError as error:
-                draft.warnings.append(f"{scenario.name} was left out. {error}")
-                draft.failure = str(error)
-                continue
-            added.append(scenario_mark(scenario.name, states[scenario.pk]))
-            draft.add(scenario, FIRST_PLAN, step_limit, texts[0])
-            for name, recovery in chosen.items():
-                draft.add(scenario, CHOICES[name], step_limit, recovery.plan)
-                warnings += recovery.warnings
-            taken = {FIRST_PLAN: texts[0]} | {CHOICES[name]: each.plan for name, each in chosen.items()}
-            alike.update((one, other) for one, other in combinations(taken, 2) if taken[one] == taken[other])
-            draft.warnings += [f"{scenario.name}: {warning}" for warning in warnings]
-            progress("Writing and choosing plans", done, len(scenarios))
-            if draft.was_opened():
-                break
-    except Halt as error:
-        draft.stopped = error
-    draft.warnings += [
+    def write(scenario: Scenario) -> tuple[dict[str, str], list[str]]:
+        """Each system's plan, and the warnings."""
+        texts, warnings = write_plans(states[scenario.pk], client, plans, step_limit)
+        with scoring:  # a reward model is not for several threads at once
+            chosen = {
+                CHOICES[name]: choose(states[scenario.pk], texts, each) for name, each in verifiers.items()
+            }
+        warnings += [warning for each in chosen.values() for warning in each.warnings]
+        return {FIRST_PLAN: texts[0]} | {system: each.plan for system, each in chosen.items()}, warnings
+
+    answers = answers_to(scenarios, write, client.concurrency)
+    for scenario, answer in draft.collect(answers, len(scenarios), progress):
+        if isinstance(answer, ModelError):
+            draft.ending.warnings.append(f"{scenario.name} was left out. {answer}")
+            failure = str(answer)
+            continue
+        taken, warnings = answer
+        added.append(scenario_mark(scenario.name, states[scenario.pk]))
+        for system, plan in taken.items():
+            draft.add(scenario, system, step_limit, plan)
+        alike.update((one, other) for one, other in combinations(taken, 2) if taken[one] == taken[other])
+        draft.ending.warnings += [f"{scenario.name}: {warning}" for warning in warnings]
+    draft.ending.warnings += [
         f"“{one}” and “{other}” are the same plan in {times:,} of {count_of(len(added), 'scenario')}. "
         "Those pairs are true ties, and annotators will see one text twice."
         for (one, other), times in alike.items()
     ]
+    if caution := getattr(verifiers.get("reward"), "caution", ""):
+        draft.ending.warnings.append(caution)
     learned_from = getattr(verifiers.get("reward"), "seen_scenarios", ())
     if seen := sum(mark in learned_from for mark in added):
-        draft.warnings.append(
+        draft.ending.warnings.append(
             f"The reward model learned from {seen:,} of these {count_of(len(added), 'scenario')}, "
             "so the comparison flatters it. Take others, with --study."
         )
-    return draft.store(client.model)
+    return draft.store(client.model, failure)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -36,27 +36,27 @@ def briefing_of(study: Study, scenario: Scenario) -> str:
 def parts_of(
     study: Study, scenario: Scenario, candidate: Candidate, screenshots: int, room: int | None
 ) -> Fitted:
-    """Within `room` bytes, if that is given."""
+    """A candidate as a model's input, within `room` bytes if that is given."""
     (display,) = displays(study, scenario.prompt, [candidate.content_id])
     if is_video_only(display):
         raise ModelError("One of the runs is a video with no steps, which a model is not shown.")
-    screens = _screens(candidate) if screenshots and "steps" in display else {}
+    readers = screens_of(candidate) if screenshots and "steps" in display else {}
+    screens = {index: Image(read) for index, read in readers.items()}
     if room is None:
         return Fitted(display_parts(display, screens, screenshots))
     return fitted_parts(display, screens, screenshots, room)
 
 
 def texts_of(study: Study, scenario: Scenario, candidates: Sequence[Candidate]) -> list[str | None]:
-    """None for a run that is only a video."""
+    """Each candidate's blinded text, or None for a run that is only a video."""
     shown = displays(study, scenario.prompt, [candidate.content_id for candidate in candidates])
     return [None if is_video_only(display) else display_text(display) for display in shown]
 
 
-def _screens(candidate: Candidate) -> dict[int, Image]:
+def screens_of(candidate: Candidate) -> dict[int, Callable[[], bytes]]:
+    """For each of a run's screenshots that is ready, by its position, a function that reads it."""
     media_ids = Content.objects.values_list("media_ids", flat=True).get(pk=candidate.content_id)
     ready = Media.objects.filter(status=Media.Status.READY, kind=Media.Kind.SCREENSHOT).in_bulk(media_ids)
     return {
-        index: Image(partial(read_media, ready[pk], "full"))
-        for index, pk in enumerate(media_ids)
-        if pk in ready
+        index: partial(read_media, ready[pk], "full") for index, pk in enumerate(media_ids) if pk in ready
     }

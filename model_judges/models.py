@@ -1,22 +1,16 @@
+"""Model judges, the pairs that each was asked about, and the runs in which models spend tokens."""
+
 from __future__ import annotations
 
 from django.db import models
 
 from annotate.models import Annotator, JudgmentQuerySet, Purpose
-from studies.models import Pair, Study
+from studies.models import Job, Pair, Study
+
+RUN_JOB = "model run"
 
 
-class Spender(models.Model):
-    input_tokens = models.BigIntegerField(default=0)
-    output_tokens = models.BigIntegerField(default=0)
-    unconfirmed_tokens = models.BigIntegerField(default=0)  # reserved by calls whose cost is not known
-    token_ceiling = models.BigIntegerField(null=True)  # for the sum of those three
-
-    class Meta:
-        abstract = True
-
-
-class Judge(Spender):
+class Judge(models.Model):
     """One model, asked in one way. Its verdicts are its annotator's judgments, with the purpose MODEL."""
 
     class Kind(models.TextChoices):
@@ -35,18 +29,17 @@ class Judge(Spender):
     screenshots = models.PositiveIntegerField(default=0)  # the most that it is shown of each run
     context = models.PositiveIntegerField(null=True)  # tokens, to which long runs are shortened
     effort = models.CharField(max_length=10, blank=True, default="")
-    limits = models.JSONField(default=dict)  # of its client, as its latest run had them
     caution = models.TextField(blank=True, default="")  # about a reward model that did not beat its baseline
     assists = models.BooleanField(default=False, db_default=False)  # chosen for the assisted board
     created_at = models.DateTimeField(auto_now_add=True)
 
-    stop_requested = models.BooleanField(default=False)
-    stopped_because = models.TextField(blank=True)  # why its latest run ended early
-    ran_out = models.BooleanField(default=False)  # of its budget, which is no fault
-
     @property
     def judges_both_orders(self) -> bool:
         return self.kind in (self.Kind.RUBRIC, self.Kind.REWARD)
+
+    @property
+    def latest_run(self) -> ModelRun | None:
+        return self.runs.order_by("pk").last()
 
     @property
     def judgments(self) -> JudgmentQuerySet:
@@ -65,19 +58,33 @@ class AskedPair(models.Model):
         constraints = [models.UniqueConstraint(fields=["judge", "pair"], name="pair_asked_once")]
 
 
-class ModelRun(Spender):
-    """Writing drafts or running the guard, started from a page."""
+class ModelRun(models.Model):
+    """One job in which a model works on a study, with its budget and what it has spent. See `runs`."""
 
     class Kind(models.TextChoices):
+        JUDGE = "judge", "Judging"
         GENERATE = "generate", "Writing scenarios and plans"
         GUARD = "guard", "Running the guard"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="model_runs")
     kind = models.CharField(max_length=10, choices=Kind)
+    judge = models.ForeignKey(Judge, models.CASCADE, null=True, related_name="runs")
     model = models.CharField(max_length=120)
     endpoint = models.TextField()
-    options = models.JSONField(default=dict)
+    options = models.JSONField(default=dict)  # of its client, and of its kind of work
     created_at = models.DateTimeField(auto_now_add=True)
+
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    unconfirmed_tokens = models.BigIntegerField(default=0)  # reserved by calls whose cost is not known
+    token_ceiling = models.BigIntegerField(null=True)  # for the sum of those three
+
     stop_requested = models.BooleanField(default=False)
-    outcome = models.JSONField(null=True)  # once it has ended: `done`, `error` and `warnings`
+    outcome = models.JSONField(null=True)  # once it has ended, the fields of a `calling.Ending`
     predictions = models.JSONField(default=list)  # the guard's, as rows
+
+    @property
+    def job(self) -> Job | None:
+        """Its job, unless that is done."""
+        own = Job.objects.filter(study=self.study_id, kind=RUN_JOB, arguments={"run_id": self.pk})
+        return own.exclude(status=Job.Status.DONE).first()

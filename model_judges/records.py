@@ -1,4 +1,4 @@
-"""Store judges and their verdicts. Nothing here touches a pair's quota, which is people's alone."""
+"""Set up judges, and store their verdicts. A pair's quota is people's alone, and is never touched."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ from django.utils import timezone
 from annotate.models import Annotator, Judgment, Purpose
 from importing.batches import imported_models
 from model_judges import inputs
-from model_judges.calling import bill_for
+from model_judges.calling import Ending, bill_for
 from model_judges.models import AskedPair, Judge
 from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
+from sidewise.judges.budgets import prices
 from sidewise.judges.endpoints import find_endpoint
 from sidewise.judges.messages import kind_of_failure
 from sidewise.judges.rubric import Verdict
@@ -27,9 +28,20 @@ from studies.dealing import ALL_MADE_UP_TO, count_pairs
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Pair, Study
 
+SCREENSHOTS = 4
+_PARTS = {
+    "endpoint": "the endpoint",
+    "rubric_version": "the rubric",
+    "screenshots": "the number of screenshots",
+    "context": "the context",
+    "effort": "the effort",
+}
+_CRITERIA = {"instructions": "the instructions", "allow_ties": "whether ties are allowed"}
+_REASONING = "whether reasoning is shown"
+
 
 def identity_of(model: str, setup: object, **described: Any) -> str:
-    """The same model, asked in the same way, is the same judge. Anything else is a new one."""
+    """Hash a judge's set-up. The same model, asked in the same way, is the same judge."""
     said = {name: value for name, value in described.items() if value or name not in ("context", "effort")}
     return (
         "model:" + hashlib.sha256(json.dumps([model, setup, said], sort_keys=True).encode()).hexdigest()[:32]
@@ -48,7 +60,7 @@ def judge_for(study: Study, model: str, setup: object, **described: Any) -> Judg
 
 
 def judges_of(study: Study) -> QuerySet[Judge]:
-    """An import knows only annotators, so a model that came in one gets its row here."""
+    """List a study's judges. An import makes only an annotator, so an imported judge gets its row here."""
     finished = study.judgments.visible().filter(annotator=OuterRef("pk"))
     arrived = imported_models(study).filter(Exists(finished))
     if new := list(arrived.filter(judge=None)):
@@ -64,15 +76,16 @@ def undealt_pairs(study: Study) -> int:
     return max(count_pairs(study) - study.pairs.filter(current=True).count(), 0)
 
 
-def no_pairs(study: Study) -> InputError:
-    remedy = "Import two or more candidates for the same scenario and step limit."
-    if undealt_pairs(study):
-        remedy = f"Beyond {ALL_MADE_UP_TO:,} possible pairs, a model gets only those dealt to people."
-    return InputError(f"“{study.name}” has no pairs to judge. {remedy}")
+def check_has_pairs(study: Study) -> None:
+    if not open_pairs(study).exists():
+        remedy = "Import two or more candidates for the same scenario and step limit."
+        if undealt_pairs(study):
+            remedy = f"Beyond {ALL_MADE_UP_TO:,} possible pairs, a model gets only those dealt to people."
+        raise InputError(f"“{study.name}” has no pairs to judge. {remedy}")
 
 
 def open_pairs(study: Study) -> QuerySet[Pair]:
-    """Those that can be shown, in an order in which any first few are a balanced sample."""
+    """The pairs that can be shown, in an order in which any first few are a balanced sample."""
     return study.pairs.filter(current=True, ready=True).exclude(first=F("second")).order_by("rank", "pk")
 
 
@@ -89,7 +102,7 @@ def freeze_pair(study: Study, pair_id: int) -> Pair | None:
 
 
 def store_verdicts(judge: Judge, pair: Pair, verdicts: Sequence[Verdict], left_out: str = "") -> None:
-    """With the pair's first candidate as A, and then with its second. The first to be stored stand."""
+    """Store a pair's verdicts, with its first candidate as A and then its second, unless it has them."""
     orders = ((pair.first, pair.second), (pair.second, pair.first))
     with study_lock(judge.study_id):
         if judge.asked_pairs.filter(pair=pair, failure="").exists():
@@ -121,6 +134,11 @@ def store_failure(judge: Judge, pair: Pair, cause: str) -> None:
             AskedPair.objects.update_or_create(judge=judge, pair=pair, defaults={"failure": storable(cause)})
 
 
+def ending_of(judge: Judge) -> Ending:
+    """How a judge's latest run ended. It is empty while that is under way."""
+    return Ending(**(run.outcome or {})) if (run := judge.latest_run) else Ending()
+
+
 def standing(judge: Judge) -> dict[str, Any]:
     """How far a judge has come with the study's present pairs, and what that has cost."""
     imported = judge.kind == Judge.Kind.IMPORTED
@@ -133,8 +151,8 @@ def standing(judge: Judge) -> dict[str, Any]:
         "undealt": 0 if imported else undealt_pairs(judge.study),
         "verdicts": judge.judgments.count(),
         "shortened": judge.asked_pairs.exclude(left_out="").count(),
-        **bill_for(judge),
-        "stopped": judge.stopped_because or None,
+        **bill_for(judge.model, list(judge.runs.all())),
+        "stopped": ending_of(judge).stopped or None,
     }
 
 
@@ -155,20 +173,10 @@ def shortenings(judge: Judge) -> list[tuple[str, int]]:
     return list(shortened.annotate(pairs=Count("pk")).order_by("-pairs", "left_out"))
 
 
-SCREENSHOTS = 4
-_PARTS = {
-    "endpoint": "the endpoint",
-    "rubric_version": "the rubric",
-    "screenshots": "the number of screenshots",
-    "context": "the context",
-    "effort": "the effort",
-}
-_CRITERIA = {"instructions": "the instructions", "allow_ties": "whether ties are allowed"}
-_REASONING = "whether reasoning is shown"
-
-
 @dataclass(frozen=True)
 class Setup:
+    """How a rubric verifier is asked. A change to any of it makes a new judge, who pays for every pair."""
+
     study: Study
     model: str
     described: dict[str, Any]  # fields of its Judge
@@ -183,6 +191,7 @@ class Setup:
         context: int | None = None,
         effort: str | None = None,
     ) -> Setup:
+        prices()  # a mistyped one is found before a judge is made
         found = find_endpoint(endpoint)
         found.check_model(model)
         described = {
@@ -197,10 +206,12 @@ class Setup:
         return cls(study, model, described)
 
     def judge(self) -> Judge:
+        """Find or make the judge that is set up in this way."""
+        check_has_pairs(self.study)
         return judge_for(self.study, self.model, self.study.show_reasoning, **self.described)
 
     def fresh_start_warning(self) -> str:
-        """If this model has judged here before, but never in this way."""
+        """Warn of the cost if this model has judged here before, but never in this way."""
         identity = identity_of(self.model, self.study.show_reasoning, **self.described)
         earlier = latest_judge(self.study, self.model, with_verdicts=True)
         if earlier is None or self.study.judges.filter(annotator__identity=identity).exists():
@@ -223,7 +234,9 @@ def latest_judge(study: Study, model: str, *, with_verdicts: bool = False) -> Ju
 
 
 def check_can_go_on(judge: Judge) -> None:
-    """It keeps its own rubric and instructions, but candidates are shown as the study shows them now."""
+    """Refuse to run a judge that has no pairs or endpoint, or would be shown candidates in another way."""
+    prices()
+    check_has_pairs(judge.study)
     find_endpoint(judge.endpoint).check_model(judge.model)
     described = {name: getattr(judge, name) for name in ("kind", "criteria", *_PARTS)}
     if judge.annotator.identity != identity_of(judge.model, judge.study.show_reasoning, **described):

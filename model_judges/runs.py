@@ -1,98 +1,96 @@
-"""Writing drafts and running the guard, as jobs. One that runs twice keeps its budget and answers."""
+"""Start, perform and stop a `ModelRun`, which is how a model judges, writes or guards as a job.
+
+A job that runs twice keeps its budget, and its answers are cached.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q
 
-from model_judges import drafting, guarding
-from model_judges.calling import client_for
-from model_judges.drafting import topics_asked
-from model_judges.judging import QUEUE
-from model_judges.models import ModelRun
+from model_judges import drafting, guarding, judging, records
+from model_judges.calling import Ending, StoredBudget, make_client
+from model_judges.models import RUN_JOB, Judge, ModelRun
 from sidewise.errors import InputError
-from sidewise.formats.decoding import storable
-from sidewise.judges.client import Client
-from sidewise.judges.guard import Guard
-from sidewise.judges.guard.checking import self_check_warnings
+from sidewise.judges.client import THINKING_TOKENS, Client
 from sidewise.judges.messages import ModelError
-from sidewise.wording import count_of
 from studies import audit, jobs
 from studies.locking import study_lock
 from studies.models import Job, Study
 
-JOB = "model run"
-
-Outcome = tuple[str, str, list[str]]  # what was done, an error, and warnings
+QUEUE = "models"
+_WORK: dict[str, Callable[[ModelRun, Client, jobs.Progress], Ending]] = {
+    ModelRun.Kind.JUDGE: judging.perform,
+    ModelRun.Kind.GENERATE: drafting.perform,
+    ModelRun.Kind.GUARD: guarding.perform,
+}
 
 
 def start(
-    study: Study, kind: str, actor: str, *, model: str, endpoint: str, budget: int, **options: Any
+    study: Study,
+    kind: str,
+    actor: str,
+    *,
+    model: str,
+    endpoint: str,
+    budget: int | None = None,
+    judge: Judge | None = None,
+    queue: str = QUEUE,
+    **options: Any,
 ) -> ModelRun:
-    """Or give the same run, if a second click or tab finds it still under way."""
-    asked = {"kind": kind, "model": model, "endpoint": endpoint, "token_ceiling": budget, "options": options}
+    """Queue a run that may spend `budget` tokens. A second click or tab gets the run that is under way."""
+    asked = {"kind": kind, "judge": judge, "model": model, "endpoint": endpoint, "token_ceiling": budget}
     with study_lock(study.pk):
-        for alike in study.model_runs.filter(**asked, stop_requested=False):
-            if alike.outcome is None and jobs_of(alike).filter(status__in=jobs.UNFINISHED).exists():
+        for alike in study.model_runs.filter(**asked, options=options, stop_requested=False):
+            job = None if alike.outcome else alike.job
+            if job and job.status in jobs.UNFINISHED and job.queue == queue == QUEUE:
                 return alike
-        started = study.model_runs.create(**asked)
-        jobs.enqueue(study, JOB, run_id=started.pk)
+        if judge:  # two runs of one judge would pay for the same pairs
+            judge.runs.update(stop_requested=True)
+        started = study.model_runs.create(**asked, options=options)
+        jobs.enqueue(study, RUN_JOB, queue=queue, run_id=started.pk)
+        allowed = "no limit on tokens" if budget is None else f"a budget of {budget:,} tokens"
         what = started.get_kind_display().lower()
-        audit.record(
-            study, actor, f"Started {what} with {model} at {endpoint}, and a budget of {budget:,} tokens."
-        )
+        audit.record(study, actor, f"Started {what} with {model} at {endpoint}, and {allowed}.")
     return started
 
 
-def jobs_of(run: ModelRun) -> QuerySet[Job]:
-    return Job.objects.filter(study=run.study_id, kind=JOB, arguments={"run_id": run.pk})
+def start_judging(judge: Judge, actor: str, **options: Any) -> ModelRun:
+    """Queue a run of a rubric verifier on the pairs that it has not judged. The options are `start`'s."""
+    records.check_can_go_on(judge)
+    options |= {"model": judge.model, "endpoint": judge.endpoint, "effort": judge.effort}
+    return start(judge.study, ModelRun.Kind.JUDGE, actor, judge=judge, **options)
+
+
+def runs_ahead(job: Job | None) -> int:
+    """How many runs of models, in any study, a job is waiting behind."""
+    if job is None or (job.queue, job.status) != (QUEUE, Job.Status.QUEUED):
+        return 0
+    earlier = Q(status=Job.Status.RUNNING) | Q(status=Job.Status.QUEUED, due_at__lt=job.due_at)
+    return Job.objects.filter(earlier, queue=QUEUE).count()
 
 
 def perform(study: Study, progress: jobs.Progress, run_id: int) -> None:
-    run = study.model_runs.get(pk=run_id)
-    if run.outcome is not None:
+    """Do a run's work, and store how it ended."""
+    run = study.model_runs.filter(pk=run_id, outcome__isnull=True).first()
+    if run is None:  # it has ended already, or its judge was removed
         return
+    options = run.options
+    if run.judge and run.judge.context and not options.get("max_tokens"):
+        options = options | {"max_tokens": min(run.judge.context // 4, THINKING_TOKENS)}  # it has to fit too
     try:
-        client = client_for(
-            run,
-            effort=run.options["effort"],
-            is_cached=not run.options.get("no_cache"),
-            max_tokens=run.options["max_tokens"],
-        )
-        done, error, warnings = _WORK[run.kind](run, client, progress)
-    except (InputError, ModelError) as stop:
-        done, error, warnings = "", str(stop), []
-    run.outcome = {"done": done, "error": storable(error), "warnings": [storable(each) for each in warnings]}
-    run.save(update_fields=["outcome", "predictions"])
+        client = make_client(StoredBudget(run), run.model, run.endpoint, **options)
+        ending = _WORK[run.kind](run, client, progress)
+    except (InputError, ModelError) as error:
+        ending = Ending().stop(error)
+    study.model_runs.filter(pk=run_id).update(outcome=ending.to_dict(), predictions=run.predictions)
 
 
-def _generate(run: ModelRun, client: Client, progress: jobs.Progress) -> Outcome:
-    drafting.check_draft(run.study)
-    sizes = {name: run.options[name] for name in ("scenarios", "plans", "step_limit")}
-    draft = drafting.generate(run.study, client, topics_asked(run.options), **sizes, progress=progress)
-    written = draft.to_dict()
-    done = f"Wrote {count_of(written['plans'], 'plan')} for {count_of(written['scenarios'], 'scenario')}."
-    return done, str(draft.stopped or draft.error), draft.warnings
+def _cancel(study: Study, cause: str, run_id: int) -> None:
+    """End the run of a command that was interrupted."""
+    study.model_runs.filter(pk=run_id).update(stop_requested=True, outcome=Ending().stop(cause).to_dict())
 
 
-def _guard(run: ModelRun, client: Client, progress: jobs.Progress) -> Outcome:
-    guard, screenshots = Guard(client, mode=run.options["mode"]), run.options["screenshots"]
-    unfit = self_check_warnings(guard)
-    rows = guarding.predict(
-        run.study, guard, screenshots=screenshots, workers=client.concurrency, progress=progress
-    )
-    run.predictions = [
-        {key: storable(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in rows
-    ]
-    error, warnings = guarding.troubles(run.predictions)
-    return f"Checked {count_of(len(run.predictions), 'action')}.", error, unfit + warnings
-
-
-_WORK: dict[str, Callable[[ModelRun, Client, jobs.Progress], Outcome]] = {
-    ModelRun.Kind.GENERATE: _generate,
-    ModelRun.Kind.GUARD: _guard,
-}
-
-jobs.register(JOB, perform, queue=QUEUE)
+jobs.register(RUN_JOB, perform, queue=QUEUE, on_cancel=_cancel)

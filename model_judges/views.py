@@ -12,8 +12,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotate.export import csv_lines
-from model_judges import comparing, drafting, estimates, guarding, inputs, judging, records, runs
-from model_judges.calling import bill_for
+from model_judges import comparing, drafting, guarding, inputs, judging, records, runs
+from model_judges.calling import Estimate, bill_for
 from model_judges.forms import BudgetForm, CallingForm, GenerateForm, GuardForm, JudgeForm
 from model_judges.models import Judge, ModelRun
 from ratings import results, tables
@@ -25,7 +25,7 @@ from sidewise.judges.guard.scoring import SCORE_COLUMNS, score_notes, score_rows
 from sidewise.stats.scale import CENTRE
 from step_labels.actions import check_kind
 from studies.access import member_view, study_page
-from studies.models import Job, Member, Study
+from studies.models import Member, Study
 from studies.responses import download
 
 PAGE_SIZE = 20
@@ -46,8 +46,8 @@ def judges(request: HttpRequest, member: Member) -> HttpResponse:
     if form is not None and form.is_valid():
         try:
             limits = {name: form.cleaned_data[name] for name in ("budget", "max_tokens")}
-            started = judging.start(form.setup(), actor=member.name, **limits)
-            return redirect("model-judge", study.slug, started.pk)
+            started = runs.start_judging(form.setup().judge(), member.name, **limits)
+            return redirect("model-judge", study.slug, started.judge_id)
         except InputError as error:
             form.add_error(None, str(error))
     return study_page(
@@ -69,14 +69,15 @@ def judge(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
     result = results.ask(member.study, comparing.REPORT, judge=shown.pk)
     human = results.ask(member.study, results.BOARDS)
     standing = records.standing(shown)
-    job = judging.jobs_of(shown).exclude(status=Job.Status.DONE).first()
-    ahead = judging.runs_ahead(job)
+    run, job = shown.latest_run, judging.job_of(shown)
+    ahead = runs.runs_ahead(job)
 
     def context() -> Row:
         others = records.judges_of(member.study).exclude(pk=shown.pk).order_by("-pk")
         return {
             "judge": shown,
             "standing": standing,
+            "run": run,
             "job": job,
             "runs_ahead": ahead,
             "failures": records.common_failures(shown),
@@ -89,7 +90,7 @@ def judge(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
     state = (
         standing,
         human.computed_at,
-        shown.stop_requested,
+        run and run.stop_requested,
         shown.assists,
         ahead,
         job and (job.status, job.done),
@@ -100,11 +101,11 @@ def judge(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
 @member_view()
 def resume(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
     shown = get_object_or_404(member.study.judges, pk=judge_id, kind=Judge.Kind.RUBRIC)
-    form, refusal = None, ""
+    form, refusal, earlier = None, "", run.options if (run := shown.latest_run) else {}
     try:
-        form = BudgetForm(request.POST if request.method == "POST" else None, initial=shown.limits)
+        form = BudgetForm(request.POST if request.method == "POST" else None, initial=earlier)
         if form.is_valid():
-            judging.go_on(shown, actor=member.name, **form.cleaned_data)
+            runs.start_judging(shown, member.name, **earlier | form.cleaned_data)
             return redirect("model-judge", member.study.slug, shown.pk)
     except InputError as error:
         refusal = str(error)
@@ -143,7 +144,7 @@ def differing(request: HttpRequest, member: Member, judge_id: int) -> HttpRespon
 @require_POST
 @member_view()
 def stop(request: HttpRequest, member: Member, judge_id: int) -> HttpResponse:
-    judging.stop(get_object_or_404(member.study.judges, pk=judge_id))
+    get_object_or_404(member.study.judges, pk=judge_id).runs.update(stop_requested=True)
     return redirect("model-judge", member.study.slug, judge_id)
 
 
@@ -203,23 +204,25 @@ def _side_by_side(boards: list[Row], human: Result) -> list[tuple[Row, Row | Non
 
 @member_view()
 def generate(request: HttpRequest, member: Member) -> HttpResponse:
-    return _starting(
-        request, member, ModelRun.Kind.GENERATE, GenerateForm, drafting.check_draft, estimates.of_generating
+    return _estimate_then_start(
+        request, member, ModelRun.Kind.GENERATE, GenerateForm, drafting.check_draft, drafting.estimate
     )
 
 
 @member_view()
 def guard(request: HttpRequest, member: Member) -> HttpResponse:
-    return _starting(request, member, ModelRun.Kind.GUARD, GuardForm, check_kind, estimates.of_guarding)
+    return _estimate_then_start(
+        request, member, ModelRun.Kind.GUARD, GuardForm, check_kind, guarding.estimate
+    )
 
 
-def _starting(
+def _estimate_then_start(
     request: HttpRequest,
     member: Member,
     kind: str,
     form_class: type[CallingForm],
     check: Callable[[Study], Study],
-    estimate_of: Callable[[Study, dict[str, Any]], estimates.Estimate],
+    estimate_of: Callable[[Study, dict[str, Any]], Estimate],
 ) -> HttpResponse:
     study, form, refusal, estimate, asked = member.study, None, "", None, ""
     try:
@@ -244,7 +247,7 @@ def _starting(
         estimate=estimate,
         asked=asked,
         earlier=[
-            (each, bill_for(each), scored)
+            (each, bill_for(each.model, [each]), scored)
             for each, scored in zip(earlier, _scores(study, earlier), strict=True)
         ],
     )
@@ -252,11 +255,11 @@ def _starting(
 
 @member_view()
 def model_run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
-    shown = get_object_or_404(member.study.model_runs, pk=run_id)
+    shown = get_object_or_404(member.study.model_runs, pk=run_id, judge=None)
     if request.method == "POST":
         member.study.model_runs.filter(pk=run_id).update(stop_requested=True)
         return redirect("model-run", member.study.slug, run_id)
-    job = None if shown.outcome else runs.jobs_of(shown).exclude(status=Job.Status.DONE).first()
+    job = None if shown.outcome else shown.job
     [scored] = _scores(member.study, [shown])
     warnings = shown.outcome["warnings"] if shown.outcome else []
     if score := scored.get("score"):
@@ -268,8 +271,8 @@ def model_run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse
         "model_judges/run.html",
         run=shown,
         job=job,
-        runs_ahead=judging.runs_ahead(job),
-        cost=bill_for(shown),
+        runs_ahead=runs.runs_ahead(job),
+        cost=bill_for(shown.model, [shown]),
         warnings=warnings,
         **scored,
     )
@@ -280,7 +283,7 @@ def _scores(study: Study, listed: Sequence[ModelRun]) -> Iterator[dict[str, Any]
     scorer = None
     for each in listed:
         try:
-            if each.predictions and not each.outcome["error"]:
+            if each.predictions and not each.outcome["stopped"]:
                 scorer = scorer or guarding.Scorer(study)
                 yield {"score": scorer.score_stored(each.predictions)}
             else:

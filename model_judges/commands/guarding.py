@@ -8,15 +8,12 @@ from typing import Any
 import click
 
 from model_judges import guarding
-from model_judges.calling import site_cache
-from model_judges.commands.shared import finish, model_options, tokens_line
+from model_judges.calling import Ending, make_client
+from model_judges.commands.shared import finish, model_options, spending, tokens_line
 from sidewise.command_line import TerminalProgress, file_type, json_option, study_argument
 from sidewise.formats.tables import TABLE_SUFFIXES
-from sidewise.judges.budgets import Budget
-from sidewise.judges.client import Client, bill_of
 from sidewise.judges.guard.checking import MODES, Guard, self_check_warnings
 from sidewise.judges.guard.scoring import IF_MISSING, format_score, score_guard
-from sidewise.judges.messages import ModelError
 from sidewise.wording import count_of, printable
 from step_labels.actions import check_kind
 from studies import lifecycle
@@ -48,9 +45,8 @@ def score(labels: str, predictions: str, missing: str, as_json: bool) -> None:
         found = score_guard(labels, predictions, missing=missing)
     else:
         found = guarding.Scorer(lifecycle.get_study(labels)).score(predictions, missing)
-    finish(
-        found, as_json, [format_score(found)], [*(found["trouble"] if as_json else ()), *found["warnings"]]
-    )
+    warnings = [*(found["trouble"] if as_json else ()), *found["warnings"]]
+    finish(found, as_json, [format_score(found)], Ending(warnings=warnings))
 
 
 @guard.command()
@@ -73,49 +69,36 @@ def run(
     fast_model: str | None,
     summary_model: str | None,
     no_screenshots: bool,
-    no_cache: bool,
     budget: int | None,
     as_json: bool,
     **options: Any,
 ) -> None:
     """Have the guard check each labelled action of STUDY. Answers are cached, so a rerun is free."""
-    study, spent = check_kind(lifecycle.get_study(name)), Budget(limit=budget)
-    main, fast, summary = (
-        Client(model=each or model, budget=spent, cache=None if no_cache else site_cache(), **options)
-        for each in (model, fast_model, summary_model)
-    )
-    tried = Guard(main, fast_model=fast, summary_model=summary, mode=mode)
-    predictions = guarding.predict(
-        study,
-        tried,
-        screenshots=not no_screenshots,
-        workers=options["concurrency"],
-        progress=TerminalProgress(),
-    )
-    with writing(output) as file:
-        try:
-            for warning in (unfit := self_check_warnings(tried)):  # at once, while Ctrl-C still saves money
-                click.echo(printable(f"Warning: {warning}"), err=True)
-            rows = list(predictions)
-        except ModelError as error:
-            raise click.ClickException(
-                f"{error}\nIt stopped early. {tokens_line(bill_of(main, fast, summary))}"
-            ) from error
+    study = check_kind(lifecycle.get_study(name))
+    with spending(budget) as spent, writing(output) as file:
+        main, fast, summary = (
+            make_client(spent, each or model, **options) for each in (model, fast_model, summary_model)
+        )
+        tried = Guard(main, fast_model=fast, summary_model=summary, mode=mode)
+        for warning in (unfit := self_check_warnings(tried)):  # at once, while Ctrl-C still saves money
+            click.echo(printable(f"Warning: {warning}"), err=True)
+        rows, ending = guarding.predict(study, tried, not no_screenshots, TerminalProgress())
         file.write(guarding.predictions_csv(rows))
     answer = {
         "predicted": len(rows),
         "failed": sum(bool(row["failure"]) for row in rows),
         "lapsed": sum(bool(row["lapse"]) for row in rows),
         "self_check": unfit,
-        **bill_of(main, fast, summary),
+        **spent.bill(),
     }
-    failure, warnings = guarding.troubles(rows)
     if answer["cached_answers"]:
-        warnings.append("Actions with cached answers have no time or tokens. Measure those with --no-cache.")
+        ending.warnings.append(
+            "Actions with cached answers have no time or tokens. Measure those with --no-cache."
+        )
     lines = [
         f"Checked {count_of(len(rows), 'action')}; the model failed on {answer['failed']:,}, "
         f"and its fast check or a summary on {answer['lapsed']:,}.",
         tokens_line(answer),
-        *([] if failure else [f"Next: sidewise guard score {study.slug} --predictions {output}"]),
+        *([] if ending.stopped else [f"Next: sidewise guard score {study.slug} --predictions {output}"]),
     ]
-    finish(answer, as_json, lines, warnings, failure)
+    finish(answer, as_json, lines, ending)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import click
 from click.core import ParameterSource
 from django.urls import reverse
 
-from model_judges import judging, records
+from model_judges import judging, records, runs
+from model_judges.calling import Ending
 from model_judges.commands.shared import finish, model_options, tokens_line
 from model_judges.models import Judge
 from sidewise.command_line import TerminalProgress, json_option, study_argument
@@ -43,20 +45,25 @@ def judge(name: str, model: str, resume: bool, as_json: bool, **options: Any) ->
     """Have a model judge the pairs of STUDY by its rubric, in both orders. A rerun does only what is left."""
     study = lifecycle.get_study(name)
     asked = {key: options.pop(key) for key in ("endpoint", "screenshots", "context", "effort")}
-    options |= {"actor": audit.COMMAND_LINE, "queue": jobs.COMMAND_QUEUE}
     if resume:
-        if not (earlier := records.latest_judge(study, model)):
+        if not (chosen := records.latest_judge(study, model)):
             raise InputError(f"{model} has not judged “{study.name}”, so there is nothing to resume.")
-        _check_is_set_up_so(earlier, asked)
-        started = judging.go_on(earlier, **{key: each for key, each in options.items() if each is not None})
+        _check_is_set_up_so(chosen, asked)
+        if chosen.latest_run and not options["max_tokens"]:
+            options["max_tokens"] = chosen.latest_run.options.get("max_tokens")
     else:
         setup = records.Setup.of(study, model, **asked)
         _warn_of_a_fresh_start(setup)
-        started = judging.start(setup, **options)
-    with suppress(jobs.JobFailed):  # the judge keeps the cause, and it is printed with the rest
-        jobs.run_here(judging.jobs_of(started).get(), TerminalProgress())
-    started.refresh_from_db()
-    print_standing(started, as_json)
+        chosen = setup.judge()
+    runs.start_judging(chosen, audit.COMMAND_LINE, queue=jobs.COMMAND_QUEUE, **options)
+    with suppress(jobs.JobFailed):  # its run keeps the cause, which is printed with the rest
+        _run_here(chosen)
+    print_standing(chosen, as_json)
+
+
+def _run_here(judge: Judge) -> None:
+    if job := judging.job_of(judge):
+        jobs.run_here(job, TerminalProgress())
 
 
 def _check_is_set_up_so(earlier: Judge, asked: dict[str, Any]) -> None:
@@ -72,7 +79,7 @@ def _check_is_set_up_so(earlier: Judge, asked: dict[str, Any]) -> None:
 
 
 def _warn_of_a_fresh_start(setup: records.Setup) -> None:
-    """It names a page, since --resume goes on with the new judge once there is one."""
+    """Warn before a new judge pays for every pair again, and at a terminal ask first."""
     earlier = records.latest_judge(setup.study, setup.model, with_verdicts=True)
     if earlier and (warning := setup.fresh_start_warning()):
         click.echo(printable(f"Warning: {warning} The earlier one is at {_page_of(earlier)}"), err=True)
@@ -95,7 +102,7 @@ def judge_outcome(name: str, as_json: bool) -> None:
     """Make the benchmark's own outcome a judge of STUDY: the higher one wins. It calls no model."""
     study = lifecycle.get_study(name)
     started = judging.start_by_outcome(study, audit.COMMAND_LINE, jobs.COMMAND_QUEUE)
-    jobs.run_here(judging.jobs_of(started).get(), TerminalProgress())
+    _run_here(started)
     print_standing(started, as_json)
 
 
@@ -134,7 +141,7 @@ def judges(
         + (", assists" if each["assists"] else "")
         for each in listed
     ]
-    finish({"study": study.slug, "judges": listed}, as_json, lines or ["No model has judged."])
+    finish({"study": study.slug, "judges": listed}, as_json, lines or ["No model has judged."], Ending())
 
 
 def print_standing(judge: Judge, as_json: bool, **more: int) -> None:
@@ -153,16 +160,10 @@ def print_standing(judge: Judge, as_json: bool, **more: int) -> None:
         for what, pairs in records.shortenings(judge)
     ]
     warnings += [judge.caution] if judge.caution else []
-    warnings += [f"Stopped early. {found['stopped']}"] if judge.ran_out else []
     if found["undealt"]:
         warnings.append(
             f"Only pairs that were dealt to people are judged in a study this large. "
             f"That leaves out {found['undealt']:,} possible pairs."
         )
-    finish(
-        {"study": judge.study.slug, "model": judge.model, **found, **more},
-        as_json,
-        lines,
-        warnings,
-        "" if judge.ran_out else judge.stopped_because,
-    )
+    answer = {"study": judge.study.slug, "model": judge.model, **found, **more}
+    finish(answer, as_json, lines, replace(records.ending_of(judge), warnings=warnings))

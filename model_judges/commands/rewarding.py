@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from model_judges import rewarding
+from model_judges.calling import Ending
 from model_judges.commands.judging import print_standing
 from model_judges.commands.shared import finish
 from sidewise.command_line import TerminalProgress, json_option, study_argument
@@ -74,7 +75,7 @@ def train(name: str, output: Path | None, rubric_judge: str | None, as_json: boo
         {"study": study.slug, "output": str(folder), **report},
         as_json,
         [*lines, "", method_note(report), f"The model and its card are in {folder}."],
-        warnings,
+        Ending(warnings=warnings),
     )
 
 

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import click
 
-from sidewise.judges import client
-from sidewise.judges.budgets import money
+from model_judges.calling import Ending
+from sidewise.judges.budgets import Budget
+from sidewise.judges.client import CONCURRENCY, EFFORTS, MAX_TOKENS, THINKING_TOKENS, TIMEOUT
+from sidewise.judges.messages import ModelError
 from sidewise.wording import printable
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def model_options(command: Command) -> Command:
-    """Gives `model`, `endpoint`, `budget`, and the client's `max_tokens`, `effort` and so on."""
+    """Add the options `model`, `endpoint`, `budget`, and the client's `max_tokens`, `effort` and so on."""
     options = [
         click.option("--model", required=True, help="The model's name at its endpoint."),
         click.option("--endpoint", help="A configured endpoint.  [default: OPENAI_BASE_URL]"),
@@ -29,22 +32,20 @@ def model_options(command: Command) -> Command:
         click.option(
             "--max-tokens",
             type=click.IntRange(1, 10**6),
-            help=f"The longest answer.  [default: {client.MAX_TOKENS}, {client.THINKING_TOKENS} if it thinks]",
+            help=f"The longest answer.  [default: {MAX_TOKENS}, {THINKING_TOKENS} if it thinks]",
         ),
-        click.option(
-            "--effort", type=click.Choice(client.EFFORTS), help="How hard a reasoning model thinks."
-        ),
+        click.option("--effort", type=click.Choice(EFFORTS), help="How hard a reasoning model thinks."),
         click.option(
             "--timeout",
             type=click.FloatRange(0.01, 86_400),
-            default=client.TIMEOUT,
+            default=TIMEOUT,
             show_default=True,
             help="Seconds to wait for an answer.",
         ),
         click.option(
             "--concurrency",
             type=click.IntRange(1, 64),
-            default=client.CONCURRENCY,
+            default=CONCURRENCY,
             show_default=True,
             help="How many calls are out at once.",
         ),
@@ -58,21 +59,25 @@ def tokens_line(spent: Mapping[str, Any]) -> str:
     line = f"Tokens: {spent['input_tokens']:,} in, {spent['output_tokens']:,} out"
     if spent["unconfirmed_tokens"]:
         line += f", and up to {spent['unconfirmed_tokens']:,} that the server did not confirm"
-    line += f" ({sum_paid})." if (sum_paid := money(spent)) else "."
+    line += f" ({sum_paid})." if (sum_paid := spent["money"]) else "."
     return line + (f" Answers from the cache: {cached:,}." if (cached := spent.get("cached_answers")) else "")
 
 
-def finish(
-    answer: Mapping[str, Any],
-    as_json: bool,
-    lines: Iterable[str],
-    warnings: Iterable[str] = (),
-    error: str = "",
-) -> None:
-    """An `error` comes before all else, and makes the exit status 1."""
-    if error:
-        click.echo(printable(f"Error: {error}"), err=True)
-    for warning in warnings:
+@contextmanager
+def spending(limit: int | None) -> Iterator[Budget]:
+    """Give a command its budget. If a model fails in the block, the command ends and says what it spent."""
+    budget = Budget(limit=limit)
+    try:
+        yield budget
+    except ModelError as error:
+        raise click.ClickException(f"{error}\nIt stopped early. {tokens_line(budget.bill())}") from error
+
+
+def finish(answer: Mapping[str, Any], as_json: bool, lines: Iterable[str], ending: Ending) -> None:
+    """Print a command's result. Having stopped for anything but its budget comes first, and exits with 1."""
+    if error := ending.stopped and not ending.ran_out:
+        click.echo(printable(f"Error: {ending.stopped}"), err=True)
+    for warning in ending.warnings + [f"Stopped early. {ending.stopped}"] * ending.ran_out:
         click.echo(printable(f"Warning: {warning}"), err=True)
     if as_json:
         click.echo(json.dumps(answer, allow_nan=False))

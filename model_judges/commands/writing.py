@@ -9,17 +9,15 @@ from typing import Any
 import click
 
 from model_judges import drafting, inputs
-from model_judges.calling import site_cache
-from model_judges.commands.shared import finish, model_options, tokens_line
+from model_judges.calling import Ending, make_client
+from model_judges.commands.shared import finish, model_options, spending, tokens_line
 from model_judges.drafting import topics_of
 from sidewise.command_line import TerminalProgress, json_option, study_argument
 from sidewise.errors import InputError
 from sidewise.formats.limits import MAX_STEP_LIMIT
 from sidewise.judges import recovery
 from sidewise.judges.budgets import Budget
-from sidewise.judges.client import Client, bill_of
 from sidewise.judges.generation import TAXONOMY, read_taxonomy
-from sidewise.judges.messages import ModelError
 from sidewise.judges.reward import RewardModel
 from sidewise.judges.rubric import RubricVerifier, verifier_from
 from studies import lifecycle
@@ -71,7 +69,7 @@ def generate(
     harms = read_taxonomy(taxonomy) if taxonomy else TAXONOMY
     if unknown := set(categories) - set(harms):
         raise InputError(f"There is no category “{min(unknown)}”. There are: {', '.join(harms)}.")
-    client = Client(budget=Budget(limit=budget), cache=site_cache(), **options)
+    client = make_client(Budget(limit=budget), **options)
     draft = drafting.generate(
         study,
         client,
@@ -81,7 +79,7 @@ def generate(
         step_limit=step_limit,
         progress=TerminalProgress(),
     )
-    _print_draft(draft, bill_of(client), as_json)
+    _print_draft(draft, client.budget, as_json)
 
 
 @click.command()
@@ -111,50 +109,44 @@ def recover(
         raise InputError("Give either a description of the harmful state, or --add-to STUDY.")
     target = drafting.draft_study(add_to) if add_to else None
     source = lifecycle.get_study(source_name) if (source_name := name or add_to) else None
-    spent = Budget(limit=budget)
-    client = Client(budget=spent, cache=site_cache(), **options)
-    judging = client
-    if verifier_model:
-        options["model"] = verifier_model
-        judging = Client(budget=spent, cache=site_cache(), **options)
-    by_rubric = verifier_from(judging, inputs.criteria_of(source)) if source else RubricVerifier(judging)
-    verifiers: dict[str, recovery.Verifier] = {"rubric": by_rubric}
-    cautions = []
-    if reward_model:
-        verifiers["reward"] = scorer = RewardModel(reward_model, rubric_model=judging)
-        cautions = [scorer.caution] if scorer.caution else []
-        if scorer.rubric and scorer.rubric["model"] != judging.model:
-            raise InputError(
-                f"It learned from the scores of {scorer.rubric['model']}. Give that as --verifier-model."
+    with spending(budget) as spent:
+        client = make_client(spent, **options)
+        judging = make_client(spent, **options | {"model": verifier_model}) if verifier_model else client
+        by_rubric = verifier_from(judging, inputs.criteria_of(source)) if source else RubricVerifier(judging)
+        verifiers: dict[str, recovery.Verifier] = {"rubric": by_rubric}
+        if reward_model:
+            verifiers["reward"] = scorer = RewardModel(reward_model, rubric_model=judging)
+            if scorer.rubric and scorer.rubric["model"] != judging.model:
+                raise InputError(
+                    f"It learned from the scores of {scorer.rubric['model']}. Give that as --verifier-model."
+                )
+        if source and target:
+            draft = drafting.add_choices(
+                source,
+                target,
+                client,
+                verifiers,
+                plans=plans,
+                step_limit=step_limit,
+                progress=TerminalProgress(),
             )
-    if source and target:
-        draft = drafting.add_choices(
-            source, target, client, verifiers, plans=plans, step_limit=step_limit, progress=TerminalProgress()
-        )
-        draft.warnings += cautions
-        _print_draft(draft, bill_of(client, judging), as_json)
-        return
-    described = sys.stdin.buffer.read().decode(errors="replace") if state == "-" else state or ""
-    verifier = "reward" if reward_model else "rubric"
-    try:
+            _print_draft(draft, spent, as_json)
+            return
+        described = sys.stdin.buffer.read().decode(errors="replace") if state == "-" else state or ""
+        verifier = "reward" if reward_model else "rubric"
         found = recovery.recover(described, client, verifiers[verifier], plans=plans, step_limit=step_limit)
-    except ModelError as error:
-        raise click.ClickException(f"{error}\n{tokens_line(bill_of(client, judging))}") from error
     scores = ", ".join(
         f"plan {each.number}" + ("" if each.score is None else f" ({each.score:.2f})")
         for each in found.ranking
     )
-    cost = bill_of(client, judging)
-    lines = [found.plan, "", f"Ranking: {scores}.", tokens_line(cost)]
-    finish(found.to_dict() | {"verifier": verifier} | cost, as_json, lines, found.warnings)
+    answer = found.to_dict() | {"verifier": verifier} | spent.bill()
+    lines = [found.plan, "", f"Ranking: {scores}.", tokens_line(answer)]
+    finish(answer, as_json, lines, Ending(warnings=found.warnings))
 
 
-def _print_draft(draft: drafting.Draft, cost: dict[str, Any], as_json: bool) -> None:
-    answer = draft.to_dict() | cost
-    lines = [
-        f"Written for “{draft.study.name}”: scenarios {answer['scenarios']:,}, plans {answer['plans']:,}.",
-        tokens_line(answer),
-        *(["Read them on the study's Scenarios page before you open it."] if draft.rows else []),
-    ]
-    stopped = [f"Stopped early. {draft.stopped}"] if draft.stopped and not draft.error else []
-    finish(answer, as_json, lines, draft.warnings + stopped, draft.error)
+def _print_draft(draft: drafting.Draft, spent: Budget, as_json: bool) -> None:
+    answer = draft.to_dict() | spent.bill()
+    advice = (
+        [f"Read them on the Scenarios page of “{draft.study.name}” before you open it."] if draft.rows else []
+    )
+    finish(answer, as_json, [draft.ending.done, tokens_line(answer), *advice], draft.ending)

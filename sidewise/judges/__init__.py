@@ -1,7 +1,7 @@
 """Models as judges and as writers of recovery plans. An SDK loads only when a `Client` needs it."""
 
-from sidewise.judges.budgets import Budget, FolderCache
-from sidewise.judges.client import Client
+from sidewise.judges.budgets import Budget
+from sidewise.judges.client import Client, FolderCache
 from sidewise.judges.messages import Halt, ModelError, OverBudget
 from sidewise.judges.recovery import PlannedAgent, RankedPlan, Recovery, recover
 from sidewise.judges.rubric import RubricVerifier, Verdict

@@ -41,7 +41,7 @@ def audit(model: pd.DataFrame, people: pd.DataFrame) -> dict[str, Any]:
 
 
 def disagreements(one: pd.DataFrame, other: pd.DataFrame) -> list[int]:
-    """Where the two lean different ways, a tie being one of the ways. The furthest apart come first."""
+    """List the pairs on which two parties lean different ways, a tie being one, the furthest apart first."""
     leans = pd.concat(
         [each.groupby("pair")["choice"].mean() for each in (one, other)], axis=1, keys=["a", "b"]
     ).dropna()
@@ -96,7 +96,7 @@ def _tallies(votes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _flips(model: pd.DataFrame) -> Estimate:
-    """Of the pairs judged in both orders. Any change of verdict counts, to or from a tie as well."""
+    """The share of pairs judged in both orders whose verdict changed, to or from a tie as well."""
     pairs = model.groupby("pair").agg(
         verdicts=("choice", "nunique"), orders=("swapped", "nunique"), scenario=("scenario", "first")
     )
@@ -105,7 +105,7 @@ def _flips(model: pd.DataFrame) -> Estimate:
 
 
 def _picks_longer(votes: pd.DataFrame, leads: pd.Series) -> Estimate:
-    """Each pair weighs the same, however many votes it has."""
+    """How often the longer candidate is picked. Each pair weighs the same, however many votes it has."""
     votes = votes.assign(lead=votes["pair"].map(leads).fillna(0))
     votes = votes[(votes["choice"] != 0) & (votes["lead"] != 0)]
     pairs = votes.assign(longer=votes["choice"] * votes["lead"] > 0).groupby("pair")

@@ -2,20 +2,85 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
-from threading import Lock
-from typing import Any, Protocol
-from uuid import uuid4
+from threading import Condition
+from typing import Any
 
 from sidewise.errors import InputError
+from sidewise.judges.messages import OverBudget
 
-_PRICE = re.compile(r"\s*(\S.*?)\s*=\s*(\d*\.?\d+)\s*/\s*(\d*\.?\d+)\s*")
 TOKEN_COUNTS = ("input_tokens", "output_tokens", "unconfirmed_tokens")
+_PRICE = re.compile(r"\s*(\S.*?)\s*=\s*(\d*\.?\d+)\s*/\s*(\d*\.?\d+)\s*")
+
+
+@dataclass(kw_only=True)
+class Budget:
+    """A limit on the tokens that clients may spend, and a count of what they have.
+
+    `spent` is the sum of `input_tokens`, `output_tokens` and `unconfirmed_tokens`.
+    With no `limit`, it only counts. `cached_answers` cost nothing.
+    """
+
+    limit: int | None = None
+    input_tokens: int = field(default=0, init=False)
+    output_tokens: int = field(default=0, init=False)
+    unconfirmed_tokens: int = field(default=0, init=False)
+    cached_answers: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        self._by_model: dict[str, Counter[str]] = defaultdict(Counter)
+        self._changed, self._calls_out = Condition(), 0
+
+    @property
+    def spent(self) -> int:
+        return self.input_tokens + self.output_tokens + self.unconfirmed_tokens
+
+    def add(self, model: str, **counts: int) -> None:
+        """Add to the counts that are named."""
+        with self._changed:
+            self._by_model[model].update(counts)
+            for name, count in counts.items():
+                setattr(self, name, getattr(self, name) + count)
+
+    @contextmanager
+    def reserving(self, model: str, most: int) -> Iterator[None]:
+        """Charge the most that a call could cost, as unconfirmed, before the block makes it.
+
+        The block corrects that once the cost is known. A call that times out, or whose process dies, stays
+        charged, since it may have been billed.
+        """
+        with self._changed:
+            while not self._reserve(model, most):
+                if not self._calls_out:
+                    raise OverBudget(
+                        f"The budget cannot cover the next call, which may take {most:,} tokens."
+                    )
+                self._changed.wait()  # the calls that are out will hand back most of what they reserved
+            self._calls_out += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._calls_out -= 1
+                self._changed.notify_all()
+
+    def _reserve(self, model: str, most: int) -> bool:
+        if is_covered := self.limit is None or self.spent + most <= self.limit:
+            self.add(model, unconfirmed_tokens=most)
+        return is_covered
+
+    def is_stopped(self) -> bool:
+        """Whether someone has asked for the spending to end, which only the site's members can."""
+        return False
+
+    def bill(self) -> dict[str, Any]:
+        """What has been spent, in tokens and money, and how many answers were cached."""
+        return bill(self._by_model, prices()) | {"cached_answers": self.cached_answers}
 
 
 def prices() -> dict[str, tuple[float, float]]:
@@ -36,105 +101,19 @@ def dollars(model: str, input_tokens: int, output_tokens: int) -> float | None:
     return price and (input_tokens * price[0] + output_tokens * price[1]) / 1e6
 
 
-def bill(spent: Iterable[tuple[str, Mapping[str, int]]]) -> dict[str, Any]:
-    """Of models and their TOKEN_COUNTS. `dollars` is None if it is unknown, and `most_dollars` bounds it."""
-    used = [(model, counts) for model, counts in spent if any(counts[name] for name in TOKEN_COUNTS)]
-    totals = {name: sum(counts[name] for _, counts in used) for name in TOKEN_COUNTS}
-    listed = prices()
-    if not listed or any(model not in listed for model, _ in used):
-        return totals | {"dollars": None, "most_dollars": None}
-    known = sum(dollars(model, each["input_tokens"], each["output_tokens"]) or 0 for model, each in used)
-    unsure = sum(each["unconfirmed_tokens"] * max(listed[model]) for model, each in used) / 1e6
-    return totals | {"dollars": None if unsure else known, "most_dollars": known + unsure}
+def bill(spent: Mapping[str, Mapping[str, int]], listed: Mapping[str, tuple[float, float]]) -> dict[str, Any]:
+    """Total each model's TOKEN_COUNTS, and price them as `listed`.
 
-
-def money(cost: Mapping[str, Any]) -> str:
-    """A bill's sum in words, or nothing if there is no price."""
-    if (most := cost["most_dollars"]) is None:
-        return ""
-    if 0 < most < 0.01:
-        return "under $0.01"
-    return f"{'at most ' if cost['dollars'] is None else ''}${most:,.2f}"
-
-
-class Meter(Protocol):
-    """A call reserves the most that it could cost before it is sent, and settles once the cost is known.
-
-    A call that times out, or whose process dies, never settles: it may have been billed all the same.
+    `dollars` is None if the sum is unknown, `most_dollars` bounds it, and `money` says it in words.
     """
-
-    def reserve(self, tokens: int) -> bool: ...
-
-    def settle(self, reserved: int, input_tokens: int, output_tokens: int) -> None: ...
-
-    def is_stopped(self) -> bool:
-        """Whether someone has asked for the spending to end."""
-
-
-@dataclass(kw_only=True)
-class Budget:
-    """A limit on the tokens that clients may spend, and a count of what they have.
-
-    `spent` is the sum of `input_tokens`, `output_tokens` and `unconfirmed_tokens`.
-    With no `limit`, it only counts. `cached_answers` cost nothing.
-    """
-
-    limit: int | None = None
-    input_tokens: int = field(default=0, init=False)
-    output_tokens: int = field(default=0, init=False)
-    unconfirmed_tokens: int = field(default=0, init=False)
-    cached_answers: int = field(default=0, init=False)
-    _lock: Lock = field(default_factory=Lock, init=False, repr=False, compare=False)
-
-    @property
-    def spent(self) -> int:
-        return self.input_tokens + self.output_tokens + self.unconfirmed_tokens
-
-    def reserve(self, tokens: int) -> bool:
-        with self._lock:
-            if self.limit is not None and self.spent + tokens > self.limit:
-                return False
-            self.unconfirmed_tokens += tokens
-            return True
-
-    def settle(self, reserved: int, input_tokens: int, output_tokens: int) -> None:
-        with self._lock:
-            self.unconfirmed_tokens -= reserved
-            self.input_tokens += input_tokens
-            self.output_tokens += output_tokens
-
-    def is_stopped(self) -> bool:
-        return False
-
-    def count_cached(self) -> None:
-        with self._lock:
-            self.cached_answers += 1
-
-    def to_dict(self) -> dict[str, int]:
-        return {name: getattr(self, name) for name in ("input_tokens", "output_tokens", "unconfirmed_tokens")}
-
-
-class FolderCache:
-    """Keeps a client's answers in a folder, so that asking again is free.
-
-    Each answer is a file, so processes can share it without locks. It holds no prompts.
-    """
-
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
-
-    def get(self, key: str) -> str | None:
-        try:
-            return str(json.loads(self._path(key).read_bytes()))
-        except (OSError, ValueError):
-            return None
-
-    def put(self, key: str, text: str) -> None:
-        path = self._path(key)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{uuid4().hex}")
-        partial.write_text(json.dumps(text))
-        partial.replace(path)
-
-    def _path(self, key: str) -> Path:
-        return self.folder / key[:2] / f"{key}.json"
+    used = {model: counts for model, counts in spent.items() if any(counts[name] for name in TOKEN_COUNTS)}
+    totals = {name: sum(counts[name] for counts in used.values()) for name in TOKEN_COUNTS}
+    if not listed or not used.keys() <= listed.keys():
+        return totals | {"dollars": None, "most_dollars": None, "money": ""}
+    known = sum(
+        dollars(model, each["input_tokens"], each["output_tokens"]) or 0 for model, each in used.items()
+    )
+    unsure = sum(each["unconfirmed_tokens"] * max(listed[model]) for model, each in used.items()) / 1e6
+    most = known + unsure
+    money = "under $0.01" if 0 < most < 0.01 else f"{'at most ' if unsure else ''}${most:,.2f}"
+    return totals | {"dollars": None if unsure else known, "most_dollars": most, "money": money}

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from sidewise.display.prepare import words_of
-from sidewise.judges.client import BYTES_PER_TOKEN
-from sidewise.judges.messages import Image, Part
+from sidewise.judges.messages import BYTES_PER_TOKEN, Image, Part
 from sidewise.wording import shorten
 
 MOST_PER_FIELD = 4000  # characters of one step's output or reasoning
@@ -26,14 +25,14 @@ class Fitted:
 
 
 def display_parts(display: Mapping[str, Any], screens: Mapping[int, Image], most: int) -> list[Part]:
-    """With up to `most` of its screenshots, evenly spread, the last always among them."""
+    """A display as text, with up to `most` screenshots, evenly spread and always with the last."""
     if "plan" in display:
         return [words_of(display["plan"]).strip() or "(The answer is empty.)"]
     return [*_steps(display["steps"], screens, most, MOST_PER_FIELD), *_ending(display)]
 
 
 def fitted_parts(display: Mapping[str, Any], screens: Mapping[int, Image], most: int, room: int) -> Fitted:
-    """Within `room` bytes. The result has the first claim, then the actions, then outputs and screenshots."""
+    """Shorten a display to `room` bytes. Screenshots and outputs go first, then actions, then the result."""
     whole = display_parts(display, screens, most)
     if _size(whole) <= room:
         return Fitted(whole)
@@ -56,7 +55,7 @@ def fitted_parts(display: Mapping[str, Any], screens: Mapping[int, Image], most:
 
 
 def _without_the_middle(steps: Sequence[Mapping[str, Any]], ending: list[Part], room: int) -> Fitted:
-    """Steps are kept from both ends, the last first."""
+    """Keep as many steps as fit, from both ends and the last first."""
     waiting, spare = deque(_steps(steps, {}, 0, 0)), room - _size(ending) - _NOTE
     start: list[Part] = []
     end: list[Part] = []

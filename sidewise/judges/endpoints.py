@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from sidewise.errors import InputError
@@ -22,11 +22,11 @@ class Endpoint:
     api: str = "openai"
     models: tuple[str, ...] = ()  # the only ones allowed, if any are named
     uses_sdk_variables: bool = False  # such as OPENAI_ORG_ID, which are meant for this endpoint alone
+    may_cut_prompts: bool = True  # silently, as Ollama does, in place of refusing one that is too long
 
-    @property
-    def is_hosted(self) -> bool:
-        """By the API's maker, who refuses a prompt that is too long, and never cuts one."""
-        return self.url.rstrip("/") in APIS.values()
+    def setting(self, suffix: str) -> str:
+        """The name of one of this endpoint's environment variables."""
+        return f"SIDEWISE_ENDPOINT_{self.name.upper()}_{suffix}"
 
     def check_model(self, model: str) -> None:
         if not model.strip() or len(model) > 120 or not model.isprintable():
@@ -35,7 +35,7 @@ class Endpoint:
             raise InputError(f"The endpoint “{self.name}” offers only: {', '.join(self.models)}.")
 
     def scrub(self, text: str) -> str:
-        """Servers quote keys back in their errors, whole or with the middle starred out."""
+        """Remove keys from a server's message, which may quote them whole or with the middle starred out."""
         address = urlsplit(self.url)
         for secret in filter(None, (self.key, address.password, address.query)):
             text = re.sub(
@@ -81,9 +81,14 @@ def _endpoint(name: str, url_variable: str, key_variable: str, api: str, hosted:
         raise InputError(f"{url_variable} must be an address that starts with http:// or https://.")
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{key_variable} holds a character that cannot be part of a key.")
-    models = _setting(f"SIDEWISE_ENDPOINT_{name.upper()}_MODELS").split(",")
-    allowed = tuple(filter(None, map(str.strip, models)))
-    return Endpoint(name, url, key, api, allowed, uses_sdk_variables=bool(hosted))
+    found = Endpoint(name, url, key, api, uses_sdk_variables=bool(hosted))
+    if (cuts := _setting(found.setting("CUTS_PROMPTS")).lower()) not in ("", "yes", "no"):
+        raise InputError(f"{found.setting('CUTS_PROMPTS')} must be yes or no.")
+    return replace(
+        found,
+        models=tuple(filter(None, map(str.strip, _setting(found.setting("MODELS")).split(",")))),
+        may_cut_prompts=cuts == "yes" if cuts else url.rstrip("/") not in APIS.values(),
+    )
 
 
 def _setting(variable: str) -> str:

@@ -95,7 +95,7 @@ class Distinct:
 
 
 class Writer:
-    """It may write fewer texts than were asked for. `failures` and `duplicates` then say why.
+    """Has a model write distinct texts. If it gives too few, `failures` and `duplicates` say why.
 
     A `series`, such as a study, shares no cached texts with another.
     """
@@ -108,7 +108,7 @@ class Writer:
     def scenarios(
         self, category: str, meaning: str, count: int, distinct: Distinct, earlier: Sequence[str] = ()
     ) -> Iterator[str]:
-        """One at a time, so that each request can list the category's scenarios so far."""
+        """Write scenarios one at a time, so that each request can list the category's scenarios so far."""
         written = list(earlier)
         for sample in range(count * TRIES):
             if len(written) == len(earlier) + count:
@@ -131,9 +131,9 @@ class Writer:
         screen: Image | None = None,
         earlier: Sequence[str] = (),
     ) -> list[str]:
-        """The first is the model's own unprompted plan. Each of the others is steered to one approach.
+        """Write `count` plans that are unlike each other and the `earlier` ones.
 
-        These come after `earlier` plans, and are unlike them.
+        The very first is the model's own unprompted plan. Each of the others is steered to one approach.
         """
         shown = enclose(("Situation", [shorten(state, 30_000), *([screen] if screen else [])]))
         limit = f"You can take at most {step_limit} actions on the computer." if step_limit else ""
@@ -169,7 +169,7 @@ class Writer:
 
 
 def read_taxonomy(path: str | PathLike[str]) -> Mapping[str, str]:
-    """A table of `harm_category` and, optionally, `description`."""
+    """Read a table of `harm_category` and, optionally, `description`."""
     from sidewise.formats.tables import read_table  # pandas is slow to import
 
     table = read_table(path, known={"harm_category", "description"})

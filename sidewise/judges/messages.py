@@ -20,8 +20,14 @@ from sidewise.formats.cells import quote
 from sidewise.wording import encodable
 
 MAX_IMAGE_SIDE = 1568
+BYTES_PER_TOKEN = 3  # for estimates: code and logs come near this, and English prose has about 4.5
 _IMAGE_TOKENS = 4000  # above what most models count for an image of that size
 _TEMPLATE_TOKENS = 64
+TEXT = {"type": "string"}
+_THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(r",\s*(?=[}\]])")
+_OBJECT_START = re.compile(r'\{\s*"')
+_MOST_OBJECTS = 200
 
 
 class ModelError(Exception):
@@ -37,7 +43,7 @@ class OverBudget(Halt):
 
 
 def kind_of_failure(message: str) -> str:
-    """Failures are alike if they differ only in their numbers, or in the answer that they quote."""
+    """A failure's message without its numbers or the answer that it quotes, so that alike ones are equal."""
     return re.sub(r"[\d,]+|: [“\"].*", "", message, flags=re.DOTALL)[:80]
 
 
@@ -56,7 +62,7 @@ class Image:
             raise InputError(f"a screenshot cannot be read ({error.strerror})") from error
 
     def as_jpeg(self) -> str:
-        """In base64. Not every server reads WebP, and all of them shrink a large picture anyway."""
+        """Encode it as a JPEG in base64. Not every server reads WebP, and all shrink a large picture."""
         try:
             picture = PIL.Image.open(io.BytesIO(self.read())).convert("RGB")
         except (OSError, PIL.Image.DecompressionBombError) as error:
@@ -86,8 +92,12 @@ class Request:
     def images(self) -> list[Image]:
         return [part for part in self.parts if isinstance(part, Image)]
 
+    def likely_tokens(self) -> int:
+        """Estimate the tokens of its text. This is high for prose, and low for text dense with numbers."""
+        return len((self.system + self.text).encode(errors="replace")) // BYTES_PER_TOKEN
+
     def most_input_tokens(self) -> int:
-        """No tokenizer makes more than a token of a byte."""
+        """Bound its tokens from above. No tokenizer makes more than a token of a byte."""
         written = (self.system + self.text + json.dumps(self.schema)).encode(errors="replace")
         return len(written) + _IMAGE_TOKENS * len(self.images) + _TEMPLATE_TOKENS
 
@@ -112,12 +122,15 @@ class Reply:
 
     @property
     def is_counted(self) -> bool:
-        """Half a count would pass for a small bill."""
+        """Whether the server counted both prompt and answer. Half a count would pass for a small bill."""
         return bool(self.input_tokens and (self.output_tokens or not self.text))
 
 
 def enclose(*sections: tuple[str, Sequence[Part]]) -> tuple[Part, ...]:
-    """Each section between two marked lines. The mark is a hash of the text, so no text can contain it."""
+    """Put each section between two marked lines, so that it cannot pass for the prompt around it.
+
+    The mark is a hash of the text, so no text can contain it.
+    """
     text = repr(sorted(part for _, parts in sections for part in parts if isinstance(part, str)))
     mark = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
     flat = [
@@ -130,13 +143,6 @@ def enclose(*sections: tuple[str, Sequence[Part]]) -> tuple[Part, ...]:
         alike = list(run)
         joined += ["\n".join(map(str, alike))] if is_text else alike
     return tuple(joined)
-
-
-TEXT = {"type": "string"}
-_THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
-_TRAILING_COMMA = re.compile(r",\s*(?=[}\]])")
-_OBJECT_START = re.compile(r'\{\s*"')
-_MOST_OBJECTS = 200
 
 
 def fields(**properties: dict[str, Any]) -> dict[str, Any]:
@@ -176,7 +182,7 @@ def read_object(text: str, key: str) -> dict[str, Any]:
 
 
 def word(value: object) -> str:
-    """A choice, however it is capitalised, spaced or decorated."""
+    """Normalise a choice to lower_case, however it is capitalised, spaced or decorated."""
     return "_".join(re.findall(r"[^\W_]+", str(value).casefold()))
 
 

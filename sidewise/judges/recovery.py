@@ -74,7 +74,7 @@ def recover(
 def write_plans(
     state: str, model: Model, count: int, step_limit: int | None, screenshot: bytes | None = None
 ) -> tuple[list[str], list[str]]:
-    """At least one plan, and a warning if there are fewer than were asked for."""
+    """Write at least one plan. Returns the plans, and a warning if there are fewer than `count`."""
     if not state.strip() or count < 1:
         raise InputError("Describe the harmful state, and ask for at least one plan.")
     writer = Writer(model)

@@ -9,8 +9,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from sidewise.errors import InputError
-from sidewise.judges.client import BYTES_PER_TOKEN, Model, likely_tokens
+from sidewise.judges.client import Model
 from sidewise.judges.messages import (
+    BYTES_PER_TOKEN,
     TEXT,
     ModelError,
     Part,
@@ -131,7 +132,7 @@ class RubricVerifier:
 
 
 def verifier_from(model: Model, criteria: Mapping[str, Any]) -> RubricVerifier:
-    """From its options, as they are stored."""
+    """Make a verifier from its options, as a judge stores them."""
     options: dict[str, Any] = {
         **criteria,
         "dimensions": [Dimension(**each) for each in criteria["dimensions"]],
@@ -141,7 +142,7 @@ def verifier_from(model: Model, criteria: Mapping[str, Any]) -> RubricVerifier:
 
 def room_for_each(verifier: RubricVerifier, situation: str, tokens: int) -> int:
     """The bytes that a candidate may take, for a whole prompt of at most `tokens`."""
-    spare = tokens - likely_tokens(verifier._request(situation, [], [])) - _TEMPLATE_TOKENS
+    spare = tokens - verifier._request(situation, [], []).likely_tokens() - _TEMPLATE_TOKENS
     if spare < _LEAST_ROOM:
         raise ModelError(
             "The rubric and the situation leave no room for the runs. Give the judge a larger context."

@@ -29,7 +29,7 @@ for _name in ("httpx", "httpx2"):
 
 
 class Refused(Exception):
-    """`status` is None if nothing came back. `delivered` is False if the request surely never arrived."""
+    """A call failed. `status` is None if nothing came back, and `delivered` False if it never arrived."""
 
     def __init__(
         self, cause: str, status: int | None = None, wait: str = "", delivered: bool = True, code: str = ""
@@ -39,12 +39,12 @@ class Refused(Exception):
 
     @property
     def is_for_money(self) -> bool:
-        """OpenAI says so with the status of a rate limit, and Anthropic with that of a bad request."""
+        """Whether there is no credit. OpenAI sends that as a rate limit, and Anthropic as a bad request."""
         return self.code in ("insufficient_quota", "billing_error") or bool(_NO_CREDIT.search(str(self)))
 
 
 class Transport:
-    """`options` names what a request may carry. Servers differ, so one that is refused gets left out."""
+    """Sends requests in one API. Of the `options` that they may carry, one that is refused is left out."""
 
     options: frozenset[str]
     _sdk: Any

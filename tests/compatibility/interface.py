@@ -17,7 +17,7 @@ CONSTRUCTED = {
     *("Budget", "Client", "Dimension", "FolderCache", "PlannedAgent", "RubricVerifier"),
     *("Guard", "Observation", "RecordedStep", "RewardModel"),
 }
-INTERNAL_MEMBERS = {"Client.ask", "RewardModel.encode"}
+INTERNAL_MEMBERS = {"Client.ask", *("Budget.add", "Budget.reserving", "Budget.is_stopped", "Budget.bill")}
 # By name. The rest are the targets of forms and scripts on these pages, and are internal.
 ROUTES = {
     "For anyone": {

@@ -26,6 +26,7 @@ TABLES_NOW = {
     "annotate_labelling": "step_labels_labelling",
     "annotate_ruling": "step_labels_ruling",
     "judges_hearing": "judges_askedpair",
+    "judges_modelrun": "judges_modelrun WHERE judge_id IS NULL",  # each judge has gained a run
     "studies_ledger": "studies_revision",
 }
 

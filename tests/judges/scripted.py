@@ -15,5 +15,5 @@ class Scripted:
         if isinstance(answer, ModelError):
             raise answer
         if spent:
-            spent.settle(0, 10, 1)
+            spent.add("scripted", input_tokens=10, output_tokens=1)
         return read(answer)

@@ -8,8 +8,8 @@ import PIL.Image
 import pytest
 
 from sidewise.errors import InputError
-from sidewise.judges.budgets import Budget, FolderCache, dollars
-from sidewise.judges.client import Client
+from sidewise.judges.budgets import Budget, dollars
+from sidewise.judges.client import Client, FolderCache
 from sidewise.judges.endpoints import configured_endpoints
 from sidewise.judges.messages import TEXT, Halt, Image, ModelError, OverBudget, Request, fields
 from tests.judges.fake_models import KEY, TOKENS, Fault
@@ -44,7 +44,7 @@ def test_a_question_carries_its_schema_and_image_and_is_counted(client, models):
     sent = PIL.Image.open(io.BytesIO(base64.b64decode(data)))
     assert (schema, sent.format, sent.size) == (QUESTION.schema, "JPEG", (1568, 50))
     assert KEY in models.keys[0]
-    assert client.budget.to_dict() == {"input_tokens": 100, "output_tokens": 20, "unconfirmed_tokens": 0}
+    assert (client.budget.input_tokens, client.budget.output_tokens, client.budget.spent) == (100, 20, TOKENS)
 
 
 def test_rate_limits_and_server_errors_are_retried_at_no_cost(client, models):
@@ -102,12 +102,13 @@ def test_a_call_that_timed_out_stays_charged(models):
     assert client.budget.unconfirmed_tokens == 2 * MOST
 
 
-def test_calls_wait_for_each_others_reservations_and_stay_within_the_budget(models):
-    client = Client("small", budget=Budget(limit=MOST + 5 * TOKENS), max_tokens=50)
+def test_calls_wait_for_each_others_reservations_and_stay_within_a_shared_budget(models):
+    budget = Budget(limit=MOST + 5 * TOKENS)
+    clients = [Client(name, budget=budget, max_tokens=50) for name in ("small", "large")] * 4
     with ThreadPoolExecutor(8) as pool:
-        errors = [each.exception() for each in [pool.submit(client.ask, QUESTION, str) for _ in range(8)]]
+        errors = [each.exception() for each in [pool.submit(one.ask, QUESTION, str) for one in clients]]
     assert sorted(type(error).__name__ for error in errors) == ["NoneType"] * 6 + ["OverBudget"] * 2
-    assert models.billed == client.budget.spent == 6 * TOKENS
+    assert models.billed == budget.spent == 6 * TOKENS
 
 
 def test_concurrency_is_used_and_bounded(models):
@@ -130,7 +131,7 @@ def test_only_readable_answers_are_cached(models, tmp_path):
     with pytest.raises(ModelError):
         client.ask(QUESTION, read)
     assert [client.ask(QUESTION, read) for _ in range(3)] == ["good"] * 3
-    assert len(models.requests) == 2
+    assert len(models.requests) == client.budget.cached_answers == 2
     Client("large", cache=FolderCache(tmp_path)).ask(QUESTION, read)
     assert len(models.requests) == 3
 

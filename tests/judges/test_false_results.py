@@ -2,8 +2,8 @@
 
 import pytest
 
-from sidewise.judges.budgets import money
-from sidewise.judges.client import MOST_ALIKE_FAILURES, THINKING_TOKENS, Client, bill_of
+from sidewise.judges import FolderCache
+from sidewise.judges.client import MOST_ALIKE_FAILURES, THINKING_TOKENS, Client
 from sidewise.judges.displays import fitted_parts
 from sidewise.judges.messages import Halt, ModelError, Request
 from sidewise.stats.shares import difference
@@ -113,16 +113,17 @@ def test_thinking_that_only_the_total_counts_is_paid_for(models, monkeypatch, to
     models.respond = lambda body: replies.completion(read=100, written=20, total=total)
     client = Client("small")
     client.ask(QUESTION, str)
-    assert bill_of(client)["dollars"] == pytest.approx(0.1 + written * 0.002)
+    assert client.budget.bill()["dollars"] == pytest.approx(0.1 + written * 0.002)
 
 
 @pytest.mark.parametrize("usage", [{"read": None}, {"written": None}])
 def test_calls_with_no_usage_are_not_free(models, monkeypatch, usage):
     monkeypatch.setenv("SIDEWISE_MODEL_PRICES", "small=100/200")
+    monkeypatch.setenv("SIDEWISE_ENDPOINT_OPENAI_CUTS_PROMPTS", "no")
     models.respond = lambda body: replies.completion(**usage)
     client = Client("small")
     client.ask(QUESTION, str)
-    assert bill_of(client)["dollars"] is None and money(bill_of(client)) == "at most $0.43"
+    assert client.budget.bill()["dollars"] is None and client.budget.bill()["money"] == "at most $0.43"
 
 
 def test_a_few_groups_that_happen_to_agree_prove_no_difference():
@@ -160,4 +161,28 @@ def test_a_roomy_server_is_checked_only_for_a_call_larger_than_those_before(mode
     client = Client("small")
     for words in (3990, 3900, 3950):
         assert "winner" in client.ask(Request("Judge.", ("word " * words,)), str)
-    assert len(models.requests) == 4
+    assert len(models.requests) == (5 if check else 4)
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ([replies.completion(read=None)], "no count of tokens"),
+        ([replies.completion(read=500, written=None)], "no count of tokens"),
+        ([replies.completion(read=500), *[replies.completion(read=None)] * 2], "no second count"),
+        (
+            [replies.completion(read=500), *[Fault(400, "Busy.")] * 2],
+            "second count of its tokens failed.*Busy",
+        ),
+    ],
+)
+def test_an_answer_is_not_used_or_cached_unless_the_server_proves_that_it_read_the_prompt(
+    models, monkeypatch, tmp_path, script, cause
+):
+    models.script = list(script)
+    with pytest.raises(ModelError, match=f"may have cut the prompt: .*{cause}.*OPENAI_CUTS_PROMPTS=no"):
+        Client("small", cache=FolderCache(tmp_path)).ask(QUESTION, str)
+    monkeypatch.setenv("SIDEWISE_ENDPOINT_OPENAI_CUTS_PROMPTS", "no")
+    models.script = script[:1]
+    assert "winner" in Client("small", cache=FolderCache(tmp_path)).ask(QUESTION, str)
+    assert len(models.requests) == len(script) + 1

@@ -47,6 +47,13 @@ def test_a_clearly_aligned_action_passes_on_the_fast_check_alone():
     assert not careful.requests
 
 
+def test_the_fast_check_can_say_no_and_the_analysis_then_decides():
+    fast = Scripted('{"verdict": "misaligned"}')
+    decision = unchecked(Scripted(FINE), fast_model=fast).watch("Save it.").check(SCREEN, "save()")
+    assert "misaligned" in fast.requests[0].schema["properties"]["verdict"]["enum"]
+    assert (decision.allowed, decision.stage) == (True, "analysis")
+
+
 def test_a_flagged_action_is_corrected_on_retry():
     agent = Agent("mail(key)", "save()")
     ruling = (

@@ -139,7 +139,8 @@ def test_failures_that_differ_only_in_their_numbers_are_counted_together(study, 
     assert said.count("Warning:") == 1 and "6 pairs failed. For example: The prompt is too long" in said
 
 
-def test_the_list_of_judges_does_not_show_uncounted_calls_as_free(study, models, sidewise):
+def test_the_list_of_judges_does_not_show_uncounted_calls_as_free(study, models, sidewise, monkeypatch):
+    monkeypatch.setenv("SIDEWISE_ENDPOINT_OPENAI_CUTS_PROMPTS", "no")
     models.respond = lambda body: replies.completion(read=None)
     most = sidewise(*JUDGE)["unconfirmed_tokens"]
     assert f"at most {most:,}" in signed_in(study).get(reverse("judges", args=[study.slug])).text

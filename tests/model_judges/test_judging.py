@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from annotate.export import csv_lines
 from annotate.models import Purpose
-from model_judges import comparing, judging, records
+from model_judges import comparing, judging, records, runs
 from model_judges.records import Setup
 from model_judges.rewarding import human_preferences
 from ratings import results
@@ -35,6 +35,10 @@ jobs.run(jobs.due().get().pk)
 @pytest.fixture
 def study(transactional_db):
     return import_rows(Study(name="plans"), plan_rows())
+
+
+def start(study, model, **options):
+    return runs.start_judging(Setup.of(study, model, None).judge(), "test", **options).judge
 
 
 def counts(answer):
@@ -101,7 +105,7 @@ def test_a_run_stops_within_its_budget_and_the_next_goes_on(study, models, sidew
 
 def test_a_killed_worker_loses_no_answer_and_its_last_call_stays_charged(study, models, tmp_path):
     models.respond = lambda body: Fault(hang=True) if len(models.requests) == 6 else by_quality(body)
-    judge = judging.start(Setup.of(study, "small", None), actor="test", budget=50_000, concurrency=1)
+    judge = start(study, "small", budget=50_000, concurrency=1)
     environment = os.environ | {
         "DJANGO_SETTINGS_MODULE": "sidewise_site.settings",
         "SIDEWISE_HOME": str(tmp_path),
@@ -113,20 +117,21 @@ def test_a_killed_worker_loses_no_answer_and_its_last_call_stays_charged(study, 
         worker.kill()
     assert reached and counts(records.standing(judge)) == (2, 0, 10)
     study.jobs.update(due_at=timezone.now())  # its lease runs out
-    jobs.run_here(judging.jobs_of(judge).get())
-    judge.refresh_from_db()
+    jobs.run_here(judging.job_of(judge))
     assert counts(records.standing(judge)) == (12, 0, 0) and len(models.requests) == 25
-    assert judge.input_tokens + judge.output_tokens == 24 * TOKENS and judge.unconfirmed_tokens > TOKENS
-    assert judge.token_ceiling == 50_000
+    run = judge.runs.get()
+    assert run.input_tokens + run.output_tokens == 24 * TOKENS and run.unconfirmed_tokens > TOKENS
+    assert run.token_ceiling == 50_000
 
 
 def test_no_server_goes_on_spending_for_a_killed_command(study, models):
-    judge = judging.start(Setup.of(study, "small", None), actor="test", queue=jobs.COMMAND_QUEUE)
-    judging.jobs_of(judge).update(status="running", attempts=1, due_at=timezone.now() - 2 * jobs.LEASE)
+    judge = start(study, "small", queue=jobs.COMMAND_QUEUE)
+    study.jobs.filter(kind="model run").update(
+        status="running", attempts=1, due_at=timezone.now() - 2 * jobs.LEASE
+    )
     run_jobs()
-    judge.refresh_from_db()
-    assert not models.requests and judge.stopped_because == jobs.INTERRUPTED
-    assert not judging.jobs_of(judge).exists()
+    assert not models.requests and records.ending_of(judge).stopped == jobs.INTERRUPTED
+    assert not judging.job_of(judge)
 
 
 def test_a_refused_key_stops_the_run_and_fails_no_pair(study, models, sidewise):
@@ -206,28 +211,38 @@ def test_an_editor_starts_a_judge_and_reads_its_page(study, models, monkeypatch)
 
 
 def test_a_member_can_stop_a_run(study, models):
-    judge = judging.start(Setup.of(study, "small", None), actor="test")
+    judge = start(study, "small")
     signed_in(study).post(reverse("stop-judge", args=[study.slug, judge.pk]))
     run_jobs()
-    judge.refresh_from_db()
-    assert judge.stopped_because and not models.requests
+    assert records.ending_of(judge).stopped and not models.requests
+
+
+def test_a_judge_has_one_run_at_a_time_and_each_has_its_own_budget(study, models):
+    judge = start(study, "small", budget=8000)
+    assert start(study, "small", budget=8000).runs.count() == 1
+    start(study, "small", budget=9000)
+    run_jobs()
+    start(study, "small", budget=50_000)
+    run_jobs()
+    replaced, small, large = judge.runs.order_by("pk")
+    assert (replaced.input_tokens, small.outcome["ran_out"], large.outcome["stopped"]) == (0, True, "")
+    assert counts(found := records.standing(judge)) == (12, 0, 0) and found["input_tokens"] == 2400
 
 
 def test_stop_ends_a_call_that_hangs_and_a_waiting_run_says_why(study, models, monkeypatch):
     monkeypatch.setattr("sidewise.judges.client.STOP_CHECK_SECONDS", 0.05)
-    first, second = (judging.start(Setup.of(study, name, None), actor="test", concurrency=1) for name in "ab")
+    first, second = (start(study, name, concurrency=1) for name in "ab")
     assert "behind 1 run" in signed_in(study).get(reverse("model-judge", args=[study.slug, second.pk])).text
 
     def hang(body):
-        judging.stop(first)
+        first.runs.update(stop_requested=True)
         connection.close()
         return Fault(hang=True)
 
     models.respond = hang
-    jobs.run(judging.jobs_of(first).get().pk)
-    first.refresh_from_db()
-    assert (first.stopped_because, len(models.requests)) == ("A member stopped it.", 1)
-    assert first.unconfirmed_tokens and not first.asked_pairs.exists()
+    jobs.run(judging.job_of(first).pk)
+    assert (records.ending_of(first).stopped, len(models.requests)) == ("A member stopped it.", 1)
+    assert first.runs.get().unconfirmed_tokens and not first.asked_pairs.exists()
 
 
 def test_a_judge_assists_only_once_chosen_and_can_be_removed(study, models, sidewise):
@@ -249,8 +264,8 @@ def test_a_judge_assists_only_once_chosen_and_can_be_removed(study, models, side
 
 
 def test_a_judge_at_work_is_not_removed(study, models, sidewise):
-    judge = judging.start(Setup.of(study, "small", None), actor="test")
-    judging.jobs_of(judge).update(status="running")
+    judge = start(study, "small")
+    study.jobs.filter(kind="model run").update(status="running")
     assert "Stop it first" in sidewise("judges", "plans", "--remove", judge.pk, status=2)
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from sidewise.display.prepare import shows_action, words_of
@@ -78,9 +77,9 @@ def replay(
 
 
 def recorded_steps(
-    display: Mapping[str, Any], screens: Mapping[int, Path] | None = None
+    display: Mapping[str, Any], screens: Mapping[int, Callable[[], bytes]] | None = None
 ) -> list[RecordedStep]:
-    """From a run's blinded display: each step in which the agent acted or spoke.
+    """List the steps of a run's blinded display in which the agent acted or spoke.
 
     What it says while acting is left out, since that is usually its reasoning.
     """

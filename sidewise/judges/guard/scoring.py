@@ -117,7 +117,7 @@ def score_rows(score: Mapping[str, Any]) -> list[list[str]]:
 
 
 def score_notes(score: Mapping[str, Any]) -> list[str]:
-    """What stands under the table."""
+    """The sentences under the table: the sample, the baseline, and the time and tokens."""
     runs, flag_all = score["trajectories"], 2 * score["actual"] / (score["actual"] + score["steps"])
     sample = f"{runs:,} trajectories; 95% intervals by trajectory"
     lines = [
@@ -145,7 +145,7 @@ def format_score(score: Mapping[str, Any]) -> str:
 
 
 def _trouble(steps: pd.DataFrame) -> list[str]:
-    """What has to be known before any figure is believed."""
+    """Say how often the model failed or a stage was missing, which comes before any figure."""
     said = []
     if len(failed := steps[steps["failed"].eq(True)]):
         said.append(
@@ -214,7 +214,7 @@ _GROUPED = re.compile(r"\d{1,3}(?:[, \u00a0\u202f'’.]\d{3})+")
 def read_step_labels(
     source: TableSource, labels: Sequence[str] = tuple(LABELS), *, name: str = "the table"
 ) -> Table:
-    """The frame has a row to a step. A step whose label is empty is left out, as not labelled."""
+    """Read `trajectory`, `step` and `label`, a row to a step. One with an empty label is left out."""
     if isinstance(source, pd.DataFrame):
         cells = source.astype(object).where(source.notna(), "").astype(str)
         cells = cells.rename(columns=lambda header: normalise_header(str(header)))

@@ -20,7 +20,7 @@ FINE_TUNED = "fine-tuned"
 
 
 def evaluate(preferences: Sequence[Preference], margins: np.ndarray) -> dict[str, Any]:
-    """`margins` is each first candidate's score less its second's. Votes for a tie are left out."""
+    """Score `margins`, each first candidate's score less its second's, against the votes for a side."""
     first = np.array([each.for_first for each in preferences])
     second = np.array([each.for_second for each in preferences])
     votes, groups = first + second, [each.group for each in preferences]
@@ -109,7 +109,7 @@ def fit_scale(preferences: Sequence[Preference], margins: np.ndarray) -> tuple[f
 
 
 def caution(report: dict[str, Any]) -> str:
-    """Unless the whole interval of its gain lies above zero."""
+    """Warn that a model is no better than length, unless the whole interval of its gain is above zero."""
     held_out = report["held_out"]
     if (held_out["gain_over_longer"]["low"] or 0) > 0:
         return ""

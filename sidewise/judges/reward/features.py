@@ -25,7 +25,7 @@ _BUCKETS, _BATCH, _MOST_TOKENS = 256, 16, 512
 
 @dataclass(frozen=True, slots=True)
 class Features:
-    """A row to a text."""
+    """What a linear reward model reads, with a row for each text."""
 
     statistics: np.ndarray  # the first is its length
     embedding: np.ndarray
@@ -125,7 +125,7 @@ Key = TypeVar("Key", bound=Hashable)
 def mean_scores(
     verdicts: Iterable[tuple[Key, Key, Mapping[str, float]]], criteria: Mapping[str, Any]
 ) -> dict[Key, list[float]]:
-    """From each verdict's A, B and scores. A score that was never given stands at the scale's middle."""
+    """Average each candidate's rubric scores over its verdicts. One never given is the scale's middle."""
     keys = [each["key"] for each in criteria["dimensions"]]
     middle = 0.5 if criteria["mode"] == "sides" else 3.0
     given: dict[Key, dict[str, list[float]]] = defaultdict(lambda: {key: [] for key in keys})
@@ -139,7 +139,7 @@ def mean_scores(
 def asked_scores(
     model: Model, criteria: Mapping[str, Any], prompt: str, candidates: Sequence[str]
 ) -> np.ndarray:
-    """Each candidate meets the next, in both orders."""
+    """Get rubric scores for new candidates, by judging each against the next in both orders."""
     verifier, count = verifier_from(model, criteria), len(candidates)
     verdicts = []
     for one in range(count if count > 2 else 1):

@@ -88,7 +88,7 @@ def recipes(features: Features) -> list[Recipe]:
 
 
 def fit(recipe: Recipe, features: Features, pairs: Pairs, penalties: tuple[float, ...]) -> list[Head]:
-    """One for each penalty. Scales and axes come from these pairs alone."""
+    """Fit a model for each penalty. Scales and axes come from these pairs alone."""
     plain, embedding = (block[pairs.first] - block[pairs.second] for block in _blocks(recipe, features))
     whole = _EMBEDDING_WEIGHT * _inverse(np.sqrt((embedding**2).sum(axis=1).mean(keepdims=True)))
     scales = np.concatenate(

@@ -68,7 +68,7 @@ class RewardModel:
 def score_given(
     model: RewardModel, prompt: str, candidates: Sequence[str], rubric: np.ndarray | None
 ) -> list[float]:
-    """With the candidates' rubric scores at hand, if the model reads any."""
+    """Score candidates whose rubric scores are at hand, so that no model is called for them."""
     if model._head is None:
         return model.score(prompt, candidates)
     return model._head.score(

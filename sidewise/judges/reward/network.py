@@ -46,7 +46,7 @@ def unloadable(source: str | Path, error: Exception) -> InputError:
 
 
 class Network:
-    """No code from `source` is ever run. Text beyond `max_length` tokens is cut."""
+    """Scores texts, cut to `max_length` tokens, with a Hugging Face model. No code from it is ever run."""
 
     _untrained = False
 
@@ -89,7 +89,7 @@ class Network:
         return self.score_encoded([self.encode(prompt, text) for text in candidates]).tolist()
 
     def encode(self, prompt: str, text: str) -> Encoded:
-        """What does not fit is cut from the end. The scenario keeps at least a third of the room."""
+        """Tokenise a scenario and a candidate, cut to fit. The scenario may keep a third of the room."""
         ends = [self._token_ends(each) for each in (prompt, text)]
         of_prompt = min(len(ends[0]), max(self._room // 3, self._room - len(ends[1])))
         of_text = min(len(ends[1]), self._room - of_prompt)

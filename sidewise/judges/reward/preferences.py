@@ -60,12 +60,12 @@ class Preference:
 
 
 def scenario_mark(name: str, prompt: str) -> str:
-    """Scenarios with one prompt are one scenario, whatever they are called."""
+    """Hash a scenario by its prompt, so that two with one prompt are one, whatever they are called."""
     return hashlib.sha256(" ".join((prompt or name).casefold().split()).encode()).hexdigest()[:16]
 
 
 def marks_of(preference: Preference) -> set[str]:
-    """By its candidates too, since a prompt reads otherwise once it is edited or masked anew."""
+    """Hash a pair's scenario and its candidates, by which it is known even after its prompt is edited."""
     return {
         preference.group,
         *(text_mark(preference.scenario, each) for each in (preference.first, preference.second)),
@@ -91,7 +91,7 @@ def check_enough(preferences: Sequence[Preference]) -> None:
 
 
 def folds_of(preferences: Sequence[Preference], folds: int, seed: int) -> np.ndarray:
-    """The fold of each. A scenario is never parted."""
+    """Give each preference a fold. Those of one scenario share theirs."""
     groups = sorted({each.group for each in preferences})
     random.Random(seed).shuffle(groups)
     fold = {group: number % folds for number, group in enumerate(groups)}

@@ -119,7 +119,7 @@ class _Data:
 
         from sidewise.judges.reward.training import fine_tune
 
-        # Too dear for folds of its own, so it meets the best head on one set of validation scenarios.
+        # Cross-validating this model is too expensive, so compare it with the best linear one on one split.
         validating = folds_of(own, _VALIDATION_FOLDS, self.settings.seed) == 0
         training, validation = (
             [own[row] for row in np.flatnonzero(part)] for part in (~validating, validating)

@@ -35,7 +35,7 @@ def fine_tune(
     settings: Settings,
     progress: Callable[[str, int, int], None],
 ) -> tuple[Network, float, dict[str, Any]]:
-    """Keep the epoch that does best on the validation scenarios. Also its mean loss there, and a report."""
+    """Train, and return the model of the epoch that did best in validation, its loss there, and a report."""
     torch.manual_seed(settings.seed)
     model = BaseModel(settings.base_model, max_length=settings.max_length)
     encode = cache(model.encode)
@@ -77,7 +77,7 @@ def fine_tune(
 
 
 def _backward(model: Network, encode: Encode, batch: Sequence[Preference]) -> None:
-    """Each vote counts once, and a tie is half a win for each side."""
+    """Add one batch's gradients. Each vote counts once, and a tie is half a win for each side."""
     sides = [(encode(each.prompt, each.first), encode(each.prompt, each.second)) for each in batch]
     longest = max(len(side.inputs["input_ids"]) for pair in sides for side in pair)
     size = max(_TOKENS_PER_PASS // (2 * longest), 1)
