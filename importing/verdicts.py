@@ -11,6 +11,7 @@ import pandas as pd
 
 from annotate.models import Judgment
 from importing.batches import IDENTITY, NewJudgments
+from importing.models import Import
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from sidewise.formats.records import CandidateRecord
@@ -105,20 +106,34 @@ def _refuse_repeats(study: Study, additions: Sequence[NewJudgments]) -> None:
     """
     stored = Judgment.objects.filter(study=study.pk).visible()
     stored = stored.filter(annotator__identity=f"{IDENTITY}{additions[0].model_judge}")
-    origins = {_as_text(row[1:]): row[0] for row in stored.values_list("batch__file_name", *_ASKED)}
+    origins = {_as_text(row[2:]): row[:2] for row in stored.values_list("batch__file_name", "batch", *_ASKED)}
     for addition in additions:
         name, asked = addition.file.name, list(_cells(addition.new, _ASKED))
         for row, cells in () if addition.has_grown else zip(addition.new.index, asked, strict=True):
-            swapped = origins.get((*cells[:3], *cells[5:], *cells[3:5]), "")
-            if origin := origins.get(cells) or (PurePath(swapped).name == PurePath(name).name and swapped):
+            swapped = origins.get((*cells[:3], *cells[5:], *cells[3:5]))
+            is_same_name = swapped and PurePath(swapped[0]).name == PurePath(name).name
+            if origin := origins.get(cells) or (swapped if is_same_name else None):
                 raise InputError(
-                    f"{quote(str(addition.model_judge))} has a verdict on this pair already, from {origin}, "
-                    "and both would count. To correct its verdicts, first undo that import or remove the "
-                    "judge. To keep both, give this one another name",
+                    f"{quote(str(addition.model_judge))} has a verdict on this pair already, from "
+                    f"{origin[0]}, and both would count. {_how_to_replace(study, origin[1])} To keep both, "
+                    "import this one under another model judge’s name",
                     file=name,
                     row=row,
                 )
-        origins |= dict.fromkeys(asked, name)
+        origins |= dict.fromkeys(asked, (name, None))
+
+
+def _how_to_replace(study: Study, batch: int | None) -> str:
+    """Say how to take back a file of verdicts. With no `batch`, it is part of this very import."""
+    if batch is None:
+        return "Import only the file that is right."
+    for pk, batches in study.imports.filter(status=Import.Status.DONE).values_list("pk", "journal__batches"):
+        if batch in (batches or ()):
+            return (
+                "To replace that file, undo its import (on the Imports page, or with "
+                f"`sidewise undo {study.slug} {pk}`), and import this one again."
+            )
+    return "To replace that file, remove the judge on its page, and import this one again."
 
 
 def _cells(frame: pd.DataFrame, columns: Sequence[str]) -> Iterator[Cells]:

@@ -169,3 +169,28 @@ def test_a_set_that_was_left_halfway_goes_on_after_an_upgrade(tmp_path):
             visitor.judge("a")
         visitor.send("form#judgment")
         assert sum(row["set"] == name for row in site.exported("standing")) == pairs
+
+
+def test_a_judge_keeps_its_tokens_and_its_waiting_job_after_an_upgrade(tmp_path):
+    zipfile.ZipFile(RELEASES / "0.2.0/home.zip").extractall(tmp_path / "home")
+    path = tmp_path / "home/sidewise.sqlite3"
+    with closing(sqlite3.connect(path)) as database, database:
+        judges = database.execute(
+            "SELECT id, input_tokens, output_tokens FROM judges_judge WHERE kind = 'rubric' ORDER BY id"
+        ).fetchall()
+        database.execute(
+            "UPDATE studies_job SET kind = 'model judging', status = 'queued', arguments = ? "
+            "WHERE id = (SELECT MAX(id) FROM studies_job)",
+            [json.dumps({"judge_id": judges[0][0]})],
+        )
+    with Installation(tmp_path) as site:
+        site.run("judges", "runs")
+    with closing(sqlite3.connect(path)) as database:
+        runs = database.execute(
+            "SELECT judge_id, input_tokens, output_tokens FROM judges_modelrun WHERE judge_id ORDER BY id"
+        ).fetchall()
+        waiting = database.execute(
+            "SELECT judge_id, outcome FROM judges_modelrun run JOIN studies_job job "
+            "ON json_extract(arguments, '$.run_id') = run.id WHERE status = 'queued'"
+        ).fetchall()
+    assert runs == judges and judges[0][1] > 0 and waiting == [(judges[0][0], None)]

@@ -68,6 +68,20 @@ def test_a_corrected_file_never_counts_beside_the_old_one(sidewise, file, correc
     assert sidewise(*again)["new_verdicts"] == Study.objects.get().judgments.count() == 6
 
 
+def test_the_refusal_of_a_corrected_file_gives_the_command_that_makes_way_for_it(sidewise, file):
+    start, _, last = SWAPPED.rstrip().rpartition("\n")
+    old, new = file(SWAPPED, "model.csv"), file(f"{start}\n{re.sub(',[ab],', ',tie,', last)}\n", "fixed.csv")
+    assert "only the file that is right" in sidewise("import", "s", old, new, "--model-judge", "m", status=2)
+    sidewise("import", "s", old, "--model-judge", "m")
+    sidewise("import", "s", file(PEOPLE))
+    again = ("import", "s", new, "--model-judge", "m")
+    [command] = re.findall("`sidewise (.*)`", sidewise(*again, status=2))
+    sidewise(*command.split(), "--yes")
+    sidewise(*again)
+    study = Study.objects.get()
+    assert (model_verdicts(study)["m"].filter(winner="tie").count(), study.judgments.count()) == (1, 12)
+
+
 def test_verdicts_in_the_other_order_or_on_more_pairs_are_added(sidewise, file):
     def added(text, name):
         return sidewise("import", "s", file(text, name), "--model-judge", "m")["new_verdicts"]
