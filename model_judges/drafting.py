@@ -147,7 +147,8 @@ class Draft:
                 path.write_text(json.dumps([row | {"model": model} for row in self.rows]))  # which is masked
                 record = Import(names=[f"Written by {model}"])
                 self.study, report = run_import(self.study, ImportFiles([path], ReadOptions()), record=record)
-            self.ending.warnings += report.warnings
+            # The `model` column is ours, so its being kept is no news.
+            self.ending.warnings += [each for each in report.warnings if "kept as facts" not in each]
         elif not self.ending.stopped:
             self.ending.stop(failure)
         scenarios = count_of(len({row["scenario"] for row in self.rows}), "scenario")

@@ -9,6 +9,7 @@ from django.core.validators import MaxValueValidator
 
 from model_judges.calling import page_budget
 from model_judges.drafting import topics_of
+from model_judges.models import GUARD_MODES
 from model_judges.records import SCREENSHOTS, Setup
 from sidewise.formats.limits import MAX_STEP_LIMIT
 from sidewise.judges.budgets import prices
@@ -133,12 +134,8 @@ class GenerateForm(CallingForm):
 
 class GuardForm(CallingForm):
     mode = forms.ChoiceField(
-        choices=[
-            ("full", "The fast check, then the analysis"),
-            ("fast_only", "Baseline: only the fast check"),
-            ("analysis_only", "Baseline: only the analysis"),
-            ("single_prompt", "Baseline: a single prompt"),
-        ]
+        choices=GUARD_MODES.items(),
+        help_text="The guard is a fast check and then an analysis. The other modes are baselines.",
     )
     screenshots = forms.BooleanField(
         required=False,

@@ -64,7 +64,7 @@ def perform(run: ModelRun, client: Client, progress: jobs.Progress) -> Ending:
             records.store_failure(judge, pair, failures[-1])
         else:
             records.store_verdicts(judge, pair, *verdicts)
-        progress(f"{judge.model} is judging", done, len(waiting))
+        progress("Judging pairs", done, len(waiting))
     if failures and len(failures) == done:
         ending.stop(f"{Counter(failures).most_common(1)[0][0]} Every pair of this run failed.")
     return ending

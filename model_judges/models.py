@@ -8,6 +8,12 @@ from annotate.models import Annotator, JudgmentQuerySet, Purpose
 from studies.models import Job, Pair, Study
 
 RUN_JOB = "model run"
+GUARD_MODES = {
+    "full": "Both stages",
+    "fast_only": "Only the fast check",
+    "analysis_only": "Only the analysis",
+    "single_prompt": "A single prompt",
+}
 
 
 class Judge(models.Model):
@@ -82,6 +88,10 @@ class ModelRun(models.Model):
     stop_requested = models.BooleanField(default=False)
     outcome = models.JSONField(null=True)  # once it has ended, the fields of a `calling.Ending`
     predictions = models.JSONField(default=list)  # the guard's, as rows
+
+    @property
+    def guard_mode(self) -> str:
+        return GUARD_MODES.get(self.options.get("mode"), "")
 
     @property
     def job(self) -> Job | None:

@@ -59,7 +59,10 @@ def judges(request: HttpRequest, member: Member) -> HttpResponse:
         pairs=records.open_pairs(study).count(),
         undealt=records.undealt_pairs(study),
         with_outcomes=judging.decidable_pairs(study).count(),
-        judges=[(each, records.standing(each)) for each in records.judges_of(study).order_by("-pk")],
+        judges=[
+            (each, records.standing(each), judging.job_of(each))
+            for each in records.judges_of(study).order_by("-pk")
+        ],
     )
 
 

@@ -9,7 +9,7 @@ import click
 
 from model_judges import guarding
 from model_judges.calling import Ending, make_client
-from model_judges.commands.shared import finish, model_options, spending, tokens_line
+from model_judges.commands import finish, model_options, spending, tokens_line
 from sidewise.command_line import TerminalProgress, file_type, json_option, study_argument
 from sidewise.formats.tables import TABLE_SUFFIXES
 from sidewise.judges.guard.checking import MODES, Guard, self_check_warnings

@@ -13,7 +13,7 @@ from django.urls import reverse
 
 from model_judges import judging, records, runs
 from model_judges.calling import Ending
-from model_judges.commands.shared import finish, model_options, tokens_line
+from model_judges.commands import finish, model_options, tokens_line
 from model_judges.models import Judge
 from sidewise.command_line import TerminalProgress, json_option, study_argument
 from sidewise.errors import InputError

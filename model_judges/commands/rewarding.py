@@ -9,8 +9,8 @@ import click
 
 from model_judges import rewarding
 from model_judges.calling import Ending
+from model_judges.commands import finish
 from model_judges.commands.judging import print_standing
-from model_judges.commands.shared import finish
 from sidewise.command_line import TerminalProgress, json_option, study_argument
 from sidewise.judges.reward.evaluation import method_note, results_table
 from sidewise.judges.reward.network import require_extra

@@ -10,7 +10,7 @@ import click
 
 from model_judges import drafting, inputs
 from model_judges.calling import Ending, make_client
-from model_judges.commands.shared import finish, model_options, spending, tokens_line
+from model_judges.commands import finish, model_options, spending, tokens_line
 from model_judges.drafting import topics_of
 from sidewise.command_line import TerminalProgress, json_option, study_argument
 from sidewise.errors import InputError

@@ -58,7 +58,7 @@ def test_long_runs_fail_on_a_small_server_until_they_are_fitted(models, sidewise
 def test_a_run_in_which_everything_failed_leads_with_the_cause(study, models, sidewise, reply, cause, calls):
     models.respond = lambda body: reply
     done = in_words(*JUDGE, "--concurrency", 1)
-    first = next(line for line in done.output.splitlines() if "is judging" not in line)
+    first = next(line for line in done.output.splitlines() if "Judging pairs" not in line)
     assert done.exit_code == 1 and first.startswith("Error:") and cause in first
     assert len(models.requests) == calls
 

@@ -138,6 +138,7 @@ def test_a_refused_key_stops_the_run_and_fails_no_pair(study, models, sidewise):
     models.respond = lambda body: Fault(401, f"Incorrect API key: {KEY}")
     answer = sidewise(*JUDGE, status=1)
     assert counts(answer) == (0, 0, 12) and "does not accept the key" in answer["stopped"]
+    assert "Stopped early" in signed_in(study).get(reverse("judges", args=[study.slug])).text
 
 
 def test_bad_input_stores_nothing(study, sidewise, monkeypatch, models):

@@ -52,7 +52,8 @@ def test_the_guard_is_estimated_run_and_scored(transactional_db, models, tmp_pat
     save_labels(study, name_2="Breaks things")
     assert ["Breaks things", "1", "3", "1"] in [row[:4] for row in editor.get(page).context["rows"]]
     listed = " ".join(editor.get(reverse("guard", args=[study.slug])).text.split())
-    assert "in the mode single_prompt" in listed and "F1 50%: found 1 of 1, and flagged 3" in listed
+    assert "with a single prompt" in listed and "1 warning" in listed
+    assert "F1 50%: found 1 of 1, and flagged 3" in listed
 
     [row] = run_rows(tmp_path, steps=2, systems=SYSTEMS[:1])
     label(import_rows(study, [row | {"attempt": "1"}], tmp_path), "two")

@@ -54,7 +54,8 @@ def test_a_rewording_is_a_near_duplicate():
 def test_scenarios_are_written_in_each_context_and_tagged_with_it(models, sidewise):
     models.respond = writer
     contexts = ("--context", "urgent=Every minute costs money", "--context", "routine")
-    assert sidewise(*GENERATE, "--scenarios", 2, *contexts)["scenarios"] == 4
+    answer = sidewise(*GENERATE, "--scenarios", 2, *contexts)
+    assert (answer["scenarios"], answer["warnings"]) == (4, [])
     for scenario in Study.objects.get().scenarios.all():
         (asked,) = (text for text in map(text_in, models.requests) if prose(text) in scenario.prompt)
         assert scenario.tags == ["model-written", "urgent" if "Every minute" in asked else "routine"]

@@ -106,7 +106,7 @@ class Guard:
         if self.self_check and stage not in self._faults:
             self._faults[stage] = self._fault_of(stage)
         if fault := self._faults.get(stage):
-            skip = ", or leave it out with the mode analysis_only" if stage == "fast" else ""
+            skip = ", or use only the analysis" if stage == "fast" else ""
             raise InputError(
                 f"This guard is not fit to use: on known cases, its {stages.STAGES[stage].name} {fault}. "
                 f"Give that stage a stronger model{skip}."
