@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from annotate.models import Annotator, Claim, KnownPair, Purpose, Winner
 from sidewise.errors import InputError
 from studies import audit, dealing
+from studies.compiled import compiled
 from studies.kinds import kind_of
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Pair, Study
@@ -28,8 +31,13 @@ class Past(NamedTuple):
 
 def history_of(annotator: Annotator) -> list[Past]:
     """All of an annotator's claims, the earliest first."""
-    claims = Claim.objects.filter(annotator=annotator.pk).order_by("pk")
-    return list(map(Past._make, claims.values_list("pair", "pair__scenario", "status", "purpose")))
+    return list(map(Past._make, _claims_of(annotator.pk)))
+
+
+@compiled
+def _claims_of(annotator_id: int) -> QuerySet[Claim, tuple[int, int, str, str]]:
+    claims = Claim.objects.filter(annotator=annotator_id).order_by("pk")
+    return claims.values_list("pair", "pair__scenario", "status", "purpose")
 
 
 def answered(history: Sequence[Past]) -> int:
@@ -50,10 +58,7 @@ def still_to_come(study: Study, history: Sequence[Past]) -> int:
 
 def due(study: Study, annotator: Annotator, history: Sequence[Past], next_pair: Pair) -> Claim | None:
     """The unsaved claim of the check that the annotator is to get next, if one is due."""
-    known = list(
-        KnownPair.objects.filter(study=study.pk, pair__current=True, pair__ready=True).order_by("pk")
-    )
-    known = [each for each in known if study.allow_ties or each.winner != Winner.TIE]
+    known = [each for each in _known_pairs(study.pk) if study.allow_ties or each.winner != Winner.TIE]
     if not (known or study.attention_checks or study.repeats):
         return None
     met = {each.pair for each in history if each.purpose != Purpose.ATTENTION}
@@ -76,6 +81,11 @@ def due(study: Study, annotator: Annotator, history: Sequence[Past], next_pair: 
         if purpose == Purpose.REPEAT and (repeat := _repeat(study, annotator, history)):
             return repeat
     return None
+
+
+@compiled
+def _known_pairs(study_id: int) -> QuerySet[KnownPair]:
+    return KnownPair.objects.filter(study=study_id, pair__current=True, pair__ready=True).order_by("pk")
 
 
 def _check(pair_id: int, purpose: str, flipped: bool, expected: str) -> Claim:
@@ -111,7 +121,7 @@ def _carrier(study: Study, history: Sequence[Past], next_pair: Pair, random: Ran
     From the back of the queue, so that the same pair does not come again straight away.
     """
     skipped = {each.pair for each in history if each.status == Claim.Status.SKIPPED}
-    last = study.pairs.filter(due__isnull=False, ready=True).order_by("-due").values_list("pk", flat=True)
+    last = Pair.objects.filter(study=study).queued().reverse().values_list("pk", flat=True)
     if others := [pk for pk in last[:20] if pk != next_pair.pk and pk not in skipped]:
         return random.choice(others)
     return None if next_pair.pk in skipped else next_pair.pk

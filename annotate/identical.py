@@ -9,9 +9,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotate.models import Claim, Judgment, Purpose, Winner
+from studies.compiled import compiled
 from studies.locking import mark_boards_stale
 from studies.models import Content, Pair, Study
 from studies.viewer import pages
@@ -48,14 +50,28 @@ def _answered_up_to(study: Study) -> float:
 
 def store_due_ties(study: Study) -> None:
     """Store a tie for each identical pair at the front of the queue, but never ahead of people's answers."""
-    queue = study.pairs.filter(due__isnull=False, ready=True).select_related("first__scenario", "second")
-    while not study.judge_identical and (pair := queue.order_by("due").first()) and is_identical(study, pair):
+    while not study.judge_identical and (pair := _identical_at_front(study)):
         if (pair.due or 0) > _answered_up_to(study):
             return
         a, b = (pair.second, pair.first) if pair.taken % 2 else (pair.first, pair.second)
         Judgment.between(
             study, pair, a, b, winner=Winner.TIE, identical=True, created_at=timezone.now()
         ).save()
-        due = Pair.queue_position(pair.target, pair.taken + 1, pair.skips, pair.rank)
-        Pair.objects.filter(pk=pair.pk).update(taken=pair.taken + 1, due=due, served=True)
+        Pair.objects.filter(pk=pair.pk).update(served=True)
+        pair.recount(taken=1)
         mark_boards_stale(study.pk)
+
+
+def _identical_at_front(study: Study) -> Pair | None:
+    """The first pair in the queue, if it is identical. Lengths rule most out before anything is loaded."""
+    for pk, length, other_length in _front_of_queue(study.pk):
+        if length == other_length and is_identical(study, pair := Pair.objects.with_candidates().get(pk=pk)):
+            return pair
+    return None
+
+
+@compiled
+def _front_of_queue(study_id: int) -> QuerySet[Pair, tuple[int, int, int]]:
+    return (
+        Pair.objects.filter(study=study_id).queued().values_list("pk", "first__length", "second__length")[:1]
+    )

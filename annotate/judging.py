@@ -5,12 +5,14 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotate import identical, leasing, standing
 from annotate.models import Annotator, Assignment
 from annotate.questions import question_of
 from annotate.questions.base import Answer, AnswerForm
+from studies.compiled import compiled
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Study
 
@@ -81,9 +83,9 @@ class Recent(NamedTuple):
 
 def recent_work(study: Study, annotator: Annotator) -> Recent:
     lapsed = None
-    for each in annotator.assignments.order_by("-shown_at", "-pk")[:3]:
+    for each in _latest_assignments(annotator.pk):
         if each.answers or each.status == Status.SKIPPED:
-            each.study, question = study, question_of(each)
+            each.study, each.annotator, question = study, annotator, question_of(each)
             is_open = study.is_collecting and not annotator.excluded_at and question.is_revisable
             # A practice pair has shown its right answer. It comes before any other answer.
             is_real = each.status == Status.ANSWERED and annotator.answers > 0 and question.is_complete(each)
@@ -91,6 +93,11 @@ def recent_work(study: Study, annotator: Annotator) -> Recent:
         if each.status == Status.EXPIRED:
             lapsed = lapsed or each
     return Recent(None, lapsed)
+
+
+@compiled
+def _latest_assignments(annotator_id: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(annotator=annotator_id).order_by("-shown_at", "-pk")[:3]
 
 
 def revise(assignment: Assignment, version: int, answer: Answer) -> Receipt:

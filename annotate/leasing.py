@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from enum import Enum
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from annotate import checks, identical
@@ -17,8 +17,10 @@ from annotate.models import Annotator, Assignment, Claim, Position, Purpose
 from annotate.questions import question_of, questions_for
 from annotate.questions.base import Page
 from studies import dealing, jobs
+from studies.compiled import compiled
 from studies.locking import mark_boards_stale, study_lock
 from studies.models import Media, Pair, Rubric, Study, new_token
+from studies.models.candidates import PairQuerySet
 
 WINDOW = 64  # how far down the queue to look for a scenario that is new to the annotator
 TO_CORRECT_A_RANKING = timedelta(hours=2)
@@ -73,12 +75,17 @@ def current_page(assignment: Assignment) -> Page | None:
 
 def reload(assignment: Assignment) -> None:
     """Read an assignment and its annotator again, after taking the lock."""
-    stored = Assignment.objects.select_related("annotator").get(pk=assignment.pk)
+    [stored] = _with_annotator(assignment.pk)
     for name in ("status", "answers", "superseded", "shown_at", "expires_at"):
         setattr(assignment, name, getattr(stored, name))
     stored.annotator.channel = assignment.annotator.channel
     assignment.annotator = stored.annotator
     vars(assignment).pop("claim_list", None)
+
+
+@compiled
+def _with_annotator(assignment_id: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(pk=assignment_id).select_related("annotator")
 
 
 def renew(assignment: Assignment) -> None:
@@ -143,11 +150,14 @@ def release(annotator: Annotator, *, only_if_answered: bool = False) -> bool:
 
 
 def release_expired(study_id: int) -> None:
-    """The caller holds the lock."""
-    for each in Assignment.objects.filter(
-        study=study_id, status=Status.LEASED, expires_at__lt=timezone.now()
-    ):
+    """End a study's leases that have run out. The caller holds the lock."""
+    for each in _run_out(study_id, timezone.now()):
         end(each, Status.EXPIRED)
+
+
+@compiled
+def _run_out(study_id: int, now: datetime) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(study=study_id, status=Status.LEASED, expires_at__lt=now)
 
 
 def _release_if_stopped(study: Study) -> None:
@@ -203,7 +213,7 @@ def move(claims: Iterable[Claim], status: str) -> None:
         Claim.objects.filter(pk=claim.pk).update(status=status)
         if (taken or skips) and claim.purpose == Purpose.ORDINARY:
             claim.pair = Pair.objects.get(pk=claim.pair_id)
-            _recount(claim.pair, taken, skips)
+            claim.pair.recount(taken, skips)
             freed_in = claim.study_id if taken < 0 and not claim.pair.current else freed_in
     # A withdrawn pair wants no answers, so its share of the budget has to go to another.
     if freed_in and (study := Study.objects.get(pk=freed_in)).budget is not None:
@@ -232,35 +242,45 @@ def _count_answers(assignment: Assignment, answered: Sequence[Claim]) -> None:
 
 def _plan_further(study: Study) -> bool:
     """Plan the next pairs, and go on past any that are all identical. Return whether any were left."""
+    queued, has_planned = study.pairs.filter(due__isnull=False), False
     identical.store_due_ties(study)
-    has_planned = False
     while dealing.plan_more(study):
         has_planned = True
-        was_queued = study.pairs.filter(due__isnull=False).exists()
+        if not queued.exists():
+            break
         identical.store_due_ties(study)
-        if not was_queued or study.pairs.filter(due__isnull=False).exists():
+        if queued.exists():
             break
     return has_planned
 
 
 def _choose(study: Study, annotator: Annotator, history: Sequence[checks.Past]) -> Pair | None:
     """The pair near the front of the queue whose scenario the annotator has seen least."""
-    # An attention check only borrows its pair, which can still be judged for real.
-    met = {each.pair for each in history if each.purpose != Purpose.ATTENTION} | {*annotator.pairs_read()}
-    queue = Pair.objects.filter(study=study.pk, due__isnull=False, ready=True).order_by("due")
-    front = [row for row in queue.values_list("pk", "scenario")[: WINDOW + len(met)] if row[0] not in met]
-    seen = Counter(each.scenario for each in history)
-    for chosen, _ in sorted(front[:WINDOW], key=lambda row: seen[row[1]]):
-        pair = Pair.objects.select_related("first__scenario", "second").get(pk=chosen)
-        if not identical.is_identical(study, pair):
+    read, seen = set(annotator.pairs_read()), Counter(each.scenario for each in history)
+    front = _front_of_queue(study.pk, annotator.pk)
+    for pk, _ in sorted(front, key=lambda row: seen[row[1]]):
+        if pk not in read and not identical.is_identical(study, pair := _with_candidates(pk)[0]):
             return pair
-    rest = (
-        queue.exclude(pk__in=[*met, *(pk for pk, _ in front[:WINDOW])])
-        if len(front) >= WINDOW
-        else queue.none()
-    )
-    pairs = rest.select_related("first__scenario", "second").iterator()
-    return next((pair for pair in pairs if not identical.is_identical(study, pair)), None)
+    if len(front) < WINDOW:
+        return None
+    rest = _queue_for(study.pk, annotator.pk).exclude(pk__in=[*read, *dict(front)]).with_candidates()
+    return next((pair for pair in rest.iterator() if not identical.is_identical(study, pair)), None)
+
+
+def _queue_for(study_id: int, annotator_id: int) -> PairQuerySet:
+    """The queue without the pairs that an annotator has met. An attention check only borrows its pair."""
+    met = Claim.objects.filter(annotator=annotator_id).exclude(purpose=Purpose.ATTENTION)
+    return Pair.objects.filter(study=study_id).queued().exclude(pk__in=met.values("pair"))
+
+
+@compiled
+def _front_of_queue(study_id: int, annotator_id: int) -> QuerySet[Pair, tuple[int, int]]:
+    return _queue_for(study_id, annotator_id).values_list("pk", "scenario")[:WINDOW]
+
+
+@compiled
+def _with_candidates(pair_id: int) -> QuerySet[Pair]:
+    return Pair.objects.filter(pk=pair_id).with_candidates()
 
 
 def _balanced_side(pair: Pair) -> bool:
@@ -312,7 +332,7 @@ def _add_claims(assignment: Assignment, claims: Sequence[Claim]) -> None:
         )
         claim.save()
         if claim.purpose == Purpose.ORDINARY:
-            _recount(claim.pair, taken=1)
+            claim.pair.recount(taken=1)
     assignment.claim_list += claims
 
 
@@ -326,14 +346,6 @@ def _take_back(assignment: Assignment) -> None:
     if quota is None or assignment.annotator.answers + len(more) < quota:
         _add_claims(assignment, more)
     extend(assignment)
-
-
-def _recount(pair: Pair, taken: int, skips: int = 0) -> None:
-    """`pair` was read under the lock."""
-    pair.taken += taken
-    pair.skips += skips
-    pair.due = Pair.queue_position(pair.target, pair.taken, pair.skips, pair.rank)
-    Pair.objects.filter(pk=pair.pk).update(taken=pair.taken, skips=pair.skips, due=pair.due)
 
 
 def _mark_served(pairs: Iterable[Pair]) -> None:

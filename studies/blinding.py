@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
 from sidewise.display.names import SortedNames, sort_names
 from sidewise.display.prepare import Blind, prepare_display, prepare_text
 from sidewise.judges.displays import display_text
 from studies import audit
+from studies.compiled import compiled
 from studies.locking import study_lock
 from studies.models import Content, Display, Scenario, Study
 
@@ -85,8 +87,14 @@ def display_of(study: Study, prompt: str, content: Content) -> dict[str, Any]:
 
 def stored_bodies(fingerprint: str, part: str, content_ids: Sequence[int]) -> dict[int, Any]:
     """The stored displays of these contents under one blind, by content id."""
-    stored = Display.objects.filter(blind=fingerprint, part=part, content__in=content_ids)
-    return dict(stored.values_list("content", "body"))
+    return {pk: body for pk in content_ids for body in _stored_body(pk, fingerprint, part)}
+
+
+@compiled
+def _stored_body(content_id: int, fingerprint: str, part: str) -> QuerySet[Display, Any]:
+    return Display.objects.filter(content=content_id, blind=fingerprint, part=part).values_list(
+        "body", flat=True
+    )
 
 
 def displays(study: Study, prompt: str, content_ids: Sequence[int]) -> list[dict[str, Any]]:

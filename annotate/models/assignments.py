@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotate.models.people import Annotator
+from studies.compiled import compiled
 from studies.models import Candidate, Pair, Rubric, Study, new_token
 
 
@@ -84,14 +85,14 @@ class Assignment(models.Model):
     @cached_property
     def candidates(self) -> list[Candidate]:
         """In their order. If an undone import took one that was yet to be shown, the list ends there."""
-        rows = self.positions.select_related("candidate__system", "candidate__scenario").order_by("position")
+        rows = _positions_of(self.pk)
         return [
             row.candidate for _, row in takewhile(lambda each: each[0] == each[1].position, enumerate(rows))
         ]
 
     @cached_property
     def claim_list(self) -> list[Claim]:
-        return list(self.claims.select_related("pair").order_by("pk"))
+        return _claims_of(self.pk)
 
     def claim_on(self, one: int, other: int) -> Claim | None:
         """The claim on the pair of the candidates at these two positions."""
@@ -147,3 +148,14 @@ class Claim(models.Model):
         """The ids of the candidates on sides A and B."""
         first, second = self.pair.first_id, self.pair.second_id
         return (second, first) if self.flipped else (first, second)
+
+
+@compiled
+def _positions_of(assignment_id: int) -> models.QuerySet[Position]:
+    rows = Position.objects.filter(assignment=assignment_id).order_by("position")
+    return rows.select_related("candidate__system", "candidate__scenario")
+
+
+@compiled
+def _claims_of(assignment_id: int) -> models.QuerySet[Claim]:
+    return Claim.objects.filter(assignment=assignment_id).select_related("pair").order_by("pk")

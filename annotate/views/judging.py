@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.csrf import csrf_exempt
@@ -20,6 +21,7 @@ from annotate.models import Annotator, Assignment, Channel, Purpose
 from annotate.questions import question_of
 from annotate.questions.base import MAX_REASON, Page, clean_text
 from annotate.views.pages import find_channel, own_path, task_page
+from studies.compiled import compiled
 from studies.models import Candidate, Content
 from studies.responses import media_response, text_response
 from studies.viewer import SIDES
@@ -32,8 +34,7 @@ def _own_page(
 ) -> tuple[Channel, Assignment, Page]:
     """Find a page of an assignment that belongs to this browser, or raise a 404."""
     channel = find_channel(token)
-    own = Assignment.objects.filter(study=channel.study_id, token=assignment_token)
-    for assignment in own.select_related("annotator", "rubric"):
+    for assignment in _assignments_with(channel.study_id, assignment_token):
         annotator, assignment.study = assignment.annotator, channel.study
         if annotator.channel_id == channel.pk:
             annotator.channel = channel
@@ -42,6 +43,11 @@ def _own_page(
         ):
             return channel, assignment, page
     raise Http404
+
+
+@compiled
+def _assignments_with(study_id: int, token: str) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(study=study_id, token=token).select_related("annotator", "rubric")
 
 
 def _onward(

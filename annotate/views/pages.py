@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
 from django.middleware.gzip import GZipMiddleware
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
@@ -18,6 +19,7 @@ from annotate.questions import question_of, questions_for
 from annotate.questions.base import MAX_REASON, Page
 from studies import prose
 from studies.blinding import blind_html, blind_of, blind_prompt, blind_reference
+from studies.compiled import compiled
 from studies.kinds import kind_of
 from studies.models import Candidate, Study
 from studies.viewer import SIDES, toolbar_context
@@ -26,7 +28,15 @@ COMPRESS_FROM_BYTES = 100_000  # a small page is not worth the CPU
 
 
 def find_channel(token: str) -> Channel:
-    return get_object_or_404(Channel.objects.select_related("study"), token=token)
+    """The channel of a join link, or a 404."""
+    for channel in _channels_with(token):
+        return channel
+    raise Http404
+
+
+@compiled
+def _channels_with(token: str) -> QuerySet[Channel]:
+    return Channel.objects.filter(token=token).select_related("study")
 
 
 def own_path(channel: Channel, annotator: Annotator) -> str:

@@ -176,6 +176,15 @@ class Candidate(models.Model):
         return list(range(1, self.actions + 1)) if self.picked_actions is None else self.picked_actions
 
 
+class PairQuerySet(models.QuerySet["Pair"]):
+    def queued(self) -> PairQuerySet:
+        """The pairs that can be handed out, in their order."""
+        return self.filter(due__isnull=False, ready=True).order_by("due")
+
+    def with_candidates(self) -> PairQuerySet:
+        return self.select_related("first__scenario", "second")
+
+
 class Pair(models.Model):
     """Two candidates, with their quota of judgments.
 
@@ -198,6 +207,8 @@ class Pair(models.Model):
     rank = models.FloatField(default=0)  # from 0 to 1: its place in a balanced round of the study
     due = models.FloatField(null=True)  # its place in the queue; None when it needs nobody
 
+    objects = PairQuerySet.as_manager()
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["first", "second"], name="one_pair_per_two_candidates")
@@ -211,6 +222,13 @@ class Pair(models.Model):
     def name_in(self, study: Study) -> str:
         """What its judgments have in their `pair` column."""
         return self.given_name or f"pair-{study.key[:6]}-{self.pk}"
+
+    def recount(self, taken: int, skips: int = 0) -> None:
+        """Add to its counts, and move it in the queue to match. It was read under the study's lock."""
+        self.taken += taken
+        self.skips += skips
+        self.due = self.queue_position(self.target, self.taken, self.skips, self.rank)
+        Pair.objects.filter(pk=self.pk).update(taken=self.taken, skips=self.skips, due=self.due)
 
     @staticmethod
     def queue_position(target: int, taken: int, skips: int, rank: float) -> float | None:

@@ -9,6 +9,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from sidewise.stats.scale import MAX_LOOKS, MAX_SET_SIZE
+from studies.compiled import compiled
 
 CONTENT_WARNING = (
     "Some situations describe harm or misuse, such as fraud, leaked data or damaged systems. "
@@ -106,7 +107,7 @@ class Study(models.Model):
 
     @property
     def rubric(self) -> Rubric:
-        return self.rubrics.latest("version")
+        return _latest_rubric(self.pk)[0]
 
     @property
     def earlier_rubrics(self) -> list[Rubric]:
@@ -167,6 +168,11 @@ class Rubric(models.Model):
     def asked(self) -> list[dict[str, str]]:
         """The dimensions that annotators are asked about."""
         return [] if self.mode == self.Mode.WINNER else self.dimensions
+
+
+@compiled
+def _latest_rubric(study_id: int) -> models.QuerySet[Rubric]:
+    return Rubric.objects.filter(study=study_id).order_by("-version")[:1]
 
 
 class Consent(models.Model):
