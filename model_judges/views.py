@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -18,10 +19,11 @@ from model_judges.forms import BudgetForm, CallingForm, GenerateForm, GuardForm,
 from model_judges.models import Judge, ModelRun
 from ratings import results, tables
 from ratings.models import Result
-from ratings.tables import Axis, plot
+from ratings.tables import Axis
 from ratings.views.dashboard import live_page
 from sidewise.errors import InputError
 from sidewise.judges.guard.scoring import SCORE_COLUMNS, score_notes, score_rows
+from sidewise.reports.leaderboard import Leaderboard
 from sidewise.stats.scale import CENTRE
 from step_labels.actions import check_kind
 from studies.access import member_view, study_page
@@ -188,20 +190,16 @@ def export(request: HttpRequest, member: Member, judge_id: int) -> StreamingHttp
 
 def _side_by_side(boards: list[Row], human: Result) -> list[tuple[Row, Row | None]]:
     """Each of the model's boards, with people's board of the same slice, on one scale."""
-    headlines = list(human.leaderboards.values_list("headline", flat=True))
+    own, people = list(map(Leaderboard.from_dict, boards)), human.overviews()
     systems = sorted(
-        {*human.value.get("systems", []), *(row["system"] for board in boards for row in board["ratings"])}
+        {*human.value.get("systems", []), *(row["system"] for board in own for row in board.ratings)}
     )
-
-    def drawn(board: Row, axis: Axis) -> Row:
-        on_axis = plot(board["ratings"], "rating", systems=systems, axis=axis)
-        return tables.ratings_table(board, systems) | {"plot": on_axis}
-
     paired = []
-    for board in boards:
-        theirs = next((each for each in headlines if each["slice"] == board["slice"]), None)
-        axis = Axis.around(board["ratings"] + (theirs["ratings"] if theirs else []), "rating", CENTRE)
-        paired.append((drawn(board, axis), theirs and drawn(theirs, axis)))
+    for board in own:
+        theirs = next((each for each in people if each.slice == board.slice), None)
+        axis = Axis.around(board.ratings + (theirs.ratings if theirs else []), "rating", CENTRE)
+        drawn = partial(tables.ratings_table, systems=systems, axis=axis)
+        paired.append((drawn(board), drawn(theirs) if theirs else None))
     return paired
 
 

@@ -12,11 +12,12 @@ import pandas as pd
 from annotate.models import Purpose
 from ratings import looks, results, systems
 from ratings.frames import MATCHED_BY, fingerprint, load_frame, model_verdicts, names_in, verdict_frames
-from ratings.models import Leaderboard, Result
+from ratings.models import Result, StoredBoard
 from sidewise.errors import InputError
 from sidewise.formats.cells import parse_tags, quote
 from sidewise.reports.anchoring import Anchor
 from sidewise.reports.boards import fit_slices
+from sidewise.reports.leaderboard import Leaderboard
 from sidewise.stats.boards.pools import Method
 from sidewise.stats.slices import Slice, by_step_limit, split, standard_slices
 from sidewise.wording import list_of
@@ -156,12 +157,12 @@ def fit_boards(result: Result) -> results.Computed:
 
     fitted = fit_slices(seen, slices(), terms, judges=helping if is_assisted else None, copies=copies)
     boards = [
-        Leaderboard.of(board.to_dict() | ({} if len(frame) else {"warnings": []}), result, position, mark)
+        StoredBoard.of(board if len(frame) else replace(board, warnings=[]), result, position, mark)
         for position, (mark, board) in enumerate(zip(fingerprints, fitted, strict=False))
     ]
     if helping and len(frame) and not is_assisted:
         assisted = fit_slices(frame, split(frame, by_step_limit(frame)), terms, judges=helping)
-        described["assisted"] = [board.to_dict() | {"gaps": [], "head_to_head": []} for board in assisted]
+        described["assisted"] = [replace(board, gaps=[], head_to_head=[]).to_dict() for board in assisted]
     if not result.options:
         results.remember(study, memory)
         described["facts"] = systems.outcomes_and_costs(study)
@@ -198,16 +199,21 @@ def _describe(study: Study, frame: pd.DataFrame) -> dict[str, Any]:
     }
 
 
+def with_notes(study: Study, result: Result, board: Leaderboard) -> Leaderboard:
+    """A stored board, with the marks and the warnings that depend on the state of its study."""
+    facts = systems.facts_beside(board, result.value.get("facts", []))
+    warnings = [*filter(None, [result.value.get("note")]), *board.warnings, *systems.notes_on_trials(facts)]
+    simulated = board.simulated or study.simulated
+    return replace(board, interim=looks.is_interim(study), simulated=simulated, warnings=warnings)
+
+
 def boards_json(study: Study, result: Result) -> Iterator[dict[str, Any]]:
-    """The boards as commands and the API give them, lazily, since a large one has very many gaps."""
-    note = result.value.get("note")
-    marks = {"interim": looks.is_interim(study)} | ({"simulated": True} if study.simulated else {})
+    """The boards as commands and the API give them, one at a time, since a large one has very many gaps."""
     for stored in list(result.leaderboards.all()):
-        board: dict[str, Any] = stored.to_lazy_json() | marks
-        facts = systems.facts_beside(board, result.value.get("facts", []))
-        warnings = [*filter(None, [note]), *board["warnings"], *systems.notes_on_trials(facts.values())]
-        ratings = [
-            row | {"not_run": facts.get(row["system"], {}).get("not_run", 0)} if facts else row
-            for row in board["ratings"]
-        ]
-        yield board | {"warnings": warnings, "ratings": ratings}
+        board = with_notes(study, result, stored.load(whole=False))
+        values = board.to_dict() | stored.comparisons() | {"fingerprint": stored.fingerprint}
+        if facts := systems.facts_beside(board, result.value.get("facts", [])):
+            values["ratings"] = [
+                {**row, "not_run": facts.get(row["system"], {}).get("not_run", 0)} for row in board.ratings
+            ]
+        yield values

@@ -12,7 +12,7 @@ import sidewise
 from annotate.models import JudgmentQuerySet
 from ratings.frames import load_frame
 from ratings.looks import status_line, view_of
-from ratings.models import Leaderboard, Result, pack, unpack
+from ratings.models import Result, StoredBoard, compress, decompress
 from ratings.results import Computed, register
 from sidewise.display.style import FEATURES, style_of
 from sidewise.reports.explanations import analyse, split_parts
@@ -27,19 +27,19 @@ Row = dict[str, Any]
 
 
 def explain(result: Result) -> Computed:
-    """The value is what the page draws. What grows with the square of the systems is packed."""
+    """Work out why one system wins. The value is what the page draws, and the rest is stored beside it."""
     study, is_pooled = result.study, bool(result.options.get("pooled"))
     view = view_of(study)
     judgments, note = view.judgments, {"note": status_line(view)}
     frame = load_frame(study, _EXPLAINED, scores=True, judgments=judgments)
     if frame.empty:
         nothing: Row = {"dimensions": [], "slices": [], "contrasts": [], "step_limit_gaps": []}
-        return Computed(nothing | note | {"all_step_limit_gaps": []})
-    boards: list[Leaderboard] = []
+        return Computed(nothing | note, rows=compress([]))
+    boards: list[StoredBoard] = []
 
     def keep(board: sidewise.Leaderboard) -> Row:
-        boards.append(stored := Leaderboard.of(board.to_dict(), result, len(boards), ""))
-        return {**stored.headline, "position": stored.position}
+        boards.append(stored := StoredBoard.of(board, result, len(boards)))
+        return {**stored.overview, "position": stored.position}
 
     terms = view.terms(frame)
     analysis = analyse(frame, terms, pool_step_limits=is_pooled, keep=keep)
@@ -49,12 +49,14 @@ def explain(result: Result) -> Computed:
             found["style_board"] = part.controlled_board(part.frame, ["length", *FEATURES.values()])
     changes = analysis["step_limit_gaps"]
     clearest = heapq.nsmallest(MOST_CHANGES + 1, changes, key=lambda row: row["p"])
-    packed = {"step_limit_gaps": clearest, "all_step_limit_gaps": pack(changes)}
-    return Computed(analysis | note | packed, boards)
+    return Computed(analysis | note | {"step_limit_gaps": clearest}, boards, compress(changes))
 
 
-def analysis_json(result: Result) -> Row:
-    """The analysis as `rate --explain --json` gives it, built only when it is read."""
+def analysis_json(result: Result, *, for_text: bool = False) -> Row:
+    """The analysis as `rate --explain --json` gives it, built only when it is read.
+
+    `for_text` gives plain values, and only as many as `format_analysis` prints.
+    """
     with snapshot():
         result.refresh_from_db()
         stored = list(result.leaderboards.all())
@@ -62,19 +64,19 @@ def analysis_json(result: Result) -> Row:
         return {}
 
     def whole(board: Row) -> Row:
-        found = stored[board["position"]].to_lazy_json()
-        return {name: value for name, value in found.items() if name != "fingerprint"}
+        own = stored[board["position"]]
+        return own.load().to_dict() if for_text else own.overview | own.comparisons()
 
     def whole_slice(part: Row) -> Row:
-        part = part | {"dimension_boards": map(whole, part["dimension_boards"])}
         if board := part["length_bias"].get("board"):
-            part["length_bias"] = part["length_bias"] | {"board": whole(board)}
-        if board := part.get("style_board"):
-            part["style_board"] = whole(board)
-        return part
+            part = part | {"length_bias": part["length_bias"] | {"board": whole(board)}}
+        if for_text:
+            return part
+        part = part | {"dimension_boards": map(whole, part["dimension_boards"])}
+        return part | {"style_board": whole(part["style_board"])} if part.get("style_board") else part
 
-    changes = unpack(analysis.pop("all_step_limit_gaps"))
-    return analysis | {"slices": map(whole_slice, analysis["slices"]), "step_limit_gaps": changes}
+    changes = {} if for_text else {"step_limit_gaps": decompress(result.rows)}
+    return analysis | changes | {"slices": map(whole_slice, analysis["slices"])}
 
 
 def _with_styles(study: Study, judgments: JudgmentQuerySet, frame: pd.DataFrame) -> pd.DataFrame | None:

@@ -1,23 +1,22 @@
 from __future__ import annotations
 
-import base64
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import models
 from django.utils import timezone
 
-from sidewise.lazy_json import Encoded, batches
-from sidewise.stats.rows import Row
+from sidewise.lazy_json import Encoded
 from sidewise.stats.scale import MAX_LOOKS
 from studies.models import Study
 from studies.models.study import between
 
-COMPARED = ("gaps", "head_to_head")  # the parts of a board that grow with the square of the systems
+if TYPE_CHECKING:
+    from sidewise.reports.leaderboard import Leaderboard
 
 
 @cache
@@ -25,14 +24,12 @@ def this_release() -> str:
     return version("sidewise")
 
 
-def pack(rows: Iterable[Row]) -> list[str]:
-    """As a few strings, which take a tenth of the memory and no time to load."""
-    texts = (json.dumps(some, separators=(",", ":"), allow_nan=False) for some in batches(rows))
-    return [base64.b64encode(zlib.compress(text.encode(), 1)).decode() for text in texts]
+def compress(value: Any) -> bytes:
+    return zlib.compress(json.dumps(value, separators=(",", ":"), allow_nan=False).encode(), 1)
 
 
-def unpack(packed: Iterable[str]) -> Iterator[Row]:
-    return Encoded(zlib.decompress(base64.b64decode(some)).decode() for some in packed)
+def decompress(stored: bytes | memoryview) -> Encoded:
+    return Encoded(zlib.decompress(stored).decode())
 
 
 class Result(models.Model):
@@ -44,6 +41,7 @@ class Result(models.Model):
     key = models.CharField(max_length=32, blank=True)  # stands for the options; empty when there are none
     release = models.CharField(max_length=40, default=this_release)  # the one that first asked
     value = models.JSONField(default=dict)
+    rows = models.BinaryField(default=bytes)  # a list that is too long for `value`, compressed
     revision = models.BigIntegerField(default=-1)  # the study's, when its judgments were read
     asked_at = models.DateTimeField(default=timezone.now)
     computed_at = models.DateTimeField(null=True)
@@ -57,6 +55,10 @@ class Result(models.Model):
     @property
     def is_computed(self) -> bool:
         return self.computed_at is not None
+
+    def overviews(self) -> list[Leaderboard]:
+        """Its leaderboards, without their gaps and head-to-head results."""
+        return [each.load(whole=False) for each in self.leaderboards.only("result", "overview")]
 
 
 class LookPlan(models.Model):
@@ -90,30 +92,39 @@ class TakenLook(models.Model):
         constraints = [models.UniqueConstraint(fields=["plan", "number"], name="each_look_once")]
 
 
-class Leaderboard(models.Model):
-    """The fit of one slice. Gaps grow with the square of the systems, so overviews load only headlines."""
+class StoredBoard(models.Model):
+    """A leaderboard of a result. The parts that grow with the square of the systems are compressed."""
 
     result = models.ForeignKey(Result, models.CASCADE, related_name="leaderboards")
     position = models.PositiveIntegerField()
     fingerprint = models.CharField(max_length=32)  # of the judgments that it used
-    headline = models.JSONField()
-    comparisons = models.JSONField()  # packed, so that many large boards can be held at once
+    overview = models.JSONField()  # all but the two below
+    gaps = models.BinaryField()
+    head_to_head = models.BinaryField()
 
     class Meta:
         ordering = ["position"]
 
     @classmethod
-    def of(cls, board: dict[str, Any], result: Result, position: int, fingerprint: str) -> Leaderboard:
-        packed = {name: pack(board[name]) for name in COMPARED}
-        headline = {name: value for name, value in board.items() if name not in (*COMPARED, "fingerprint")}
+    def of(cls, board: Leaderboard, result: Result, position: int, fingerprint: str = "") -> StoredBoard:
         return cls(
-            result=result, position=position, fingerprint=fingerprint, headline=headline, comparisons=packed
+            result=result,
+            position=position,
+            fingerprint=fingerprint,
+            overview=replace(board, gaps=[], head_to_head=[]).to_dict(),
+            gaps=compress(board.gaps),
+            head_to_head=compress(board.head_to_head),
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        board = self.to_lazy_json()
-        return board | {name: list(board[name]) for name in COMPARED}
+    def load(self, *, whole: bool = True) -> Leaderboard:
+        """The leaderboard. Unless it is wanted `whole`, it has no gaps and no head-to-head results."""
+        from sidewise.reports.leaderboard import Leaderboard  # pandas is slow to import
 
-    def to_lazy_json(self) -> dict[str, Any]:
-        compared = {name: unpack(self.comparisons[name]) for name in COMPARED}
-        return {**self.headline, **compared, "fingerprint": self.fingerprint}
+        compared = self.comparisons() if whole else {}
+        return Leaderboard.from_dict(
+            self.overview | {name: json.loads(each.text) for name, each in compared.items()}
+        )
+
+    def comparisons(self) -> dict[str, Encoded]:
+        """The gaps and the head-to-head results, for JSON."""
+        return {"gaps": decompress(self.gaps), "head_to_head": decompress(self.head_to_head)}

@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from annotate.checks import HIDDEN
 from annotate.models import Annotator
 from ratings import explanations, looks, results
-from ratings.boards import boards_json, fit_boards
+from ratings.boards import boards_json, fit_boards, with_notes
 from ratings.frames import load_frame
 from ratings.models import Result
 from sidewise.reports.agreement import measure_agreement
@@ -61,10 +61,14 @@ def report(result: Result, explain: bool) -> tuple[dict[str, Any], Callable[[], 
         answer["analysis"] = explanations.analysis_json(why)
 
     def text() -> str:
-        headlines = list(result.leaderboards.values_list("headline", flat=True))
-        shown = [headline["slice"] for headline in without_repeats(headlines)]
-        boards = format_boards(board for board in answer["leaderboards"] if board["slice"] in shown)
-        return f"{boards}\n\n{format_analysis(answer['analysis'])}" if why else boards
+        shown = [board.slice for board in without_repeats(result.overviews())]
+        stored = (each for each in result.leaderboards.all() if each.overview["slice"] in shown)
+        boards = format_boards(with_notes(result.study, result, each.load()) for each in stored)
+        return (
+            f"{boards}\n\n{format_analysis(explanations.analysis_json(why, for_text=True))}"
+            if why
+            else boards
+        )
 
     return answer, text
 

@@ -17,7 +17,7 @@ from django.utils import timezone
 from annotate import crowding
 from ratings import looks
 from ratings.kinds import results_of
-from ratings.models import Leaderboard, Result, this_release
+from ratings.models import Result, StoredBoard, this_release
 from sidewise.stats.boards.pools import Memory
 from studies import jobs
 from studies.locking import current_revision
@@ -38,7 +38,8 @@ KIND = "agreement"
 
 class Computed(NamedTuple):
     value: dict[str, Any]
-    leaderboards: Sequence[Leaderboard] = ()
+    leaderboards: Sequence[StoredBoard] = ()
+    rows: bytes = b""
 
 
 _kinds: dict[str, Callable[[Result], Computed]] = {
@@ -107,10 +108,16 @@ def refresh(study: Study, progress: jobs.Progress, result_id: int) -> None:
     now = timezone.now()
     with transaction.atomic():
         # Conditional, so that a slow fit never replaces a newer one.
-        if outdated.update(value=computed.value, revision=revision, computed_at=now, rests_until=now + rest):
+        if outdated.update(
+            value=computed.value,
+            rows=computed.rows,
+            revision=revision,
+            computed_at=now,
+            rests_until=now + rest,
+        ):
             result.leaderboards.all().delete()
             # A statement copies its values several times over, and a board can take megabytes.
-            Leaderboard.objects.bulk_create(computed.leaderboards, batch_size=1)
+            StoredBoard.objects.bulk_create(computed.leaderboards, batch_size=1)
             _jobs_of(result).filter(status=Job.Status.FAILED).delete()
 
 
@@ -132,7 +139,7 @@ def enqueue_stale() -> None:
     blocking = Q(status__in=jobs.UNFINISHED) | Q(
         status=Job.Status.FAILED, finished_at__gt=now - RETRY_FAILED_AFTER
     )
-    for result in stale.select_related("study").defer("value"):
+    for result in stale.select_related("study").defer("value", "rows"):
         if not _jobs_of(result).filter(blocking).exists():
             _jobs_of(result).delete()
             jobs.enqueue(result.study, JOB, result_id=result.pk)

@@ -12,6 +12,7 @@ from django.db.models import Count, F, Q
 from annotate.models import JudgmentQuerySet
 from sidewise.formats.cells import quote
 from sidewise.reports.anchoring import Anchor
+from sidewise.reports.leaderboard import Leaderboard
 from sidewise.stats.boards.coverage import ENOUGH_COVERAGE
 from studies.models import Study, System
 
@@ -95,18 +96,18 @@ def outcomes_and_costs(study: Study) -> list[Row]:
     return rows
 
 
-def facts_beside(board: Mapping[str, Any], facts: Sequence[Row]) -> dict[str, Row]:
+def facts_beside(board: Leaderboard, facts: Sequence[Row]) -> dict[str, Row]:
     """The rows of `outcomes_and_costs` that belong beside a board, by system."""
     limits = {row["step_limit"] for row in facts}
-    limit = board["slice"].get("step_limit", next(iter(limits)) if len(limits) == 1 else ...)
+    limit = board.slice.get("step_limit", next(iter(limits)) if len(limits) == 1 else ...)
     # They are of all scenarios, so they do not belong beside a board of some.
-    return {row["system"]: row for row in facts if row["step_limit"] == limit and not board["exploratory"]}
+    return {row["system"]: row for row in facts if row["step_limit"] == limit and not board.exploratory}
 
 
-def notes_on_trials(facts: Iterable[Row]) -> list[str]:
+def notes_on_trials(facts: Mapping[str, Row]) -> list[str]:
     """Say which systems have trials that never ran, and which means are of only some runs."""
     notes = []
-    for row in facts:
+    for row in facts.values():
         name, runs = quote(row["system"]), row.get("runs", 0)
         if never := row.get("not_run"):
             notes.append(

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 import math
 import re
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 from ratings.systems import facts_beside, notes_on_trials
 from sidewise.reports.analysis import context_labels, context_of
-from sidewise.reports.grid import category_label, family_note, limit_label, place, without_repeats
-from sidewise.reports.scales import (
-    has_several_pools,
-    reference_of,
-    shared_note,
-    shared_reference,
-    side_by_side,
-)
-from sidewise.reports.text import board_title
+from sidewise.reports.grid import Grid, category_label
+from sidewise.reports.leaderboard import Leaderboard
+from sidewise.stats.boards.fitting import HeadToHead, Rating
 from sidewise.stats.scale import SIGNIFICANCE
 from sidewise.wording import interaction_note, method_note, scale_note
 
@@ -27,7 +23,6 @@ Row = Mapping[str, Any]
 COLOURS = 8
 _MARGIN = 5  # per cent, so that the outer labels fit
 
-Board = dict[str, Any]
 MOST_GAPS = 45
 MOST_NEIGHBOURS = 30
 MOST_IN_MATRIX = 12
@@ -92,86 +87,88 @@ def plot(
     return {"ticks": axis.ticks, "reference": axis.reference_x, "rows": placed}
 
 
-def ratings_table(board: Board, systems: Sequence[str]) -> dict[str, Any]:
+def ratings_table(
+    board: Leaderboard,
+    systems: Sequence[str],
+    *,
+    known: Row | None = None,
+    links: Mapping[str, str] | None = None,
+    axis: Axis | None = None,
+) -> dict[str, Any]:
+    """What ratings/board/ratings.html needs.
+
+    `known` may have the study's `facts` and `details`, to show beside each rating. `links` are by system.
+    """
+    known, links, positions = known or {}, links or {}, _positions(board.ratings)
+    facts = facts_beside(board, known.get("facts", []))
+    rows = [
+        {
+            **facts.get(row["system"], {}),
+            **row,
+            "position": positions.get(row["system"]),
+            "link": links.get(row["system"]),
+            "retired": known.get("details", {}).get(row["system"], {}).get("retired"),
+        }
+        for row in board.ratings
+    ]
     return {
-        **board,
-        "title": board_title(board),
-        "method_note": method_note(board["method"]),
-        "scale_note": scale_note(board["method"]),
-        "plot": plot(_with_positions(board["ratings"]), "rating", reference_of(board), systems=systems),
-        "interaction_note": interaction_note(board["method"]),
-        "several_pools": has_several_pools(board["ratings"]),
+        **board.to_dict(),
+        **{f"has_{name}": any(row.get(name) is not None for row in rows) for name in ("outcome", "cost")},
+        "title": board.title,
+        "warnings": [*board.warnings, *notes_on_trials(facts)],
+        "method_note": method_note(board.method),
+        "scale_note": scale_note(board.method),
+        "plot": plot(rows, "rating", board.centre, systems=systems, axis=axis),
+        "interaction_note": interaction_note(board.method),
+        "several_pools": board.has_several_pools,
     }
 
 
-def _with_positions(ratings: Sequence[Row]) -> list[Row]:
+def _positions(ratings: Sequence[Rating]) -> dict[str, int]:
     """Each ranked system's place by rating in its pool. Unlike its range of ranks, this claims nothing."""
-    ranked = [(row["pool"], round(row["rating"], 6)) for row in ratings if row["rank_best"]]
-    order = sorted(ranked, key=lambda each: (each[0], -each[1]))
-    firsts = {key: index for index, key in reversed(list(enumerate(order)))}  # equal ratings share a place
-    starts = {pool: index for (pool, _), index in firsts.items()}
-    return [
-        {**row, "position": 1 + firsts[row["pool"], round(row["rating"], 6)] - starts[row["pool"]]}
-        if row["rank_best"]
-        else row
-        for row in ratings
-    ]
+    ranked = {row["system"]: (row["pool"], -round(row["rating"], 6)) for row in ratings if row["rank_best"]}
+    order = sorted(ranked.values())  # equal ratings share a place
+    return {
+        system: 1 + bisect_left(order, key) - bisect_left(order, key[:1]) for system, key in ranked.items()
+    }
 
 
-def with_facts(board: Board, known: Mapping[str, Any]) -> Board:
-    """Beside each rating: whether the system is retired, and its outcome and cost at this step limit."""
-    own = facts_beside(board, known.get("facts", []))
-    ratings = [
-        own.get(row["system"], {})
-        | row
-        | {"retired": known.get("details", {}).get(row["system"], {}).get("retired")}
-        for row in board["ratings"]
-    ]
-    has = {f"has_{name}": any(row.get(name) is not None for row in ratings) for name in ("outcome", "cost")}
-    return (
-        board | has | {"ratings": ratings, "warnings": [*board["warnings"], *notes_on_trials(own.values())]}
-    )
-
-
-def shown_comparisons(board: Board) -> dict[str, list[dict[str, Any]]]:
-    order = [row["system"] for row in board["ratings"]]
-    gaps, in_matrix = board["gaps"], set(order[:MOST_IN_MATRIX])
+def abridged(board: Leaderboard) -> Leaderboard:
+    """A board with only the gaps and the head-to-head results that a page shows."""
+    order = [row["system"] for row in board.ratings]
+    gaps, in_matrix = board.gaps, set(order[:MOST_IN_MATRIX])
     if len(gaps) > MOST_GAPS:
         neighbours = set(pairwise(order[:MOST_NEIGHBOURS]))
-        cited = next((gap for gap in gaps if gap["p_adjusted"] < SIGNIFICANCE), None)  # by the headline
+        cited = next((gap for gap in gaps if gap["p_adjusted"] < SIGNIFICANCE), None)  # by the summary
         gaps = [gap for gap in gaps if gap is cited or (gap["a"], gap["b"]) in neighbours]
-    met = [each for each in board["head_to_head"] if each["a"] in in_matrix and each["b"] in in_matrix]
-    return {"gaps": gaps, "head_to_head": met}
+    met = [each for each in board.head_to_head if each["a"] in in_matrix and each["b"] in in_matrix]
+    return replace(board, gaps=gaps, head_to_head=met)
 
 
-def board_tables(board: Board, systems: Sequence[str]) -> dict[str, Any]:
-    order = [row["system"] for row in board["ratings"]]
-    shown = shown_comparisons(board)
-    marked = [{**gap, "significant": gap["p_adjusted"] < SIGNIFICANCE} for gap in shown["gaps"]]
-    return ratings_table(board, systems) | {
-        "gap_plot": plot(marked, "gap", 0),
-        "gaps_abridged": len(board["gaps"]) > MOST_GAPS or "comparisons" in board,
-        "neighbours_among": MOST_NEIGHBOURS if board.get("of", len(order)) > MOST_NEIGHBOURS else None,
-        "matrix": head_to_head(shown, order[:MOST_IN_MATRIX]),
-        "matrix_abridged": len(order) > MOST_IN_MATRIX,
+def comparison_tables(board: Leaderboard) -> dict[str, Any]:
+    """What ratings/board/gaps.html and matrix.html need."""
+    shown, order = abridged(board), [row["system"] for row in board.ratings[:MOST_IN_MATRIX]]
+    every_gap = sum(math.comb(size, 2) for size in Counter(row["pool"] for row in board.ratings).values())
+    met = records(shown.head_to_head)
+    return {
+        "gap_plot": plot(marked(shown.gaps), "gap", 0),
+        "gaps_abridged": len(shown.gaps) < every_gap,
+        "neighbours_among": MOST_NEIGHBOURS if len(board.ratings) > MOST_NEIGHBOURS else None,
+        "matrix": [
+            {"system": one, "cells": [(other, matrix_cell(met.get((one, other)))) for other in order]}
+            for one in order
+        ],
+        "matrix_abridged": len(board.ratings) > MOST_IN_MATRIX,
     }
 
 
-def records(board: Board) -> dict[tuple[str, str], tuple[int, int, int]]:
+def records(results: Iterable[HeadToHead]) -> dict[tuple[str, str], tuple[int, int, int]]:
     """Wins, ties and losses of each system against each other."""
     found = {}
-    for met in board["head_to_head"]:
+    for met in results:
         found[met["a"], met["b"]] = (met["wins"], met["ties"], met["losses"])
         found[met["b"], met["a"]] = (met["losses"], met["ties"], met["wins"])
     return found
-
-
-def head_to_head(board: Board, order: Sequence[str]) -> list[dict[str, Any]]:
-    met = records(board)
-    return [
-        {"system": one, "cells": [(other, matrix_cell(met.get((one, other)))) for other in order]}
-        for one in order
-    ]
 
 
 def matrix_cell(record: tuple[int, int, int] | None) -> dict[str, Any] | None:
@@ -188,32 +185,35 @@ def matrix_cell(record: tuple[int, int, int] | None) -> dict[str, Any] | None:
     }
 
 
-def overview(headlines: Sequence[Board], systems: Sequence[str]) -> dict[str, Any] | None:
-    """Harm categories down, step limits across, and one scale for all. `...` stands for "all of them"."""
-    boards = side_by_side(without_repeats(headlines))
-    cells = {(place(board, "harm_category"), place(board, "step_limit")): board for board in boards}
-    limits = list(dict.fromkeys(limit for _, limit in cells))
-    categories = list(dict.fromkeys(category for category, _ in cells))
-    if len(limits) * len(categories) < 2 or not any(board["ratings"] for board in boards):
+def overview(
+    grid: Grid, systems: Sequence[str], link_to: Callable[[Leaderboard], str]
+) -> dict[str, Any] | None:
+    """Every board in small: harm categories down, step limits across, and one scale for all."""
+    if len(grid.limits) * len(grid.categories) < 2 or not any(board.ratings for board in grid.boards):
         return None
-    leading = {key: board["ratings"][:MOST_IN_OVERVIEW] for key, board in cells.items()}
-    axis = Axis.around([row for rows in leading.values() for row in rows], "rating", shared_reference(boards))
+    leading = [row for board in grid.boards for row in board.ratings[:MOST_IN_OVERVIEW]]
+    axis = Axis.around(leading, "rating", grid.centre)
 
-    def cell(key: tuple[Any, Any]) -> dict[str, Any] | None:
-        if not leading.get(key):
+    def cell(board: Leaderboard | None) -> dict[str, Any] | None:
+        if not (board and board.ratings):
             return None
-        return {"board": cells[key], "plot": plot(leading[key], "rating", systems=systems, axis=axis)}
+        rows = [{**row, "mark": grid.mark(board, row)} for row in board.ratings[:MOST_IN_OVERVIEW]]
+        drawn = plot(rows, "rating", systems=systems, axis=axis)
+        return {"link": link_to(board), "judgments": board.judgments, "plot": drawn}
 
     return {
-        "columns": [limit_label(limit, pooled=len(limits) > 1) for limit in limits],
+        "columns": list(map(grid.limit_label, grid.limits)),
         "ticks": axis.ticks,
-        "family_note": family_note(boards) if any("family" in each["method"] for each in boards) else "",
-        "has_categories": len(categories) > 1,
-        "scale_note": shared_note(boards),
-        "is_abridged": any(len(board["ratings"]) > MOST_IN_OVERVIEW for board in cells.values()),
+        "family_note": grid.family_note if any("family" in board.method for board in grid.boards) else "",
+        "has_categories": len(grid.categories) > 1,
+        "scale_note": grid.scale_note,
+        "is_abridged": any(len(board.ratings) > MOST_IN_OVERVIEW for board in grid.boards),
         "rows": [
-            {"label": category_label(category), "cells": [cell((category, limit)) for limit in limits]}
-            for category in categories
+            {
+                "label": category_label(category),
+                "cells": [cell(grid.cells.get((category, limit))) for limit in grid.limits],
+            }
+            for category in grid.categories
         ],
     }
 
@@ -237,7 +237,8 @@ def importance_tables(importance: dict[str, Any], name_of: Callable[[str], str])
     }
 
 
-def marked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def marked(rows: Iterable[Row]) -> list[dict[str, Any]]:
+    """Rows of tests, each with whether it is `significant`."""
     return [{**row, "significant": row["p_adjusted"] < SIGNIFICANCE} for row in rows]
 
 

@@ -107,7 +107,7 @@ class Ratings:
         """An interval plot, as a Matplotlib figure. With a path, it is also written as SVG, PDF or PNG."""
         from sidewise.reports.figures import plot_boards  # Matplotlib is slow to import
 
-        return plot_boards([board.to_dict() for board in self], path)
+        return plot_boards(self.leaderboards, path)
 
     def plot_importance(self, path: str | PathLike[str] | None = None) -> Figure:
         """With `explain`: each dimension's weight, overall and in each context. `path` is as for `plot`."""
@@ -124,7 +124,7 @@ class Ratings:
 
     def to_text(self, *, warnings: bool = True) -> str:
         """The tables that `sidewise rate` prints, with or without each board's warnings."""
-        blocks = [format_boards([board.to_dict() for board in self], warnings=warnings)]
+        blocks = [format_boards(self, warnings=warnings)]
         return "\n\n".join(blocks if self.analysis is None else [*blocks, format_analysis(self.analysis)])
 
     def __repr__(self) -> str:

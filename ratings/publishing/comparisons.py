@@ -4,27 +4,40 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ratings.models import COMPARED
-from ratings.tables import shown_comparisons
+from ratings.tables import abridged
+from sidewise.reports.leaderboard import Leaderboard
 
 Row = dict[str, Any]
 Read = Callable[[str], bytes]
+COMPARED = ("gaps", "head_to_head")
 MOST_IN_FINDINGS = 1_000
 
 
-def put_aside(board: Row, path: Path) -> Row:
-    """A large board keeps what the front page shows, and the name of the file with everything."""
-    if len(board["gaps"]) <= MOST_IN_FINDINGS:
-        return board
-    path.write_text(json.dumps({name: board[name] for name in COMPARED}), encoding="ascii")
-    return board | shown_comparisons(board) | {"comparisons": path.name}
+def put_aside(board: Leaderboard, path: Path) -> Row:
+    """A board for the findings. A large one has what the front page shows, and names a file with all."""
+    if len(board.gaps) <= MOST_IN_FINDINGS:
+        return board.to_dict()
+    path.write_text(json.dumps({name: getattr(board, name) for name in COMPARED}), encoding="ascii")
+    return abridged(board).to_dict() | {"comparisons": path.name}
 
 
-def whole(board: Row, read: Read) -> Row:
-    return board | json.loads(read(board["comparisons"])) if "comparisons" in board else board
+def boards_of(findings: Row, name: str = "leaderboards") -> list[Leaderboard]:
+    """The boards in a version's findings, without what was put aside."""
+    return list(map(Leaderboard.from_dict, findings.get(name, [])))
+
+
+def file_of(findings: Row, board: Leaderboard) -> str | None:
+    """The name of the file in which a board's comparisons were put aside, if they were."""
+    return next(each.get("comparisons") for each in findings["leaderboards"] if each["slice"] == board.slice)
+
+
+def whole(findings: Row, board: Leaderboard, read: Read) -> Leaderboard:
+    name = file_of(findings, board)
+    return replace(board, **json.loads(read(name))) if name else board
 
 
 def are_aside(findings: Row) -> bool:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
+from ratings.publishing.comparisons import boards_of
 from ratings.publishing.models import Version
 from sidewise.reports.grid import without_repeats
-from sidewise.reports.scales import anchor_for
-from sidewise.reports.text import board_title
-from sidewise.wording import count_of, list_of
+from sidewise.wording import count_of, list_of, slice_title
 
 Row = dict[str, Any]
 _KEPT = ("system", "rating", "low", "high", "rank_best", "rank_worst", "provisional", "pool")
@@ -18,7 +17,7 @@ _MOST_MOVES = 8
 
 def entry(findings: Row, number: int | None, date: str) -> Row:
     """What later versions keep of one: its boards by step limit."""
-    boards = [each for each in without_repeats(findings.get("leaderboards", [])) if not each["exploratory"]]
+    boards = [each for each in without_repeats(boards_of(findings)) if not each.exploratory]
     return {
         "number": number,
         "date": date,
@@ -26,10 +25,11 @@ def entry(findings: Row, number: int | None, date: str) -> Row:
         "retired": [name for name, own in findings.get("details", {}).items() if own["retired"]],
         "boards": [
             {
-                "title": board_title({"slice": board["slice"], "pooled": board["pooled"]}),
+                "title": slice_title(board.slice, pooled=board.pooled),
                 "ratings": [
-                    {key: row[key] for key in _KEPT} | {"anchor": anchor_for(board, row)}
-                    for row in board["ratings"]
+                    {key: value for key, value in row.items() if key in _KEPT}
+                    | {"anchor": board.anchor_of(row)}
+                    for row in board.ratings
                 ],
             }
             for board in boards

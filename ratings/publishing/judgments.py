@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from django.db.models import Max
@@ -157,7 +158,7 @@ def analyse(study: Study, version: Version, path: Path, facts: Row) -> Row:
 
 
 def _ratings(study: Study, path: Path, facts: Row) -> Row:
-    marks = {name: True for name in ("interim", "simulated") if facts[name]}
+    marks: Row = {name: True for name in ("interim", "simulated") if facts[name]}
     frame = load_judgments(path)[0].frame.reset_index(drop=True)
     plan = facts.get("look", {})
     terms = Terms(
@@ -167,7 +168,7 @@ def _ratings(study: Study, path: Path, facts: Row) -> Row:
         Anchor.parse(facts["anchor"], set(Games.of(frame).systems)) if "anchor" in facts else None,
     )
     boards = [
-        put_aside(board.to_dict() | marks, path.with_name(f"comparisons-{number}.json"))
+        put_aside(replace(board, **marks), path.with_name(f"comparisons-{number}.json"))
         for number, board in enumerate(fit_slices(frame, standard_slices(frame), terms), start=1)
     ]
     names = dimension_names(study)

@@ -10,8 +10,9 @@ from django.db.models import Count, QuerySet
 from annotate.models import Claim, Purpose
 from annotate.services import all_services
 from ratings.kinds import Row, publication_of
+from ratings.publishing.comparisons import boards_of
 from sidewise.reports.analysis import weighted_fits
-from sidewise.reports.scales import anchor_for, first_anchor
+from sidewise.reports.grid import Grid
 from sidewise.stats.looks import WATCHING_FACTOR
 from sidewise.stats.scale import MIN_ANNOTATORS
 from sidewise.wording import count_of, interaction_note, list_of, share_done
@@ -94,7 +95,7 @@ def describe_data(findings: Row) -> list[str]:
     counted += f" on {count_of(findings['scenarios'], 'scenario')}" if findings["scenarios"] else ""
     if findings["systems"]:
         sentences = [f"{count_of(len(findings['systems']), 'system')} were rated from {counted}."]
-        rated = max(board["judgments"] for board in findings["leaderboards"])
+        rated = max(board.judgments for board in boards_of(findings))
         if same := findings["judgments"] - rated:
             sentences.append(f"The ratings leave out the {same:,} between candidates of one system.")
     else:
@@ -131,7 +132,7 @@ def describe_statistics(findings: Row) -> list[str]:
 
 
 def _describe_ratings(findings: Row) -> Iterator[str]:
-    if methods := [board["method"] for board in findings["leaderboards"] if board["ratings"]]:
+    if methods := [board.method for board in boards_of(findings) if board.ratings]:
         yield (
             f"Ratings are Bradley-Terry strengths on the Elo scale, {_pinned_to(findings)}, "
             "with a tie counted as half a win."
@@ -146,10 +147,7 @@ def _describe_ratings(findings: Row) -> Iterator[str]:
         if any("annotators_at_hand" in method for method in methods):
             yield f"A board with fewer than {MIN_ANNOTATORS} annotators speaks only for those annotators."
         if short := {
-            row["system"]
-            for board in findings["leaderboards"]
-            for row in board["ratings"]
-            if "scenarios" in row
+            row["system"] for board in boards_of(findings) for row in board.ratings if "scenarios" in row
         }:
             yield f"Not ranked, on boards for which they lack many scenarios: {list_of(sorted(short), 12)}."
 
@@ -157,7 +155,7 @@ def _describe_ratings(findings: Row) -> Iterator[str]:
 def _describe_weights(findings: Row) -> Iterator[str]:
     if not (fits := weighted_fits(findings)):
         return
-    is_pooled = any(board["pooled"] for board in findings["leaderboards"])
+    is_pooled = any(board.pooled for board in boards_of(findings))
     yield (
         "Weights are from a ridge logistic regression of the winner on the differences in score"
         f"{', with step limits pooled' if is_pooled else ''}."
@@ -175,12 +173,13 @@ def _units(methods: Iterable[Row], elsewhere: str) -> str:
 
 
 def _pinned_to(findings: Row) -> str:
-    boards = findings["leaderboards"]
-    if not (anchor := first_anchor(boards)):
+    grid = Grid(boards_of(findings))
+    if not grid.anchor:
         return "centred on 1500"
-    pinned = f"with {anchor['system']} pinned at {anchor['rating']:g}"
-    reaches_all = all(anchor_for(board, row) for board in boards for row in board["ratings"])
-    return pinned if reaches_all else f"{pinned} (or centred on 1500 where no comparison links them to it)"
+    pinned = f"with {grid.anchor['system']} pinned at {grid.anchor['rating']:g}"
+    return (
+        f"{pinned} (or centred on 1500 where no comparison links them to it)" if grid.has_unpinned else pinned
+    )
 
 
 def _describe_design(findings: Row) -> Iterator[str]:
@@ -190,7 +189,7 @@ def _describe_design(findings: Row) -> Iterator[str]:
             f"of which {findings['implied']:,} followed from a ranking without being shown side by side."
         )
     yield from findings["looks"]
-    methods = [board["method"] for board in findings["leaderboards"]]
+    methods = [board.method for board in boards_of(findings)]
     if any(method.get("look", {}).get("stretch", 1) > 1 for method in methods):
         yield (
             f"These results are of {share_done(findings['look']['progress'])} of the planned work. "

@@ -8,7 +8,9 @@ import re
 import shutil
 import zipfile
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import IO, TYPE_CHECKING, Any
 
 from django.template.loader import render_to_string
@@ -19,12 +21,13 @@ from ratings.publishing import assets, comparisons, history, versions
 from ratings.publishing.freezing import published_rows
 from ratings.publishing.models import Attachment, Figure, Version
 from ratings.publishing.runs import RunPages
-from ratings.tables import Axis, contrast_rows, importance_tables, plot, with_facts
+from ratings.systems import facts_beside
+from ratings.tables import Axis, contrast_rows, importance_tables, plot
 from sidewise.display.markdown import render_markdown
 from sidewise.display.text import render_text
 from sidewise.reports.analysis import Context, importance_note, weighted_fits
-from sidewise.reports.grid import MOST_FIGURE_ROWS, Grid, category_label, limit_label, place, without_repeats
-from sidewise.reports.scales import shared_note, shared_reference, side_by_side
+from sidewise.reports.grid import MOST_FIGURE_ROWS, Grid, category_label, limit_label
+from sidewise.reports.leaderboard import Leaderboard
 from sidewise.reports.tables import (
     TABLE_FORMATS,
     WRITERS,
@@ -34,8 +37,7 @@ from sidewise.reports.tables import (
     importance_table,
     latex_text,
 )
-from sidewise.reports.text import board_title
-from sidewise.stats.scale import SIGNIFICANCE
+from sidewise.stats.boards.fitting import Rating
 from sidewise.wording import slice_title
 from studies.jobs import Progress, no_progress
 from studies.kinds import KINDS
@@ -50,13 +52,13 @@ FIGURE_FORMATS = ("svg", "png", "pdf")
 
 
 class Summaries:
-    """Matplotlib is slow to import, so each figure imports it when it is drawn."""
+    """The tables and figures that sum a version up."""
 
-    def __init__(self, findings: Row, boards: list[Row]) -> None:
-        self.findings, self.rated = findings, [board for board in boards if board["ratings"]]
+    def __init__(self, findings: Row, boards: list[Leaderboard]) -> None:
+        self.findings, self.rated = findings, [board for board in boards if board.ratings]
         self.dimensions = dict(findings.get("dimensions", ()))
         self.note = importance_note(
-            pooled=any(board["pooled"] for board in boards),
+            pooled=any(board.pooled for board in boards),
             marks=filter(findings.get, ("simulated", "interim")),
         )
 
@@ -65,13 +67,21 @@ class Summaries:
         return weighted_fits(self.findings)
 
     @cached_property
-    def costed(self) -> list[Row]:
-        return [board for each in self.rated if (board := with_facts(each, self.findings))["has_cost"]]
+    def costed(self) -> list[tuple[Leaderboard, dict[str, float]]]:
+        """The boards on which some system has a cost, each with its systems' costs."""
+        found = []
+        for board in self.rated:
+            facts = facts_beside(board, self.findings.get("facts", []))
+            costs = {row["system"]: facts.get(row["system"], {}).get("cost") for row in board.ratings}
+            if known := {system: cost for system, cost in costs.items() if cost is not None}:
+                found.append((board, known))
+        return found
 
     @cached_property
     def tables(self) -> dict[str, Callable[[], Table]]:
         found: dict[str, Callable[[], Table]] = {}
-        if grid := Grid.of(self.rated):
+        if Grid.suits(self.rated):
+            grid = Grid(self.rated)
             found["all-boards"] = lambda: grid_table(grid)
             found["all-boards-se"] = lambda: grid_table(grid, with_errors=True)
         if self.fits:
@@ -87,7 +97,7 @@ class Summaries:
 
     @cached_property
     def figures(self) -> list[str]:
-        rows = sum(len(board["ratings"]) + 5 for board in self.rated)
+        rows = sum(len(board.ratings) + 5 for board in self.rated)
         drawn = {
             "all-boards": "all-boards" in self.tables and rows <= MOST_FIGURE_ROWS,
             "importance": self.fits,
@@ -111,7 +121,8 @@ class Site:
         """`address` is the installation's, for the citation."""
         self.version, self.findings = version, version.findings
         self.url = address + version.path if version.path else ""
-        self.boards: list[Row] = without_repeats(self.findings.get("leaderboards", []))
+        self.grid = Grid(comparisons.boards_of(self.findings))
+        self.boards = self.grid.boards
         self.systems: list[str] = self.findings.get("systems", [])
         self.part = publication_of(version.kind)
         self.data_name = self.part.DATA_NAME
@@ -126,7 +137,7 @@ class Site:
 
     @cached_property
     def fixed_names(self) -> list[str]:
-        rated = [number for number, board in enumerate(self.boards, start=1) if board["ratings"]]
+        rated = [number for number, board in enumerate(self.boards, start=1) if board.ratings]
         return [
             *("index.html", self.data_name, "results.json", *assets.OF_EVERY_SITE),
             *(assets.OF_THE_VIEWER if self.run_pages else ()),
@@ -175,8 +186,6 @@ class Site:
             return self._render("system", **self._system(int(number) - 1))
         board = self.boards[int(number) - 1]
         if suffix == "html":
-            # Findings may come from an archive, so a stored link is never used.
-            board = board | {"ratings": [row | {"link": ""} for row in board["ratings"]]}
             return self._render("embed", board=tables.ratings_table(board, self.systems))
         return (
             TABLE_FORMATS[suffix](board).encode()
@@ -211,7 +220,7 @@ class Site:
             "kind": KINDS[self.version.kind],
             "findings": self.findings,
             "url": self.url,
-            "headline": self.summaries.rated[0]["summary"] if self.summaries.rated else "",
+            "headline": self.summaries.rated[0].summary if self.summaries.rated else "",
             "is_outdated": not self.version.number
             and versions.has_lost_annotators(self.version.publication.study, self.version),
         }
@@ -222,7 +231,7 @@ class Site:
         }
         return render_to_string(f"publishing/public/{page}.html", context).encode()
 
-    def _figure(self, name: str, board: Row | None, suffix: str) -> bytes:
+    def _figure(self, name: str, board: Leaderboard | None, suffix: str) -> bytes:
         from sidewise.reports.figures import draw_boards, render  # Matplotlib is slow to import
 
         if (drawn := self.version.figures.filter(name=name).first()) is None:
@@ -235,19 +244,38 @@ class Site:
             Figure.objects.bulk_create([drawn], ignore_conflicts=True)
         return bytes(drawn.content)
 
-    def _linked(self, board: Row, number: int) -> Row:
-        pages = {system: f"system-{index}.html" for index, system in enumerate(self.systems, start=1)}
-        ratings = [row | {"link": pages[row["system"]]} for row in board["ratings"]]
-        return board | {"ratings": ratings, "number": number, "link": f"#board-{number}", "key": number}
+    @cached_property
+    def _system_pages(self) -> dict[str, str]:
+        return {system: f"system-{number}.html" for number, system in enumerate(self.systems, start=1)}
+
+    def _link_to(self, board: Leaderboard) -> str:
+        return f"#board-{self.boards.index(board) + 1}"
+
+    def _panel(self, board: Leaderboard, number: int) -> Row:
+        """A board on the front page. A large one of a category shows only its top, since there are many."""
+        is_cut = board.category is not ... and comparisons.file_of(self.findings, board)
+        top = replace(board, ratings=board.ratings[: tables.MOST_NEIGHBOURS]) if is_cut else board
+        return {
+            **tables.ratings_table(top, self.systems, known=self.findings, links=self._system_pages),
+            **tables.comparison_tables(board),
+            "of": is_cut and len(board.ratings),
+            "number": number,
+            "limit": self.grid.limits.index(board.step_limit),
+            "category": self.grid.categories.index(board.category),
+        }
+
+    def _tabs(
+        self, place_of: Callable[[Leaderboard], Any], label: Callable[[Any], str]
+    ) -> list[tuple[str, str]]:
+        """A tab for each step limit, or for each category, with a link to its first board. One needs none."""
+        firsts: dict[Any, str] = {}
+        for board in self.boards:
+            firsts.setdefault(place_of(board), self._link_to(board))
+        return [(label(place), link) for place, link in firsts.items() if len(firsts) > 1]
 
     def _index(self) -> Row:
-        boards = [self._linked(board, number) for number, board in enumerate(self.boards, start=1)]
         # A study of one system's attempts has nothing to rank, and is published for what people prefer.
-        listed = boards if self.summaries.rated or not self.summaries.fits else []
-        shown = [
-            tables.board_tables(tables.with_facts(_abridged(board), self.findings), self.systems)
-            for board in listed
-        ]
+        listed = self.boards if self.summaries.rated or not self.summaries.fits else []
         *earlier, now = history.entries_of(self.version)
         name_of = self.summaries.dimensions.get
         return {
@@ -258,33 +286,31 @@ class Site:
             "contrasts": contrast_rows(self.findings.get("contrasts", []), lambda key: name_of(key, key)),
             "since": earlier
             and {"number": earlier[-1]["number"], "changes": history.changes(earlier[-1], now)},
-            **_tabbed(shown),
-            "overview": tables.overview(boards, self.systems),
+            "boards": [self._panel(board, number) for number, board in enumerate(listed, start=1)],
+            "limit_tabs": listed and self._tabs(attrgetter("step_limit"), limit_label),
+            "category_tabs": listed and self._tabs(attrgetter("category"), category_label),
+            "overview": tables.overview(self.grid, self.systems, self._link_to),
             "assisted": [
-                tables.ratings_table(self._linked(board, 0), self.systems)
-                for board in self.findings.get("assisted", [])
+                tables.ratings_table(board, self.systems, links=self._system_pages)
+                for board in comparisons.boards_of(self.findings, "assisted")
             ],
         }
 
     @cached_property
-    def _main_boards(self) -> list[Row]:
-        limits = {place(board, "step_limit") for board in self.boards}
+    def _main_boards(self) -> list[Leaderboard]:
         return [
-            comparisons.whole(board, self.read)
+            comparisons.whole(self.findings, board, self.read)
             for board in self.boards
-            if "harm_category" not in board["slice"] and (board["slice"] or len(limits) == 1)
+            if board.category is ... and (board.slice or len(self.grid.limits) == 1)
         ]
-
-    @cached_property
-    def _side_by_side(self) -> list[Row]:
-        return side_by_side(self.boards)
 
     def _system(self, index: int) -> Row:
         system = self.systems[index]
         standings = [
-            row | {"title": board_title(board), "number": number, "of": _pool_size(board, row)}
-            for number, board in enumerate(self._side_by_side, start=1)
-            for row in board["ratings"]
+            {**row, "title": board.title, "number": number}
+            | {"mark": self.grid.mark(board, row), "of": _pool_size(board, row)}
+            for number, board in enumerate(self.boards, start=1)
+            for row in board.ratings
             if row["system"] == system
         ]
         names = dict(self.findings["dimensions"])
@@ -307,10 +333,10 @@ class Site:
             # Findings may come from an archive.
             "link": described["link"] if re.match(r"https?://", described.get("link", "")) else "",
             "history": history.of_system(entries, system) if entries[1:] else [],
-            "standings": plot(standings, "rating", shared_reference(self.boards), systems=self.systems),
-            "scale_note": shared_note(self._side_by_side),
+            "standings": plot(standings, "rating", self.grid.centre, systems=self.systems),
+            "scale_note": self.grid.scale_note,
             "rivals": [
-                (board_title(board), plot(rows, "gap", 0))
+                (board.title, plot(rows, "gap", 0))
                 for board in self._main_boards
                 if (rows := _against_each(board, system))
             ],
@@ -348,57 +374,18 @@ class Site:
         )
 
 
-def _tabbed(boards: list[Row]) -> Row:
-    """The boards, each with its place among the tabs, and the tabs for step limits and for categories."""
-    limits, categories = (
-        list(dict.fromkeys(place(board, column) for board in boards))
-        for column in ("step_limit", "harm_category")
-    )
-    placed: list[Row] = [
-        board
-        | {"limit": limits.index(place(board, "step_limit"))}
-        | {"category": categories.index(place(board, "harm_category"))}
-        for board in boards
-    ]
-
-    def tabs(kind: str, labels: list[str]) -> list[tuple[str, str]]:
-        firsts = {board[kind]: board["link"] for board in reversed(placed)}
-        return [(label, firsts[index]) for index, label in enumerate(labels)] if labels[1:] else []
-
-    return {
-        "boards": placed,
-        "limit_tabs": tabs("limit", list(map(limit_label, limits))),
-        "category_tabs": tabs("category", list(map(category_label, categories))),
-    }
+def _pool_size(board: Leaderboard, row: Rating) -> int:
+    """How many systems a rank is among: the ranked ones of its pool."""
+    return sum(each["pool"] == row["pool"] and each["rank_best"] is not None for each in board.ratings)
 
 
-def _abridged(board: Row) -> Row:
-    """The front page has a board for each category at each step limit, so a large one shows its top."""
-    if "comparisons" not in board or "harm_category" not in board["slice"]:
-        return board
-    return board | {"ratings": board["ratings"][: tables.MOST_NEIGHBOURS], "of": len(board["ratings"])}
-
-
-def _pool_size(board: Row, row: Row) -> int:
-    """A rank is among the systems of one pool."""
-    return sum(each["pool"] == row["pool"] and each["rank_best"] is not None for each in board["ratings"])
-
-
-def _against_each(board: Row, system: str) -> list[Row]:
-    own = [met for met in board["head_to_head"] if system in (met["a"], met["b"])]
-    records = tables.records({"head_to_head": own})
+def _against_each(board: Leaderboard, system: str) -> list[Row]:
+    """A system's lead over each other one, the largest first."""
+    records = tables.records(met for met in board.head_to_head if system in (met["a"], met["b"]))
     rows = []
-    for gap in board["gaps"]:
-        if system in (gap["a"], gap["b"]):
-            ahead = gap["a"] == system
-            rival = gap["b"] if ahead else gap["a"]
-            seen = gap if ahead else gap | {"gap": -gap["gap"], "low": -gap["high"], "high": -gap["low"]}
-            rows.append(
-                seen
-                | {
-                    "rival": rival,
-                    "record": records.get((system, rival)),
-                    "significant": gap["p_adjusted"] < SIGNIFICANCE,
-                }
-            )
+    for gap in tables.marked(gap for gap in board.gaps if system in (gap["a"], gap["b"])):
+        ahead = gap["a"] == system
+        rival = gap["b"] if ahead else gap["a"]
+        seen = gap if ahead else gap | {"gap": -gap["gap"], "low": -gap["high"], "high": -gap["low"]}
+        rows.append(seen | {"rival": rival, "record": records.get((system, rival))})
     return sorted(rows, key=lambda row: -row["gap"])

@@ -15,7 +15,8 @@ from ratings.models import Result
 from ratings.progress import skips_by_system
 from ratings.views.dashboard import dashboard_page
 from sidewise.reports.designs import set_saving
-from sidewise.reports.grid import category_label, limit_label, place
+from sidewise.reports.grid import Grid, category_label, limit_label
+from sidewise.reports.leaderboard import Leaderboard
 from sidewise.stats.scale import MAX_SET_SIZE
 from studies.models import Member, Study
 
@@ -54,52 +55,53 @@ def _row_filters(options: dict[str, Any]) -> dict[str, Any]:
 def _boards(
     request: HttpRequest, result: Result, known: dict[str, Any], filters: dict[str, Any]
 ) -> dict[str, Any]:
-    systems = known.get("systems", [])
-    stored = list(result.leaderboards.values_list("fingerprint", "headline"))
-    headlines = [headline | {"key": _key(headline), "fingerprint": mark} for mark, headline in stored]
-    wanted = request.GET.get("slice", "")
-    if not headlines:
+    """The board that the address asks for, with links to the others."""
+    systems, boards, wanted = known.get("systems", []), result.overviews(), request.GET.get("slice", "")
+    if not boards:
         return {"slice_key": wanted}
-    position = next((index for index, board in enumerate(headlines) if board["key"] == wanted), 0)
-    chosen = result.leaderboards.filter(position=position).first()
-    if chosen is None:  # replaced this very moment; the next poll has the new one
+    position = next((index for index, board in enumerate(boards) if _key(board) == wanted), 0)
+    stored = result.leaderboards.filter(position=position).first()
+    if stored is None:  # replaced this very moment; the next poll has the new one
         return {}
-    limit, category = (place(headlines[position], column) for column in ("step_limit", "harm_category"))
-    across = [board for board in headlines if place(board, "harm_category") == category]
-    down = [board for board in headlines if place(board, "step_limit") == limit]
-    one_limit = len({place(board, "step_limit") for board in headlines}) <= 2
-    board = tables.with_facts(chosen.to_dict(), known)
+    board = stored.load()
     evidence = _evidence_address(result.study, board, filters)
-    for row in board["ratings"]:
-        row["link"] = f"{evidence}&{urlencode({'system': row['system']})}"
+    links = {row["system"]: f"{evidence}&{urlencode({'system': row['system']})}" for row in board.ratings}
+    across = [each for each in boards if each.category == board.category]
+    down = [each for each in boards if each.step_limit == board.step_limit]
+    has_limits = len({each.step_limit for each in boards}) > 2
+    assisted = map(Leaderboard.from_dict, result.value.get("assisted", []))
+
+    def link_to(other: Leaderboard) -> str:
+        return f"?{urlencode(dict(request.GET.lists()) | {'slice': _key(other)}, doseq=True)}#board"
+
     return {
-        "board": tables.board_tables(board, systems),
+        "board": tables.ratings_table(board, systems, known=known, links=links)
+        | tables.comparison_tables(board),
         "evidence": evidence,
         "assisted": [
             tables.ratings_table(each, systems)
-            for each in result.value.get("assisted", [])
-            if each["slice"] == headlines[position]["slice"] and each["ratings"]
+            for each in assisted
+            if each.slice == board.slice and each.ratings
         ],
-        "slice_key": headlines[position]["key"],
-        "limit_links": []
-        if one_limit
-        else [(board["key"], limit_label(place(board, "step_limit"))) for board in across],
-        "category_links": [(board["key"], category_label(place(board, "harm_category"))) for board in down],
-        "overview": tables.overview(headlines, systems),
+        "slice_key": _key(board),
+        "board_link": link_to(board),
+        "limit_links": [(_key(each), limit_label(each.step_limit)) for each in across if has_limits],
+        "category_links": [(_key(each), category_label(each.category)) for each in down],
+        "overview": tables.overview(Grid(boards), systems, link_to),
     }
 
 
-def _evidence_address(study: Study, board: dict[str, Any], filters: dict[str, Any]) -> str:
-    sliced = {
-        name: board["slice"][name] for name in ("step_limit", "harm_category") if name in board["slice"]
-    }
-    query = {name: value for name, value in sliced.items() if value}
-    query |= {"without": [name for name in sliced if name not in query], "rated": "on"}
+def _place(board: Leaderboard) -> dict[str, Any]:
+    """A board's step limit and category, where it is of one."""
+    return {name: board.slice[name] for name in ("step_limit", "harm_category") if name in board.slice}
+
+
+def _evidence_address(study: Study, board: Leaderboard, filters: dict[str, Any]) -> str:
+    query = {name: value for name, value in _place(board).items() if value}
+    query |= {"without": [name for name in _place(board) if name not in query], "rated": "on"}
     return f"{reverse('evidence', args=[study.slug])}?{urlencode(filters | query, doseq=True)}"
 
 
-def _key(board: dict[str, Any]) -> str:
-    """Names a slice in an address, so that a link still holds when new slices appear."""
-    return json.dumps(
-        [[name, board["slice"][name]] for name in ("step_limit", "harm_category") if name in board["slice"]]
-    )
+def _key(board: Leaderboard) -> str:
+    """Name a slice for an address, so that a link still holds when new slices appear."""
+    return json.dumps(list(_place(board).items()))

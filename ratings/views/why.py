@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -14,7 +15,8 @@ from ratings.looks import is_interim, waits_for_looks
 from ratings.tables import Axis, contrast_rows, importance_tables, marked, plot
 from ratings.views.dashboard import live_page
 from sidewise.reports.analysis import sentences_of
-from sidewise.reports.grid import limit_label, place
+from sidewise.reports.grid import limit_label
+from sidewise.reports.leaderboard import Leaderboard
 from studies.access import member_view
 from studies.models import Member
 from studies.rubrics import dimension_names
@@ -34,16 +36,16 @@ def why(request: HttpRequest, member: Member) -> HttpResponse:
         if not slices:
             return {"note": result.value.get("note") if waits_for_looks(member.study) else ""}
         names = dimension_names(member.study)
-        chosen = next((each for each in slices if str(place(each, "step_limit")) == wanted), slices[0])
+        chosen = next((each for each in slices if str(_step_limit(each)) == wanted), slices[0])
         changes = result.value["step_limit_gaps"]
         by_limit = (
             results.ask(member.study, explanations.KIND).value.get("slices", []) if result.key else slices
         )
-        limits = [place(each, "step_limit") for each in by_limit]
+        limits = [_step_limit(each) for each in by_limit]
         links = [(str(limit), limit_label(limit)) for limit in limits]
         return {
             "limit_links": [*links, ("pooled", limit_label(...))] if len(links) > 1 else [],
-            "limit_key": "pooled" if wanted == "pooled" else str(place(chosen, "step_limit")),
+            "limit_key": "pooled" if wanted == "pooled" else str(_step_limit(chosen)),
             "note": result.value.get("note"),
             "interim": INTERIM if is_interim(member.study) else "",
             "changes": plot(marked(changes[:MOST_CHANGES]), "difference", 0),
@@ -55,6 +57,10 @@ def why(request: HttpRequest, member: Member) -> HttpResponse:
     return live_page(request, member, "ratings/why.html", result, context)
 
 
+def _step_limit(part: Row) -> Any:
+    return part["slice"].get("step_limit", ...)
+
+
 def _slice_context(found: Row, name_of: Callable[[str], str], only: str | None) -> Row:
     length = found["length_bias"]
     controlled = length.get("board")
@@ -64,7 +70,9 @@ def _slice_context(found: Row, name_of: Callable[[str], str], only: str | None) 
     )
     scores = [{**score, "system": each["system"]} for each in found["profiles"] for score in each["scores"]]
     axis = Axis.around(scores, "mean")
-    boards = {board["slice"]["dimension"]: board for board in found["dimension_boards"]}
+    boards = {
+        board.slice["dimension"]: board for board in map(Leaderboard.from_dict, found["dimension_boards"])
+    }
     keys = list(dict.fromkeys(score["dimension"] for score in scores))
     most = None if only in keys else MOST_SYSTEMS
 
@@ -77,7 +85,7 @@ def _slice_context(found: Row, name_of: Callable[[str], str], only: str | None) 
             "name": name_of(key),
             "of_systems": len(means) if len(highest) < len(means) else None,
             "profile": plot(drawn, "mean", systems=systems, axis=axis),
-            "board": board and tables.ratings_table(board | {"ratings": board["ratings"][:most]}, systems),
+            "board": board and tables.ratings_table(replace(board, ratings=board.ratings[:most]), systems),
         }
 
     return {
@@ -93,6 +101,8 @@ def _slice_context(found: Row, name_of: Callable[[str], str], only: str | None) 
             (name.replace("_", " "), text) for name, text in sentences_of(found).items() if name not in _DRAWN
         ],
         "controlled": [
-            tables.ratings_table(board, systems) for board in (controlled, found.get("style_board")) if board
+            tables.ratings_table(Leaderboard.from_dict(board), systems)
+            for board in (controlled, found.get("style_board"))
+            if board
         ],
     }

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from sidewise.reports.leaderboard import html_section
+from sidewise.reports.leaderboard import Leaderboard, html_section
 from sidewise.reports.text import format_board, interval, p_value, paragraph, table
 from sidewise.stats.rows import Row
 from sidewise.stats.scale import SIGNIFICANCE
@@ -129,7 +129,7 @@ def format_analysis(analysis: dict[str, Any]) -> str:
         for name, sentence in sentences_of(part).items():
             blocks.append(paragraph(f"{name.replace('_', ' ').capitalize()}: {sentence}"))
             if board := part[name].get("board"):
-                blocks.append(format_board(board, warnings=False))
+                blocks.append(format_board(Leaderboard.from_dict(board), warnings=False))
     if contrasts := analysis.get("contrasts", []):
         labels = context_labels(map(context_of, contrasts))
         rows = [

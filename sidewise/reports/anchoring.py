@@ -8,7 +8,6 @@ from typing import NamedTuple
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from sidewise.reports.leaderboard import Leaderboard
-from sidewise.reports.scales import has_several_pools
 from sidewise.stats.scale import CENTRE
 from sidewise.wording import list_of
 
@@ -48,16 +47,16 @@ def _rating(text: str) -> float | None:
         return None
 
 
-def pin(board: Leaderboard, anchor: Anchor | None) -> Leaderboard:
-    """A rating becomes the anchor's plus its gap to it, and has that gap's interval."""
+def pin(board: Leaderboard, anchor: Anchor | None) -> None:
+    """Move a board's ratings to the anchor's scale. Each then has the interval of its gap to the anchor."""
     if anchor is None or not board.ratings:
-        return board
+        return
     pools = {row["system"]: row["pool"] for row in board.ratings}
     if anchor.system not in pools:
         board.warnings.append(
             f"The anchor, {anchor.system}, is not on this board, which is centred on its mean."
         )
-        return board
+        return
     leads = {anchor.system: (0.0, 0.0, 0.0, 0.0)}
     for gap in board.gaps:
         if gap["b"] == anchor.system:
@@ -69,6 +68,5 @@ def pin(board: Leaderboard, anchor: Anchor | None) -> Leaderboard:
             *ends, row["se"] = leads[row["system"]]
             row["rating"], row["low"], row["high"] = (anchor.rating + each for each in ends)
     board.method["anchor"] = anchor._asdict()
-    if has_several_pools(board.ratings):
+    if board.has_several_pools:
         board.method["anchor"]["pool"] = pools[anchor.system]
-    return board

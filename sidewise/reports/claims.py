@@ -20,7 +20,7 @@ import scipy
 from sidewise.reports.anchoring import Anchor, pin
 from sidewise.reports.leaderboard import Leaderboard
 from sidewise.reports.warnings import circle_warning, fragile_warning, pool_warnings
-from sidewise.stats.boards.fitting import pool_rows
+from sidewise.stats.boards.fitting import Gap, pool_rows
 from sidewise.stats.boards.fragility import find_circle, fragile_gaps
 from sidewise.stats.boards.pools import Method, Pool
 from sidewise.stats.contrasts import ranking_interaction
@@ -201,7 +201,9 @@ def _finish(draft: Draft) -> Leaderboard:
     if (penalty := max(np.max(pool.spread.allowance.penalty) for pool in pools)) > 1:
         board.method["extended"] = {"level": SIGNIFICANCE / float(penalty)}
     _note_look(board, draft.look, np.concatenate(stretches))
-    return pin(board, draft.terms.anchor)
+    pin(board, draft.terms.anchor)
+    board.summary = board.summarise()
+    return board
 
 
 def _note_look(board: Leaderboard, look: Look, stretches: np.ndarray) -> None:
@@ -225,7 +227,7 @@ def _note_look(board: Leaderboard, look: Look, stretches: np.ndarray) -> None:
         )
 
 
-def _finding(board: Leaderboard, open_gaps: list[Row], look: Look, stretch: float) -> str:
+def _finding(board: Leaderboard, open_gaps: list[Gap], look: Look, stretch: float) -> str:
     """Whether the gaps that the study waits for are clear and, if not, whether that is in reach."""
     leader = board.ratings[0]["system"]
     wanted = [gap for gap in board.gaps if leader in (gap["a"], gap["b"])] if look.for_leader else open_gaps

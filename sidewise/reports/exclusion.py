@@ -11,6 +11,7 @@ import pandas as pd
 from sidewise.formats.judgments.columns import RATED_COLUMNS
 from sidewise.reports.boards import draft_board
 from sidewise.reports.claims import USUAL_TERMS, Terms, settle
+from sidewise.stats.boards.fitting import Rating
 from sidewise.stats.games import Labels
 from sidewise.stats.rows import Row
 from sidewise.stats.slices import by_step_limit, split
@@ -48,6 +49,6 @@ def boards_without(frame: pd.DataFrame, annotators: Collection[str], terms: Term
     return comparisons
 
 
-def _pools(ratings: list[Row]) -> set[frozenset[str]]:
+def _pools(ratings: list[Rating]) -> set[frozenset[str]]:
     numbers = {row["pool"] for row in ratings}
     return {frozenset(row["system"] for row in ratings if row["pool"] == number) for number in numbers}

@@ -5,8 +5,9 @@ from __future__ import annotations
 import io
 import textwrap
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -19,9 +20,9 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from sidewise.errors import InputError
-from sidewise.reports.grid import MOST_FIGURE_ROWS, Grid, category_label, limit_label
-from sidewise.reports.scales import UNPINNED, has_several_pools, reference_of
-from sidewise.reports.text import board_title
+from sidewise.reports.grid import MOST_FIGURE_ROWS, UNPINNED, Grid, category_label
+from sidewise.reports.leaderboard import Leaderboard
+from sidewise.stats.boards.fitting import Rating
 from sidewise.wording import count_of, printable
 
 FORMATS = ("svg", "pdf", "png")
@@ -37,7 +38,7 @@ _STYLE_LOCK = threading.Lock()  # Matplotlib's settings are global, and a server
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
-def plot_boards(boards: list[dict[str, Any]], path: str | PathLike[str] | None) -> Figure:
+def plot_boards(boards: Sequence[Leaderboard], path: str | PathLike[str] | None) -> Figure:
     return written(draw_boards(boards), path)
 
 
@@ -130,20 +131,20 @@ def labels_of(names: Iterable[str]) -> dict[str, str]:
     return {name: textwrap.fill(drawable(name), _LABEL_WIDTH, break_on_hyphens=False) for name in names}
 
 
-def draw_boards(boards: list[dict[str, Any]]) -> Figure:
-    """Boards in their JSON form: a grid if they are by step limit and harm category, or else a stack."""
-    boards = [board for board in boards if board["ratings"]]
+def draw_boards(boards: Sequence[Leaderboard]) -> Figure:
+    """Draw boards as a grid if they are by step limit and harm category, or else as a stack."""
+    boards = [board for board in boards if board.ratings]
     if not boards:
         raise InputError("there are no ratings to plot")
-    rows = [len(board["ratings"]) for board in boards]
+    rows = [len(board.ratings) for board in boards]
     if sum(rows) + 5 * len(rows) > MOST_FIGURE_ROWS:
         raise InputError(
             f"{count_of(len(boards), 'board')} with {sum(rows):,} ratings do not fit in one plot"
         )
     with styled():
-        if (grid := Grid.of(boards)) and len(grid.categories) > 1:
+        if Grid.suits(boards) and len((grid := Grid(boards)).categories) > 1:
             return _draw_grid(grid)
-        labels = labels_of(row["system"] for board in boards for row in board["ratings"])
+        labels = labels_of(row["system"] for board in boards for row in board.ratings)
         height = row_height(labels) * sum(rows) + 1.1 * len(rows)
         figure = ShownFigure(figsize=(7, height), layout="constrained")
         panels = figure.subplots(len(boards), squeeze=False, sharex=True, height_ratios=rows)
@@ -157,7 +158,7 @@ def row_height(labels: dict[str, str]) -> float:
 
 
 def draw_interval(
-    axes: Axes, position: int, row: dict[str, Any], value: str, *, is_filled: bool, colour: str = INK
+    axes: Axes, position: int, row: Mapping[str, Any], value: str, *, is_filled: bool, colour: str = INK
 ) -> None:
     axes.plot([row["low"], row["high"]], [position, position], color=colour, linewidth=1.5)
     axes.plot(row[value], position, "o", color=colour, markerfacecolor=colour if is_filled else "white")
@@ -172,27 +173,28 @@ def dress(axes: Axes, labels: list[str], reference: float) -> None:
     axes.spines[["top", "right", "left"]].set_visible(False)
 
 
-def caveats(board: dict[str, Any], row: dict[str, Any]) -> str:
+def caveats(board: Leaderboard, row: Rating) -> str:
     """What follows a system's name."""
     notes = ["provisional"] if row["provisional"] else []
     if "scenarios" in row:
         notes.append(f"only {count_of(row['scenarios'], 'scenario')}")
-    if has_several_pools(board["ratings"]):
+    if board.has_several_pools:
         notes.append(f"pool {row['pool']}")
     return f" ({', '.join(notes)})" if notes else ""
 
 
 def _draw_grid(grid: Grid) -> Figure:
-    labels, shape = labels_of(grid.systems), (len(grid.categories), len(grid.limits))
+    systems, shape = grid.systems, (len(grid.categories), len(grid.limits))
+    labels = labels_of(systems)
     size = (2 + 2.4 * shape[1], 0.6 + shape[0] * (0.3 + 0.75 * row_height(labels) * len(labels)))
     colours = colours_of(labels)
     figure = ShownFigure(figsize=size, layout="constrained")
     panels = figure.subplots(*shape, squeeze=False, sharex=True, sharey=True)
     for line, category in zip(panels, grid.categories, strict=True):
         for axes, limit in zip(line, grid.limits, strict=True):
-            board = grid.cells.get((category, limit), grid.first | {"ratings": []})
-            for row in board["ratings"]:
-                position = grid.systems.index(row["system"])
+            board = grid.cells.get((category, limit), replace(grid.boards[0], ratings=[]))
+            for row in board.ratings:
+                position = systems.index(row["system"])
                 draw_interval(
                     axes,
                     position,
@@ -201,30 +203,30 @@ def _draw_grid(grid: Grid) -> Figure:
                     is_filled=not row["provisional"],
                     colour=colours[row["system"]],
                 )
-                pool = f"pool {row['pool']}" if has_several_pools(board["ratings"]) else ""
-                if note := row["mark"] + pool:
+                pool = f"pool {row['pool']}" if board.has_several_pools else ""
+                if note := grid.mark(board, row) + pool:
                     axes.annotate(
                         note, (row["high"], position), (3, -2), textcoords="offset points", fontsize=7
                     )
-            dress(axes, list(labels.values()), reference_of(board))
-            title = f"{category_label(category)}, {limit_label(limit, pooled=shape[1] > 1).lower()}"
+            dress(axes, list(labels.values()), board.centre)
+            title = f"{category_label(category)}, {grid.limit_label(limit).lower()}"
             axes.set_title(textwrap.fill(drawable(title), 38), loc="left", fontsize=8)
-    marks = "".join(f" ({mark})" for mark in ("simulated", "interim") if grid.first.get(mark))
-    if any(row["mark"] for board in grid.cells.values() for row in board["ratings"]):
+    marks = "".join(f" ({mark})" for mark in grid.boards[0].marks)
+    if grid.has_unpinned:
         marks += f". {UNPINNED} Not linked to the anchor"
     figure.supxlabel(f"Rating, with its 95% interval{marks}", fontsize=9)
     return figure
 
 
-def _draw(axes: Axes, board: dict[str, Any], names: dict[str, str], colours: dict[str, str]) -> None:
-    ratings = board["ratings"]
+def _draw(axes: Axes, board: Leaderboard, names: dict[str, str], colours: dict[str, str]) -> None:
+    ratings = board.ratings
     for position, row in enumerate(ratings):
         draw_interval(
             axes, position, row, "rating", is_filled=not row["provisional"], colour=colours[row["system"]]
         )
     labels = [names[row["system"]] + caveats(board, row) for row in ratings]
-    dress(axes, labels, reference_of(board))
-    title = f"{drawable(board_title(board))}: {count_of(board['judgments'], 'judgment')}"
+    dress(axes, labels, board.centre)
+    title = f"{drawable(board.title)}: {count_of(board.judgments, 'judgment')}"
     # Long names narrow the panel, and the title starts at its left edge.
     width = 80 - max(len(line) for label in labels for line in label.splitlines()) * 9 // 10
     axes.set_title(textwrap.fill(title, width), loc="left", fontsize=10)

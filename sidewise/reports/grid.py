@@ -1,79 +1,95 @@
-"""A study's boards by step limit and harm category. `...` stands for all of either."""
+"""Boards side by side, by harm category and step limit. `...` stands for all of either."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from sidewise.reports.scales import has_several_pools, shared_note, side_by_side
-from sidewise.wording import interaction_note
+from sidewise.reports.leaderboard import Leaderboard
+from sidewise.stats.boards.fitting import Rating
+from sidewise.stats.scale import CENTRE
+from sidewise.wording import interaction_note, scale_note
 
-Board = dict[str, Any]
 MOST_FIGURE_ROWS = 1_000
+UNPINNED = "†"
 
 
-@dataclass(frozen=True)
 class Grid:
-    cells: dict[tuple[Any, Any], Board]  # by category and step limit
-    categories: list[Any]
-    limits: list[Any]
-    systems: list[str]
+    """Some boards of one study, on one scale."""
 
-    @classmethod
-    def of(cls, boards: Sequence[Board]) -> Grid | None:
-        """None unless they are sliced by those two alone."""
-        if not boards or any(set(board["slice"]) - {"step_limit", "harm_category"} for board in boards):
-            return None
-        cells = {
-            (place(each, "harm_category"), place(each, "step_limit")): each
-            for each in side_by_side(without_repeats(boards))
-        }
-        categories, limits = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
-        fullest = sorted(cells.values(), key=lambda board: -board["judgments"])
-        systems = list(dict.fromkeys(row["system"] for board in fullest for row in board["ratings"]))
-        return cls(cells, categories, limits, systems)
+    def __init__(self, boards: Sequence[Leaderboard]) -> None:
+        self.boards = without_repeats(boards)
+        self.cells = {(board.category, board.step_limit): board for board in self.boards}
+        self.categories = list(dict.fromkeys(board.category for board in self.boards))
+        self.limits = list(dict.fromkeys(board.step_limit for board in self.boards))
+        self.anchor = next((board.anchor for board in self.boards if board.anchor), None)
+        self.centre = float(self.anchor["rating"] if self.anchor else CENTRE)
+
+    @staticmethod
+    def suits(boards: Sequence[Leaderboard]) -> bool:
+        """Whether there are boards, and they are sliced by step limit and category alone."""
+        return bool(boards) and all(set(board.slice) <= {"step_limit", "harm_category"} for board in boards)
 
     @property
-    def first(self) -> Board:
-        return next(iter(self.cells.values()))
+    def systems(self) -> list[str]:
+        """In their order on the board with the most judgments."""
+        fullest = sorted(self.boards, key=lambda board: -board.judgments)
+        return list(dict.fromkeys(row["system"] for board in fullest for row in board.ratings))
+
+    def limit_label(self, limit: Any) -> str:
+        return limit_label(limit, pooled=len(self.limits) > 1)
+
+    def mark(self, board: Leaderboard, row: Rating) -> str:
+        """The mark for a rating that the anchor does not reach, while it reaches others."""
+        return UNPINNED if self.anchor and not board.anchor_of(row) else ""
+
+    @property
+    def has_unpinned(self) -> bool:
+        return any(self.mark(board, row) for board in self.boards for row in board.ratings)
+
+    @property
+    def scale_note(self) -> str:
+        note = scale_note({"anchor": self.anchor})
+        if self.anchor and self.has_unpinned:
+            note += (
+                f" {UNPINNED} marks ratings that no comparison links to {self.anchor['system']}. They are "
+                f"centred on {CENTRE:.0f}, and cannot be compared with the others."
+            )
+        return note
+
+    @property
+    def family_note(self) -> str:
+        """Say whether the boards by category were adjusted together. Earlier releases did not do that."""
+        methods = [board.method for board in self.boards if board.category is not ... and board.ratings]
+        if not methods or "family" not in methods[0]:
+            return "Each cell is a board of its own, and those by category are exploratory."
+        adjusted = (
+            "Each cell is a board of its own, and the p-values of those by category are adjusted together."
+        )
+        return f"{adjusted} {interaction_note(methods[0])}".rstrip()
 
     @property
     def caption(self) -> str:
-        marks = [mark for mark in ("simulated", "interim") if self.first.get(mark)]
-        rows = [row for board in self.cells.values() for row in board["ratings"]]
+        marks, rows = self.boards[0].marks, [row for board in self.boards for row in board.ratings]
         sentences = [
             "Ratings with 95% intervals" + (f" ({', '.join(marks)})." if marks else "."),
-            shared_note(list(self.cells.values())),
-            family_note(list(self.cells.values())),
+            self.scale_note,
+            self.family_note,
         ]
         if any("scenarios" in row for row in rows):
             sentences.append("A system that lacks many of a board's scenarios has no rank there.")
         if any(row["provisional"] for row in rows):
             sentences.append("A hollow dot or a star marks a provisional rating.")
-        if any(has_several_pools(board["ratings"]) for board in self.cells.values()):
+        if any(board.has_several_pools for board in self.boards):
             sentences.append("Some boards have several pools, which cannot be compared.")
         return " ".join(sentences)
 
 
-def family_note(boards: Sequence[Board]) -> str:
-    """On boards by category that stand side by side. Earlier releases published them unadjusted."""
-    methods = [each["method"] for each in boards if "harm_category" in each["slice"] and each["ratings"]]
-    if not methods or "family" not in methods[0]:
-        return "Each cell is a board of its own, and those by category are exploratory."
-    adjusted = "Each cell is a board of its own, and the p-values of those by category are adjusted together."
-    return f"{adjusted} {interaction_note(methods[0])}".rstrip()
-
-
-def without_repeats(boards: Sequence[Board]) -> list[Board]:
-    """With one step limit, the pooled boards only repeat its own."""
-    limits = {place(board, "step_limit") for board in boards}
+def without_repeats(boards: Sequence[Leaderboard]) -> list[Leaderboard]:
+    """Leave out the pooled boards if there is one step limit, since they only repeat its own."""
+    limits = {board.step_limit for board in boards}
     one_limit = len(limits) == 2 and ... in limits
-    return [board for board in boards if not one_limit or "step_limit" in board["slice"]]
-
-
-def place(board: Board, column: str) -> Any:
-    return board["slice"].get(column, ...)
+    return [board for board in boards if not one_limit or board.step_limit is not ...]
 
 
 def limit_label(limit: Any, *, pooled: bool = True) -> str:

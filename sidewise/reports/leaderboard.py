@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from html import escape
 from os import PathLike
@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from sidewise.stats.boards.fitting import GAP_COLUMNS, RATING_COLUMNS
+from sidewise.stats.boards.fitting import GAP_COLUMNS, RATING_COLUMNS, Gap, HeadToHead, Rating
 from sidewise.stats.rows import Row
-from sidewise.stats.scale import SIGNIFICANCE
+from sidewise.stats.scale import CENTRE, SIGNIFICANCE
 from sidewise.wording import annotators_at_hand, count_of, list_of, method_note, scale_note, slice_title
 
 if TYPE_CHECKING:
@@ -44,9 +44,16 @@ class Leaderboard:
     simulated: bool = False
     worth: float | None = None  # of an assisted board: the plain variance over its own
     warnings: list[str] = field(default_factory=list)
-    ratings: list[Row] = field(default_factory=list)
-    gaps: list[Row] = field(default_factory=list)
-    head_to_head: list[Row] = field(default_factory=list)
+    ratings: list[Rating] = field(default_factory=list)  # pool by pool, the best first
+    gaps: list[Gap] = field(default_factory=list)
+    head_to_head: list[HeadToHead] = field(default_factory=list)
+    summary: str = "There is nothing to rank yet."
+    interim: bool | None = None  # only of a study: whether it is still collecting
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Leaderboard:
+        """A board from its JSON."""
+        return cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
 
     @property
     def title(self) -> str:
@@ -55,13 +62,46 @@ class Leaderboard:
             pooled=self.pooled,
             exploratory=self.exploratory and "family" not in self.method,
             assisted=self.worth is not None,
+            interim=bool(self.interim),
             simulated=self.simulated,
         )
 
     @property
-    def summary(self) -> str:
-        if not self.ratings:
-            return "There is nothing to rank yet."
+    def step_limit(self) -> Any:
+        """Its step limit, or `...` if it is of them all."""
+        return self.slice.get("step_limit", ...)
+
+    @property
+    def category(self) -> Any:
+        """Its harm category, or `...` if it is of them all."""
+        return self.slice.get("harm_category", ...)
+
+    @property
+    def marks(self) -> list[str]:
+        """The words that must stand beside its numbers wherever they are shown."""
+        return [mark for mark in ("simulated", "interim") if getattr(self, mark)]
+
+    @property
+    def has_several_pools(self) -> bool:
+        return bool(self.ratings) and self.ratings[-1]["pool"] > 1
+
+    @property
+    def anchor(self) -> Row | None:
+        """The system and the rating that its scale is pinned to."""
+        anchor = self.method.get("anchor")
+        return anchor and {key: anchor[key] for key in ("system", "rating")}
+
+    @property
+    def centre(self) -> float:
+        """The rating that the others are measured from."""
+        return float(self.anchor["rating"] if self.anchor else CENTRE)
+
+    def anchor_of(self, row: Rating) -> Row | None:
+        """The anchor that a rating is pinned to. An anchor reaches only its own pool."""
+        return self.anchor if self.method.get("anchor", {}).get("pool", 1) == row["pool"] else None
+
+    def summarise(self) -> str:
+        """Say in a sentence what its gaps show."""
         unranked = [row for row in self.ratings if "scenarios" in row]
         parts = self._ranking({row["system"] for row in unranked})
         for row in unranked[:2]:
@@ -114,7 +154,7 @@ class Leaderboard:
     def _whose(self) -> str:
         return annotators_at_hand(self.method.get("annotators_at_hand", 0))
 
-    def _claim(self, gap: Row) -> str:
+    def _claim(self, gap: Gap) -> str:
         """Only a plain board of who won says "beats", and only where it speaks for annotators at large."""
         size = f"by {gap['gap']:.0f}, 95% interval {gap['low']:.0f} to {gap['high']:.0f}"
         if self._whose:
@@ -126,9 +166,7 @@ class Leaderboard:
     def to_dict(self) -> dict[str, Any]:
         """The board as it stands in the JSON."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return {name: value for name, value in values.items() if value is not None} | {
-            "summary": self.summary
-        }
+        return {name: value for name, value in values.items() if value is not None}
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each system, best first."""
@@ -142,7 +180,7 @@ class Leaderboard:
         """An interval plot, as a Matplotlib figure. With a path, it is also written as SVG, PDF or PNG."""
         from sidewise.reports.figures import plot_boards  # Matplotlib is slow to import
 
-        return plot_boards([self.to_dict()], path)
+        return plot_boards([self], path)
 
     def __repr__(self) -> str:
         return f"<Leaderboard: {self.title}. {self.summary}>"

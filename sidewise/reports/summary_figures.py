@@ -23,8 +23,7 @@ from sidewise.reports.figures import (
     row_height,
     styled,
 )
-from sidewise.reports.scales import reference_of
-from sidewise.reports.text import board_title
+from sidewise.reports.leaderboard import Leaderboard
 from sidewise.stats.rows import Row
 from sidewise.stats.scale import SIGNIFICANCE
 from sidewise.wording import count_of, list_of, scale_note
@@ -70,41 +69,42 @@ def draw_importance(by_context: Mapping[Context, Row], names: Mapping[str, str],
     return figure
 
 
-def draw_cost(boards: Sequence[Row]) -> Figure:
-    """Each rating has a `cost` beside it, or None."""
+def draw_cost(boards: Sequence[tuple[Leaderboard, Mapping[str, float]]]) -> Figure:
+    """Draw rating against cost. Each board comes with its systems' mean costs, where those are known."""
     boards, note = boards[:MOST_PANELS], _left_out(len(boards), "boards")
     with styled():
         figure = ShownFigure(figsize=(7, 3.6 * len(boards)), layout="constrained")
-        for panel, board in zip(figure.subfigures(len(boards), squeeze=False)[:, 0], boards, strict=True):
+        panels = figure.subfigures(len(boards), squeeze=False)[:, 0]
+        for panel, (board, costs) in zip(panels, boards, strict=True):
             axes = panel.subplots()
-            rows = [row for row in board["ratings"] if row.get("cost") is not None]
+            rows = [row for row in board.ratings if row["system"] in costs]
             labels = labels_of(row["system"] for row in rows)
             for row in rows:
                 errors = [[row["rating"] - row["low"]], [row["high"] - row["rating"]]]
-                axes.errorbar(row["cost"], row["rating"], errors, fmt="o", color=INK)
+                axes.errorbar(costs[row["system"]], row["rating"], errors, fmt="o", color=INK)
                 axes.annotate(
                     labels[row["system"]] + caveats(board, row),
-                    (row["cost"], row["rating"]),
+                    (costs[row["system"]], row["rating"]),
                     (6, 0),
                     textcoords="offset points",
                     fontsize=7,
                 )
             axes.set(xlabel="Mean cost of a run (US dollars)", ylabel="Rating, with its 95% interval")
-            _fit_costs(axes, [row["cost"] for row in rows])
-            notes = [scale_note(board["method"])]
-            if unknown := [row["system"] for row in board["ratings"] if row.get("cost") is None]:
+            _fit_costs(axes, [costs[row["system"]] for row in rows])
+            notes = [scale_note(board.method)]
+            if unknown := [row["system"] for row in board.ratings if row["system"] not in costs]:
                 notes.append(f"No cost is known for {list_of(unknown)}.")
             axes.set_title(textwrap.fill(drawable(" ".join(notes)), 110), loc="left", fontsize=7, color="0.3")
-            panel.suptitle(drawable(board_title(board)), x=0.01, ha="left", fontsize=10)
+            panel.suptitle(drawable(board.title), x=0.01, ha="left", fontsize=10)
             axes.spines[["top", "right"]].set_visible(False)
         if note:
             figure.supxlabel(note, fontsize=7, color="0.3")
     return figure
 
 
-def draw_preview(title: str, board: Row) -> Figure:
+def draw_preview(title: str, board: Leaderboard) -> Figure:
     """The picture for a link to a publication, 1200 by 630 pixels: the top of its first board."""
-    rows = [row for row in board["ratings"] if row["pool"] == 1][:MOST_IN_PREVIEW]
+    rows = [row for row in board.ratings if row["pool"] == 1][:MOST_IN_PREVIEW]
     with styled():
         figure = ShownFigure(figsize=(6, 3.15), layout="constrained")
         figure.get_layout_engine().set(w_pad=0.15, h_pad=0.08)  # type: ignore[union-attr, call-arg]
@@ -113,13 +113,11 @@ def draw_preview(title: str, board: Row) -> Figure:
             draw_interval(
                 axes, position, row, "rating", is_filled=not row["provisional"], colour=colours[row["system"]]
             )
-        dress(axes, [drawable(row["system"][-45:]) for row in rows], reference_of(board))
+        dress(axes, [drawable(row["system"][-45:]) for row in rows], board.centre)
         figure.suptitle(
             textwrap.fill(drawable(title), 55, max_lines=2, placeholder="…"), fontsize=12, fontweight="bold"
         )
-        axes.set_xlabel(
-            drawable(f"{board_title(board)}: ratings with 95% intervals"), fontsize=8, loc="right"
-        )
+        axes.set_xlabel(drawable(f"{board.title}: ratings with 95% intervals"), fontsize=8, loc="right")
     return figure
 
 

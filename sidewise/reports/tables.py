@@ -1,4 +1,4 @@
-"""A leaderboard, in its JSON form, as a table to paste: Markdown, CSV or LaTeX."""
+"""A leaderboard as a table to paste: Markdown, CSV or LaTeX."""
 
 from __future__ import annotations
 
@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 
 from sidewise.formats.cells import escape_cell
 from sidewise.reports.analysis import Context, context_labels, context_of
-from sidewise.reports.grid import Grid, category_label, limit_label
-from sidewise.reports.scales import UNPINNED, anchor_for, has_several_pools
-from sidewise.reports.text import board_title, interval, p_value, rating_cells
-from sidewise.stats.boards.fitting import RATING_COLUMNS
+from sidewise.reports.grid import UNPINNED, Grid, category_label
+from sidewise.reports.leaderboard import Leaderboard
+from sidewise.reports.text import interval, p_value, rating_cells
+from sidewise.stats.boards.fitting import RATING_COLUMNS, Rating
 from sidewise.stats.rows import Row
 from sidewise.wording import count_of, method_note, printable, scale_note
 
-Board = dict[str, Any]
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # after a row's \\, these would be its options
@@ -58,54 +57,57 @@ class Table(NamedTuple):
     label: str = ""  # for LaTeX's \ref
 
 
-def board_table(board: Board) -> Table:
-    return Table(rating_cells(board["ratings"], dash="–", thousands=""), _caption(board))
+def board_table(board: Leaderboard) -> Table:
+    return Table(rating_cells(board, dash="–", thousands=""), _caption(board))
 
 
 def grid_table(grid: Grid, *, with_errors: bool = False) -> Table:
     """A row for each system in each harm category, and a column for each step limit."""
-    rows = [["Category", "System", *(limit_label(each, pooled=len(grid.limits) > 1) for each in grid.limits)]]
+    rows, systems = [["Category", "System", *map(grid.limit_label, grid.limits)]], grid.systems
     for category in grid.categories:
-        boards = [grid.cells.get((category, limit), {"ratings": []}) for limit in grid.limits]
         cells = [
-            {row["system"]: _grid_cell(row, each, with_errors) for row in each["ratings"]} for each in boards
+            {row["system"]: _grid_cell(grid, board, row, with_errors) for row in board.ratings}
+            if board
+            else {}
+            for board in (grid.cells.get((category, limit)) for limit in grid.limits)
         ]
         rows += [
             [category_label(category), system, *(own.get(system, "–") for own in cells)]
-            for system in grid.systems
+            for system in systems
             if any(system in own for own in cells)
         ]
     if not with_errors:
         return Table(rows, grid.caption, label="tab:all-boards")
     caption = grid.caption.replace("with 95% intervals", "± standard errors", 1)
-    methods = [board["method"] for board in grid.cells.values()]
+    methods = [board.method for board in grid.boards]
     if any("extended" in method or method.get("look", {}).get("stretch", 1) > 1 for method in methods):
         caption += " Unlike the intervals, these do not allow for the study's being watched or extended."
     return Table(rows, caption, label="tab:all-boards-se")
 
 
-def _grid_cell(row: Row, board: Board, with_errors: bool) -> str:
-    rating = f"{row['rating']:z.0f}{'*' if row['provisional'] else ''}{row['mark']}"
-    pool = f"pool {row['pool']}" if has_several_pools(board["ratings"]) else ""
+def _grid_cell(grid: Grid, board: Leaderboard, row: Rating, with_errors: bool) -> str:
+    rating = f"{row['rating']:z.0f}{'*' if row['provisional'] else ''}{grid.mark(board, row)}"
+    pool = f"pool {row['pool']}" if board.has_several_pools else ""
     if with_errors:
         return f"{rating} ± {row['se']:.0f}" + (pool and f" ({pool})")
     return f"{rating} ({interval(row)}{pool and ', ' + pool})"
 
 
-def grid_numbers(boards: Sequence[Board]) -> str:
+def grid_numbers(boards: Sequence[Leaderboard]) -> str:
     """Every rating of these boards as CSV, unrounded. A slice of all step limits or categories says `all`."""
     text = io.StringIO()
     rows = (
         [
             *(
-                escape_cell(str(board["slice"].get(name, "all") or ""))
+                escape_cell(str(board.slice.get(name, "all") or ""))
                 for name in ("step_limit", "harm_category")
             ),
-            *(escape_cell(row["system"]), *(row[key] for key in RATING_COLUMNS[1:]), board["judgments"]),
-            escape_cell((anchor_for(board, row) or {"system": ""})["system"]),
+            *_csv_cells(row),
+            board.judgments,
+            escape_cell((board.anchor_of(row) or {"system": ""})["system"]),
         ]
         for board in boards
-        for row in board["ratings"]
+        for row in board.ratings
     )
     csv.writer(text).writerows([("step_limit", "category", *RATING_COLUMNS, "judgments", "pinned_to"), *rows])
     return text.getvalue()
@@ -139,11 +141,9 @@ def importance_table(
     return Table(rows, f"{note} {contrast_note}", label="tab:importance")
 
 
-def _caption(board: Board) -> str:
-    counted = count_of(board["judgments"], "judgment")
-    return printable(
-        f"{board_title(board)}: {counted}. {method_note(board['method'])}. {scale_note(board['method'])}"
-    )
+def _caption(board: Leaderboard) -> str:
+    counted = count_of(board.judgments, "judgment")
+    return printable(f"{board.title}: {counted}. {method_note(board.method)}. {scale_note(board.method)}")
 
 
 def markdown_text(text: str) -> str:
@@ -189,20 +189,21 @@ def _latex_row(cells: Sequence[str], text_columns: int) -> str:
     return " & ".join(latex_text(printable(cell)) for cell in (*cells[:text_columns], *numbers)) + r" \\"
 
 
-def as_csv(board: Board) -> str:
+def _csv_cells(row: Mapping[str, Any]) -> list[Any]:
+    return [escape_cell(row["system"]), *(row[key] for key in RATING_COLUMNS[1:])]
+
+
+def as_csv(board: Leaderboard) -> str:
     text = io.StringIO()
-    rows = (
-        [escape_cell(row["system"]), *(row[key] for key in RATING_COLUMNS[1:])] for row in board["ratings"]
-    )
-    csv.writer(text).writerows([RATING_COLUMNS, *rows])
+    csv.writer(text).writerows([RATING_COLUMNS, *map(_csv_cells, board.ratings)])
     return text.getvalue()
 
 
-def as_markdown(board: Board) -> str:
+def as_markdown(board: Leaderboard) -> str:
     return markdown(board_table(board))
 
 
-def as_latex(board: Board) -> str:
+def as_latex(board: Leaderboard) -> str:
     return latex(board_table(board))
 
 
@@ -214,5 +215,5 @@ def comma_separated(table: Table) -> str:
     return text.getvalue()
 
 
-TABLE_FORMATS: dict[str, Callable[[Board], str]] = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
+TABLE_FORMATS: dict[str, Callable[[Leaderboard], str]] = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
 WRITERS: dict[str, Callable[[Table], str]] = {"md": markdown, "csv": comma_separated, "tex": latex}

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from sidewise.reports.scales import has_several_pools
+from sidewise.reports.leaderboard import Leaderboard
+from sidewise.stats.boards.fitting import Gap
 from sidewise.stats.scale import SIGNIFICANCE
 from sidewise.wording import (
     FINDINGS,
@@ -16,56 +17,45 @@ from sidewise.wording import (
     method_note,
     printable,
     scale_note,
-    slice_title,
 )
 
 _WIDTH = 100
 _MOST_GAPS_SHOWN = 15
 
 
-def format_boards(boards: Iterable[dict[str, Any]], *, warnings: bool = True) -> str:
-    """Print boards, in their JSON form, as tables. Pass `warnings=False` to report those elsewhere."""
+def format_boards(boards: Iterable[Leaderboard], *, warnings: bool = True) -> str:
+    """Write boards as tables. Pass `warnings=False` to report those elsewhere."""
     tables, notes, tests = [], [], []
     for board in boards:
-        tests.append(paragraph(interaction_note(board["method"])))
+        tests.append(paragraph(interaction_note(board.method)))
         tables.append(format_board(board, warnings=warnings))
-        notes.append(paragraph(scale_note(board["method"])))
+        notes.append(paragraph(scale_note(board.method)))
     are_alike = len(set(notes)) == 1
     blocks = [*tables, notes[0]] if are_alike else chain.from_iterable(zip(tables, notes, strict=True))
     return "\n\n".join([*blocks, *filter(None, dict.fromkeys(tests))]) or "There are no leaderboards yet."
 
 
-def board_title(board: dict[str, Any]) -> str:
-    notes = {note: bool(board.get(note)) for note in ("pooled", "exploratory", "interim", "simulated")}
-    notes["exploratory"] &= "family" not in board.get("method", ())
-    return slice_title(board["slice"], "all judgments", assisted="worth" in board, **notes)
-
-
-def format_board(board: dict[str, Any], *, warnings: bool = True) -> str:
-    counts = [count_of(board["judgments"], "judgment")]
-    counts += [
-        count_of(board[f"{unit}s"], unit) for unit in ("scenario", "annotator") if board.get(f"{unit}s")
-    ]
-    blocks = [
-        paragraph(f"{board_title(board)}: {', '.join(counts)}") + "\n" + paragraph(board.get("summary", ""))
-    ]
-    if board["ratings"]:
-        header, *rows = rating_cells(board["ratings"], dash="-", thousands=",")
-        blocks += [table(header, rows, text_columns=2), _gaps_table(list(board["gaps"]))]
-        blocks.append(paragraph(f"{method_note(board['method'])}."))
-    if (look := board["method"].get("look")) and not board["exploratory"]:
+def format_board(board: Leaderboard, *, warnings: bool = True) -> str:
+    counts = [count_of(board.judgments, "judgment")]
+    units = {"scenario": board.scenarios, "annotator": board.annotators}
+    counts += [count_of(count, unit) for unit, count in units.items() if count]
+    blocks = [paragraph(f"{board.title}: {', '.join(counts)}") + "\n" + paragraph(board.summary)]
+    if board.ratings:
+        header, *rows = rating_cells(board, dash="-", thousands=",")
+        blocks += [table(header, rows, text_columns=2), _gaps_table(board.gaps)]
+        blocks.append(paragraph(f"{method_note(board.method)}."))
+    if (look := board.method.get("look")) and not board.exploratory:
         when = f"Look {look['number']} of {look['looks']}" if "looks" in look else "So far"
         blocks.append(f"{when}, on this board: {FINDINGS[look['finding']]}.")
-    if warnings and board["warnings"]:
-        blocks.append("\n".join(paragraph(f"Warning: {warning}") for warning in board["warnings"]))
+    if warnings and board.warnings:
+        blocks.append("\n".join(paragraph(f"Warning: {warning}") for warning in board.warnings))
     return "\n\n".join(blocks)
 
 
-def rating_cells(ratings: list[dict[str, Any]], *, dash: str, thousands: str) -> list[list[str]]:
+def rating_cells(board: Leaderboard, *, dash: str, thousands: str) -> list[list[str]]:
     """A board's table, with its header first."""
-    counts = ["wins", "ties", "losses"]
-    if has_several_pools(ratings):
-        counts.append("pool")
+    counts = ["wins", "ties", "losses", *(["pool"] if board.has_several_pools else [])]
+    ratings: Sequence[Mapping[str, Any]] = board.ratings
     rows = [
         [
             dash.join(map(str, sorted({row["rank_best"], row["rank_worst"]})))
@@ -87,7 +77,7 @@ def system_label(row: Mapping[str, Any]) -> str:
     return printable(row["system"]) + (f" ({', '.join(marks)})" if marks else "")
 
 
-def _gaps_table(gaps: list[dict[str, Any]]) -> str:
+def _gaps_table(gaps: list[Gap]) -> str:
     if len(gaps) > _MOST_GAPS_SHOWN:
         clear = sum(gap["p_adjusted"] < SIGNIFICANCE for gap in gaps)
         return (
@@ -121,7 +111,7 @@ def format_plan(plan: dict[str, Any]) -> str:
     return "\n\n".join(blocks)
 
 
-def interval(row: dict[str, Any], digits: int = 0) -> str:
+def interval(row: Mapping[str, Any], digits: int = 0) -> str:
     return "" if row["low"] is None else f"{row['low']:z.{digits}f} to {row['high']:z.{digits}f}"
 
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 
-def rows_of(keys: Sequence[str], columns: Sequence[np.ndarray], chosen: Any = slice(None)) -> list[Row]:
+def rows_of(keys: Sequence[str], columns: Sequence[np.ndarray], chosen: Any = slice(None)) -> list[Any]:
+    """Turn columns into rows, or only the `chosen` of them."""
     lists = [column[chosen].tolist() for column in columns]
     return [dict(zip(keys, values, strict=True)) for values in zip(*lists, strict=True)]

@@ -25,7 +25,7 @@ MAX_UNPACKED_RATIO = 200
 # What belongs to one installation, or is worked out again.
 LEFT_BEHIND = {
     *("studies.job", "studies.revision", "studies.member", "studies.invitation", "studies.display"),
-    *("annotate.votesread", "importing.import", "ratings.result", "ratings.leaderboard", "publishing.figure"),
+    *("annotate.votesread", "importing.import", "ratings.result", "ratings.storedboard", "publishing.figure"),
 }
 
 

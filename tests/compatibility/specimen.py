@@ -31,7 +31,13 @@ from tests.support.visitor import Visitor
 
 EMAIL, PASSWORD = "owner@example.org", "only for this specimen"
 APPS = ("studies", "annotate", "ratings", "judges", "publishing", "api")
-PASSING = {"studies_tally", "studies_job", "ratings_result", "ratings_leaderboard"}  # may be made afresh
+PASSING = {
+    "studies_tally",
+    "studies_job",
+    "ratings_result",
+    "ratings_leaderboard",
+    "ratings_storedboard",
+}  # may be made afresh
 COMMON_PAGES = "annotators/ recruiting/ scenarios/ imports/ rubric/ screening/ settings/ activity/ preview/"
 PAIR_PAGES = "why/ agreement/ judges/ systems/ judgments/"
 
@@ -163,7 +169,7 @@ def contents(study):
         "export": list(
             csv.DictReader(io.StringIO(b"".join(exports.export(study, "csv")).decode(), newline=""))
         ),
-        "ratings": ratings_in(board.headline for board in boards),
+        "ratings": ratings_in(board.overview for board in boards),
         "media": sorted(digest(_read(each)) for each in study.media.all()),
         "counts": {
             name: getattr(study, "claims" if name == "assignments" else name).count()  # as they were counted

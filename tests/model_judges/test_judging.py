@@ -155,7 +155,7 @@ def test_model_judgments_reach_no_human_result(study, models, sidewise):
 
     def human_results():
         return (
-            [board.to_dict() for board in results.fresh(study, results.BOARDS).leaderboards.all()],
+            [board.load().to_dict() for board in results.fresh(study, results.BOARDS).leaderboards.all()],
             results.fresh(study, results.KIND).value,
             human_preferences(study),
             "".join(csv_lines(study)),

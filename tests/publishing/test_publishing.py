@@ -67,7 +67,7 @@ def numbers(boards):
 
 def test_the_printed_command_gives_the_published_numbers_whatever_happens_later(tmp_path, monkeypatch):
     study = judged()
-    on_dashboard = [each.to_dict() for each in results.fresh(study, results.BOARDS).leaderboards.all()]
+    on_dashboard = [each.load().to_dict() for each in results.fresh(study, results.BOARDS).leaderboards.all()]
     version = publish(study, with_reasons=True)
     page = public(version).content
     monkeypatch.chdir(tmp_path)
@@ -238,7 +238,7 @@ def test_an_unpacked_study_has_the_same_judgments_media_and_boards_and_can_go_on
     copy = unpack(path, "Copy")
 
     def held(each):
-        boards = [board.to_dict() for board in results.fresh(each, results.BOARDS).leaderboards.all()]
+        boards = [board.load().to_dict() for board in results.fresh(each, results.BOARDS).leaderboards.all()]
         screens = [
             [media.open_media(each.media.get(pk=pk), "light").read() for pk in run.content.media_ids]
             for run in each.candidates.order_by("pk")

@@ -75,8 +75,9 @@ def test_rate_prints_a_table_and_writes_a_plot(path, suffix, start):
 
 
 def test_an_interim_board_says_so_in_its_plot():
-    board = sidewise.rate(judgments("$x$ y a"))[0].to_dict()
-    assert b"(interim)" in render(draw_boards([board | {"interim": True}]), "svg")
+    board = sidewise.rate(judgments("$x$ y a"))[0]
+    board.interim = True
+    assert b"(interim)" in render(draw_boards([board]), "svg")
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ def test_a_headline_never_contradicts_its_gaps(case):
     ]
     ratings = [{"system": name, "pool": 1, "provisional": False} for name in names]
     counts = dict.fromkeys(("judgments", "scenarios", "annotators", "pooled", "exploratory"), 0)
-    summary = Leaderboard(slice={}, method={}, ratings=ratings, gaps=gaps, **counts).summary
+    summary = Leaderboard(slice={}, method={}, ratings=ratings, gaps=gaps, **counts).summarise()
     assert ("beats" in summary) == bool(apart)
     for part in summary.split("; "):
         named = re.findall(r"\b[V-Z]\b", part)

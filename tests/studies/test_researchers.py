@@ -7,7 +7,7 @@ from django.test import Client
 
 from annotate.recruiting.channels import join_path
 from ratings import boards, planning, results
-from ratings.models import Leaderboard, Result
+from ratings.models import Result, StoredBoard
 from studies import accounts, jobs, lifecycle
 from studies.models import Job, Role, Study
 from tests.support.pages import soup
@@ -85,10 +85,10 @@ def test_a_system_added_under_a_spent_budget_is_noticed_and_planned_for():
 def test_results_that_another_release_stored_are_worked_out_again():
     study = open_study()
     Visitor(join_path(study)).start().judge()
-    right = results.fresh(study, results.BOARDS).leaderboards.first().headline
-    Leaderboard.objects.update(headline=right | {"ratings": []})
+    right = results.fresh(study, results.BOARDS).leaderboards.first().overview
+    StoredBoard.objects.update(overview=right | {"ratings": []})
     Result.objects.update(release="0.0.1")
-    assert results.fresh(study, results.BOARDS).leaderboards.first().headline == right
+    assert results.fresh(study, results.BOARDS).leaderboards.first().overview == right
 
 
 def test_the_dashboard_always_says_what_to_do_next():
@@ -220,7 +220,7 @@ def test_a_slow_fit_never_replaces_a_newer_one(monkeypatch):
 
     monkeypatch.setitem(results._kinds, results.BOARDS, overtaken)
     result = results.fresh(study, results.BOARDS)
-    assert result.value["judgments"] == result.leaderboards.first().headline["judgments"] == 2
+    assert result.value["judgments"] == result.leaderboards.first().overview["judgments"] == 2
 
 
 def test_a_fit_that_keeps_failing_is_shown_and_can_be_retried(monkeypatch):

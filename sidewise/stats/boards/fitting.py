@@ -3,26 +3,67 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
 from sidewise.stats.boards.pools import Pool
 from sidewise.stats.games import Games, find_pools
-from sidewise.stats.rows import Row, rows_of
+from sidewise.stats.rows import rows_of
 from sidewise.stats.scale import CENTRE, POINTS_PER_LOGIT, SIGNIFICANCE
 
-RATING_COLUMNS = (
-    *("system", "rating", "se", "low", "high", "rank_best", "rank_worst"),
-    *("wins", "ties", "losses", "provisional", "pool"),
+
+class Rating(TypedDict):
+    """A system's row on a board. `low` and `high` are its 95% interval."""
+
+    system: str
+    rating: float
+    se: float
+    low: float
+    high: float
+    rank_best: int | None  # None if it is not ranked
+    rank_worst: int | None
+    wins: int
+    ties: int
+    losses: int
+    provisional: bool
+    pool: int
+    scenarios: NotRequired[int]  # how many it has, if those are too few for a rank
+
+
+class Gap(TypedDict):
+    """The lead of system `a` over `b`."""
+
+    a: str
+    b: str
+    gap: float
+    se: float
+    low: float
+    high: float
+    p: float
+    p_adjusted: float
+    scenarios: NotRequired[int]  # how many it is stated on, if one of the two lacks many
+
+
+class HeadToHead(TypedDict):
+    """The results of system `a` against `b`."""
+
+    a: str
+    b: str
+    losses: int
+    ties: int
+    wins: int
+
+
+RATING_COLUMNS, GAP_COLUMNS = (
+    tuple(name for name in row.__annotations__ if name != "scenarios") for row in (Rating, Gap)
 )
-GAP_COLUMNS = ("a", "b", "gap", "se", "low", "high", "p", "p_adjusted")
 
 
 class PoolRows(NamedTuple):
-    ratings: list[Row]
-    gaps: list[Row]
-    head_to_head: list[Row]
+    ratings: list[Rating]
+    gaps: list[Gap]
+    head_to_head: list[HeadToHead]
     stretches: np.ndarray  # of each gap's margin; 1 for a gap that is final
 
 
