@@ -153,7 +153,7 @@ def _build_tables(migrations: set[schema.Migration]) -> None:
                 if not model._meta.auto_created:
                     editor.delete_model(model)
             MigrationRecorder(connection).flush()
-    schema.migrate(migrations)
+    schema.create_tables(migrations)
 
 
 def _load_tables(archive: ZippedTables, tables: dict[str, schema.Model], rows: dict[str, int]) -> None:

@@ -50,8 +50,8 @@ def with_ancestors(migrations: Collection[Migration]) -> set[Migration]:
     return {each for key in set(migrations) & set(graph.nodes) for each in graph.forwards_plan(key)}
 
 
-def migrate(wanted: Collection[Migration] | None = None) -> None:
-    """Apply every migration, or those that are wanted, in one transaction: a kill leaves none applied."""
+def migrate() -> None:
+    """Bring the database up to date, in one transaction: a kill leaves it as it was."""
 
     def after_each(action: str, *_: object) -> None:
         if action == "apply_success" and connection.vendor == "postgresql":
@@ -59,11 +59,24 @@ def migrate(wanted: Collection[Migration] | None = None) -> None:
 
     executor = MigrationExecutor(connection, after_each)
     graph = executor.loader.graph
-    targets = set(graph.nodes) if wanted is None else set(wanted) & set(graph.nodes)
-    # Only those that none depends on: naming an earlier one would mean going back to it.
-    targets -= {parent.key for key in targets for parent in graph.node_map[key].parents}
+    if not executor.loader.applied_migrations:
+        create_tables(set(graph.nodes))
+        return
     with connection.constraint_checks_disabled(), transaction.atomic():  # SQLite needs them in this order
-        executor.migrate(sorted(targets))
+        executor.migrate(graph.leaf_nodes())
+
+
+def create_tables(migrations: Collection[Migration]) -> None:
+    """Give an empty database the tables that these migrations lead to, which is quicker than running them."""
+    recorder = MigrationRecorder(connection)
+    recorder.ensure_schema()
+    with connection.schema_editor() as editor:
+        for model in tables(migrations).values():
+            if not model._meta.auto_created:
+                editor.create_model(model)
+        recorder.migration_qs.bulk_create(
+            recorder.Migration(app=app, name=name) for app, name in sorted(migrations)
+        )
 
 
 @contextmanager
@@ -74,12 +87,7 @@ def scratch_database(path: Path, migrations: Collection[Migration]) -> Iterator[
     connections[alias] = DatabaseWrapper(connections.configure_settings(described)[DEFAULT_DB_ALIAS])
     try:
         with as_default(alias):
-            with connection.schema_editor() as editor:
-                for model in tables(migrations).values():
-                    if not model._meta.auto_created:
-                        editor.create_model(model)
-            for app, name in migrations:
-                MigrationRecorder(connection).record_applied(app, name)
+            create_tables(migrations)
         yield alias
     finally:
         connections[alias].close()
