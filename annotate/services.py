@@ -1,15 +1,13 @@
-"""What a channel needs to know of the service that its annotators come from."""
+"""The services that annotators come from, and what a channel needs to know of each."""
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+
+from annotate import sona
 
 OPEN, INVITATION, TEAM, PROLIFIC = "open", "invitation", "team", "prolific"
-CREDIT_GRANTED = "Credit granted"
 TIMED_OUT = "TIMED-OUT"  # Prolific's status for a submission
 NOT_FOUND = "NOT FOUND"  # ours, for a submission that Prolific does not have
 
@@ -43,7 +41,7 @@ class Service:
     paid_exits: tuple[str, ...] = ()
     # With {code}. A service that has one gets a generated code for each way out.
     completion_url: str = ""
-    # From the secret and an annotator's id to CREDIT_GRANTED or a refusal. It may be called twice.
+    # From the secret and an annotator's id to sona.CREDIT_GRANTED or a refusal. It may be called twice.
     grant_credit: Callable[[str, str], str] | None = None
 
     @property
@@ -51,13 +49,70 @@ class Service:
         return "reward" in self.settings
 
 
-@cache
-def all_services() -> dict[str, Service]:
-    package = importlib.import_module("annotate.recruiting.services")
-    names = [module.name for module in pkgutil.iter_modules(package.__path__)]
-    found = {name: importlib.import_module(f"{package.__name__}.{name}").SERVICE for name in names}
-    return dict(sorted(found.items(), key=lambda item: item[1].is_paid))
+# By the kind of channel, as it is stored. A new one needs no migration.
+SERVICES = {
+    INVITATION: Service(
+        label="Personal invitations",
+        is_paid=False,
+        is_personal=True,
+        phrase="personal invitations",
+        prefix="invited",
+        id_parameter="invitation",
+    ),
+    # A browser is known by its cookie, unless the link carries a Prolific id.
+    OPEN: Service(
+        label="Open link",
+        is_paid=False,
+        phrase="an open link",
+        prefix="prolific",
+        id_parameter="PROLIFIC_PID",
+        submission_parameter="SESSION_ID",
+        settings=("most_per_address", "complete_url", "code"),
+    ),
+    TEAM: Service(
+        label="Team",
+        is_paid=False,
+        is_personal=True,
+        phrase="the researchers’ own team",
+        prefix="team",
+        id_parameter="invitation",
+    ),
+    # It adds its parameters to the link itself.
+    "connect": Service(
+        label="CloudResearch Connect",
+        prefix="connect",
+        id_parameter="participantId",
+        submission_parameter="assignmentId",
+        settings=("reward", "currency", "minutes", "complete_url", "partial_url", "exit_payment", "code"),
+        currency="USD",
+        paid_exits=("partial", "screened_out"),
+    ),
+    # What a token adds (drafting, following and paying) is in annotate.recruiting.prolific_*.
+    PROLIFIC: Service(
+        label="Prolific",
+        help="On Prolific, choose to record IDs by URL parameters, and add the codes below. Set “finished”, "
+        "“did part of it” and “screened out” to manual review, and the other two to request a return. "
+        "With an API token, Sidewise does this for you.",
+        prefix="prolific",
+        id_parameter="PROLIFIC_PID",
+        submission_parameter="SESSION_ID",
+        placeholders="?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}",
+        settings=("reward", "currency", "minutes", "exit_payment", "remote_id"),
+        paid_exits=("screened_out",),
+        secret=Secret("Prolific API token", "Optional. It is never shown again."),
+        completion_url="https://app.prolific.com/submissions/complete?cc={code}",
+    ),
+    "sona": Service(
+        label="SONA",
+        prefix="sona",
+        id_parameter="survey_code",
+        placeholders="?survey_code=%SURVEY_CODE%",
+        secret=Secret("SONA’s completion URL", "Credit is granted from this server.", sona.credit_address),
+        grant_credit=sona.grant_credit,
+    ),
+}
 
 
 def kinds() -> list[tuple[str, str]]:
-    return [(kind, service.label) for kind, service in all_services().items()]
+    """The choices for a channel's kind."""
+    return [(kind, service.label) for kind, service in SERVICES.items()]

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 SCALE_NOTE = "A rating means something only beside the others in its pool."
+CURRENCY_SIGNS = {"GBP": "£", "USD": "$"}
 FINDINGS = {"decided": "decided", "go on": "go on", "unlikely": "this budget is unlikely to settle it"}
 
 
@@ -18,6 +19,10 @@ def list_of(names: Sequence[str], most: int = 3) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def money(cents: float, currency: str) -> str:
+    return f"{CURRENCY_SIGNS.get(currency, f'{currency} ')}{cents / 100:,.2f}"
 
 
 def column_name(column: str) -> str:

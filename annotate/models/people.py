@@ -58,7 +58,7 @@ class Channel(models.Model):
 
     @property
     def service(self) -> services.Service:
-        return services.all_services()[self.kind]
+        return services.SERVICES[self.kind]
 
     @property
     def is_paid(self) -> bool:
@@ -146,7 +146,7 @@ class Annotator(models.Model):
     def platform_id(self) -> str:
         """What the recruiting service or the imported file calls them."""
         source, _, name = self.identity.partition(":")
-        paid = [service.prefix for service in services.all_services().values() if service.is_paid]
+        paid = [service.prefix for service in services.SERVICES.values() if service.is_paid]
         return name if source in (*paid, "imported") else ""
 
 

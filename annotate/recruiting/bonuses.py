@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from annotate.models import Annotator, Channel, Completion, Payment
 from annotate.recruiting import payments, prolific_submissions
-from annotate.recruiting.pay import Account, money
+from annotate.recruiting.pay import Account
 from annotate.recruiting.prolific_client import Prolific, ProlificError, Refused, Submission
 from sidewise.errors import InputError
+from sidewise.wording import money
 from studies import audit, jobs
 from studies.locking import study_lock
 from studies.models import Study

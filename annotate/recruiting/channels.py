@@ -19,7 +19,7 @@ OPEN_LINK = "Open link"
 
 
 def create_channel(study: Study, kind: str, name: str) -> Channel:
-    service = services.all_services()[kind]
+    service = services.SERVICES[kind]
     codes = {outcome: secrets.token_hex(4).upper() for outcome in Completion.values if service.completion_url}
     open_link(study)  # so that its name is taken
     try:

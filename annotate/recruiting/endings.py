@@ -7,7 +7,7 @@ from urllib.parse import quote_plus
 
 from annotate import standing
 from annotate.models import Annotator, Channel, Completion
-from annotate.services import CREDIT_GRANTED
+from annotate.sona import CREDIT_GRANTED
 from studies import jobs
 from studies.models import Study
 

@@ -14,7 +14,7 @@ from annotate import services
 from annotate.models import Channel, Completion
 from annotate.quiz import parse_quiz
 from annotate.recruiting import payments, prolific_study
-from annotate.recruiting.pay import SYMBOLS
+from sidewise.wording import CURRENCY_SIGNS
 from studies.forms import MAX_TEXT, refusal_as_field_error
 from studies.kinds import kind_of
 from studies.merging import Merging
@@ -64,7 +64,9 @@ class ChannelForm(Merging, forms.Form):
         help_text="A lab or a campus may share one. Leave empty for no limit.",
     )
     reward = money_field(help_text="What one annotator gets for finishing.")
-    currency = forms.ChoiceField(choices=[(code, f"{code} ({sign})") for code, sign in SYMBOLS.items()])
+    currency = forms.ChoiceField(
+        choices=[(code, f"{code} ({sign})") for code, sign in CURRENCY_SIGNS.items()]
+    )
     minutes = forms.IntegerField(label="Estimated minutes", min_value=1, max_value=1440, required=False)
     complete_url = forms.URLField(
         label="Where to send those who finish",

@@ -10,8 +10,9 @@ from statistics import median
 
 from annotate import services, standing
 from annotate.models import Annotator, Channel, Completion, Payment
+from annotate.sona import CREDIT_GRANTED
+from sidewise.wording import money
 
-SYMBOLS = {"GBP": "£", "USD": "$"}
 MINIMUM_HOURLY_CENTS = {"GBP": 600, "USD": 800}  # Prolific's
 AWAITING_REVIEW = "AWAITING REVIEW"
 UNDER_WAY = ("", "RESERVED", "ACTIVE")
@@ -19,10 +20,6 @@ GIVEN_UP = ("RETURNED", "REJECTED")
 NOT_APPROVABLE = (*GIVEN_UP, services.TIMED_OUT, services.NOT_FOUND)
 
 Kind = Payment.Kind
-
-
-def money(cents: float, currency: str) -> str:
-    return f"{SYMBOLS.get(currency, f'{currency} ')}{cents / 100:,.2f}"
 
 
 def whole_units(cents: int) -> str:
@@ -102,7 +99,7 @@ class Account:
 
     @property
     def is_owed(self) -> bool:
-        is_credited = self.annotator.submission_status == services.CREDIT_GRANTED
+        is_credited = self.annotator.submission_status == CREDIT_GRANTED
         is_unpaid = self.worked and not (self.payments or is_credited)
         return bool(self.suggested_cents) or is_unpaid or (self.is_due_reward and not is_credited)
 

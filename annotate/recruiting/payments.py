@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from annotate import standing
 from annotate.models import Annotator, Channel, Payment
-from annotate.recruiting.pay import Account, Payroll, money
+from annotate.recruiting.pay import Account, Payroll
+from sidewise.wording import money
 from studies import audit
 from studies.locking import study_lock
 

@@ -8,9 +8,9 @@ from django.utils.html import linebreaks
 
 from annotate.models import Channel, Completion
 from annotate.recruiting import channels
-from annotate.recruiting.pay import money
 from annotate.recruiting.prolific_client import Json, Prolific, ProlificError, Refused
 from sidewise.errors import InputError
+from sidewise.wording import money
 from studies import audit, jobs, lifecycle
 from studies.locking import study_lock
 from studies.models import Study

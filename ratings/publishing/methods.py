@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Count, QuerySet
 
 from annotate.models import Claim, Purpose
-from annotate.services import all_services
+from annotate.services import SERVICES
 from ratings.kinds import Row, publication_of
 from ratings.publishing.comparisons import boards_of
 from sidewise.reports.analysis import weighted_fits
@@ -53,7 +53,7 @@ def describe_collection(study: Study, findings: dict[str, Any]) -> list[str]:
     if findings.get("awaiting_a_look"):
         ordinary = ordinary.filter(judgment__in_look=True)
     kinds = set(ordinary.values_list("annotator__channel__kind", flat=True).distinct()) - {None}
-    through = [each.phrase or each.label for kind, each in all_services().items() if kind in kinds]
+    through = [each.phrase or each.label for kind, each in SERVICES.items() if kind in kinds]
     times = [count for _, count in ordinary.values_list("pair").annotate(Count("pk"))]
     least, most = min(times), max(times)
     span = (

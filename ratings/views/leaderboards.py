@@ -6,11 +6,11 @@ import json
 from typing import Any
 from urllib.parse import urlencode
 
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from ratings import results, tables
-from ratings.forms import FilterForm
 from ratings.models import Result
 from ratings.progress import skips_by_system
 from ratings.views.dashboard import dashboard_page
@@ -19,6 +19,40 @@ from sidewise.reports.grid import Grid, category_label, limit_label
 from sidewise.reports.leaderboard import Leaderboard
 from sidewise.stats.scale import MAX_SET_SIZE
 from studies.models import Member, Study
+
+RESAMPLE_LABELS = [
+    ("", "Scenarios and annotators"),
+    ("scenario", "Scenarios"),
+    ("annotator", "Annotators"),
+    ("judgment", "Single judgments (often too narrow)"),
+]
+
+
+class FilterForm(forms.Form):
+    tag = forms.ChoiceField(required=False)
+    channel = forms.ChoiceField(required=False)
+    scaffold = forms.ChoiceField(required=False)
+    model = forms.ChoiceField(required=False)
+    resample = forms.ChoiceField(label="Intervals resample", required=False, choices=RESAMPLE_LABELS)
+    systems = forms.MultipleChoiceField(
+        required=False, widget=forms.CheckboxSelectMultiple, help_text="Tick none for all."
+    )
+
+    def __init__(self, data: Any, known: dict[str, Any]) -> None:
+        super().__init__(data)
+        for name in ("tag", "channel", "scaffold", "model", "systems"):
+            blank = [] if name == "systems" else [("", "Any")]
+            values = known.get(name.removesuffix("s") + "s", [])
+            self.fields[name].choices = blank + [(each, each) for each in values]  # type: ignore[attr-defined]
+        for name in ("scaffold", "model"):
+            if not known.get(f"{name}s"):
+                del self.fields[name]
+
+    def options(self) -> dict[str, Any]:
+        """What can be used. The form's errors say what could not."""
+        self.is_valid()
+        chosen = {name: value for name, value in self.cleaned_data.items() if value}
+        return chosen | ({"systems": sorted(set(chosen["systems"]))} if "systems" in chosen else {})
 
 
 def leaderboards_page(request: HttpRequest, member: Member, is_published: bool) -> HttpResponse:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
@@ -12,7 +13,6 @@ from django.shortcuts import redirect
 
 from annotate.reading_time import seconds_per_pair
 from ratings import planning, results
-from ratings.forms import AdoptPlanForm, PlanForm
 from ratings.looks import extensions_ahead
 from ratings.progress import measure_progress
 from ratings.views.dashboard import live_page
@@ -25,6 +25,29 @@ from studies.access import member_view, study_page
 from studies.models import Member, Study
 
 TEMPLATE = "ratings/planner.html"
+
+
+class PlanForm(forms.Form):
+    systems = forms.IntegerField(min_value=2)
+    scenarios = forms.IntegerField(min_value=2)
+    gap = forms.FloatField(
+        label="Gap worth finding",
+        initial=75,
+        help_text="In rating points. A gap of 75 means winning 61% of the time.",
+    )
+    seconds_per_pair = forms.FloatField(initial=120)
+    hourly_pay = forms.FloatField(initial=12, help_text="In any currency.")
+    fee = forms.FloatField(label="Service fee (%)", initial=0, min_value=0, max_value=200)
+    pairs_per_annotator = forms.IntegerField(initial=20)
+    use_pilot = forms.BooleanField(label="Use the variance of this study’s judgments so far", required=False)
+
+
+class AdoptPlanForm(forms.Form):
+    judgments = forms.IntegerField(min_value=1, max_value=10_000_000)
+    pairs_per_annotator = forms.IntegerField(min_value=1)
+    set_size = forms.IntegerField(required=False)
+    looks = forms.IntegerField(required=False)
+    pause_at_looks = forms.BooleanField(required=False)
 
 
 @member_view()

@@ -18,7 +18,7 @@ _LEANINGS = (
 
 
 def write_plans(table: Path, random: Random) -> dict[Place, Truth]:
-    scenarios = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))["scenario"]
+    scenarios = tomllib.loads(Path(__file__).with_name("plans.toml").read_text("utf-8"))["scenario"]
     luck = deal_luck(len(scenarios), random)
     rows, truths = [], dict[Place, Truth]()
     for index, scenario in enumerate(scenarios):

@@ -14,7 +14,7 @@ from jinja2 import Environment, FileSystemLoader
 from jinja2.ext import Extension
 
 from sidewise.reports import text
-from sidewise.wording import count_of, slice_title
+from sidewise.wording import count_of, money, slice_title
 from studies import navigation
 
 register = template.Library()
@@ -24,6 +24,7 @@ register.filter("interval", text.interval)
 register.filter("slice_title", slice_title)
 register.filter("p_value", text.p_value)
 register.filter("count_of", lambda count, noun: count_of(count or 0, noun))
+register.filter("money", lambda cents, currency: money(cents or 0, currency))
 
 
 @register.filter

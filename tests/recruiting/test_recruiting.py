@@ -10,7 +10,6 @@ from django.utils import timezone
 from annotate import exclusions, leasing, services
 from annotate.models import Annotator, Channel, Payment
 from annotate.recruiting import bonuses, channels, prolific_submissions
-from annotate.recruiting import services as known_services
 from annotate.recruiting.pay import payroll
 from annotate.recruiting.prolific_client import Prolific, ProlificError
 from sidewise.errors import InputError
@@ -81,13 +80,9 @@ def test_sona_credit_is_granted_once_from_the_server(study, fake):
     assert not any(TOKEN in response.text for response in [*student.responses, owner.get(page_of(channel))])
 
 
-def test_one_new_file_adds_a_kind_of_channel(study, tmp_path, monkeypatch, request):
-    (tmp_path / "panel.py").write_text(
-        re.search(r"```python\n(from annotate.services.*?)```", GUIDE, re.S)[1]
-    )
-    monkeypatch.setattr("annotate.recruiting.services.__path__", [*known_services.__path__, str(tmp_path)])
-    services.all_services.cache_clear()
-    request.addfinalizer(services.all_services.cache_clear)
+def test_one_new_entry_adds_a_kind_of_channel(study, request):
+    exec(re.search(r"```python\n(SERVICES.*?)```", GUIDE, re.S)[1], vars(services))
+    request.addfinalizer(lambda: services.SERVICES.pop("panel"))
     owner = signed_in(study)
     page = owner.post(f"/studies/{study.slug}/recruiting/", {"kind": "panel"}, follow=True).text
     channel = study.channels.get(name="Example Panel")

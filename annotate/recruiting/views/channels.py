@@ -61,7 +61,7 @@ def recruiting(request: HttpRequest, member: Member) -> HttpResponse:
         kind = form.cleaned_data["kind"]
         try:
             made = channels.create_channel(
-                study, kind, form.cleaned_data["name"] or services.all_services()[kind].label
+                study, kind, form.cleaned_data["name"] or services.SERVICES[kind].label
             )
             audit.record(study, member.name, f"Added the channel {made.name}")
             return redirect("channel", study.slug, made.pk)

@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from urllib.parse import parse_qs, urlencode, urlsplit
 
-import httpx
 from defusedxml import ElementTree
 from django.conf import settings
 
-from annotate.services import CREDIT_GRANTED, Secret, Service
 from sidewise.errors import InputError
 
+CREDIT_GRANTED = "Credit granted"
 _CREDIT_PATH = "/services/SonaAPI.svc/WebstudyCredit"
 
 
@@ -39,6 +38,8 @@ def grant_credit(credit_url: str, survey_code: str) -> str:
 
     SONA grants a survey code its credit once, so a second try does no harm.
     """
+    import httpx  # slow to import, and every command loads this module
+
     address = f"{credit_url}&{urlencode({'survey_code': survey_code})}"
     try:
         answer = ElementTree.fromstring(httpx.get(address, timeout=20).raise_for_status().content)
@@ -49,13 +50,3 @@ def grant_credit(credit_url: str, survey_code: str) -> str:
         return CREDIT_GRANTED
     cause = " ".join(" ".join(each.itertext()) for each in answer.findall(".//{*}Errors")).strip()
     return f"SONA refused: {cause or 'it gave no reason'}"
-
-
-SERVICE = Service(
-    label="SONA",
-    prefix="sona",
-    id_parameter="survey_code",
-    placeholders="?survey_code=%SURVEY_CODE%",
-    secret=Secret("SONA’s completion URL", "Credit is granted from this server.", credit_address),
-    grant_credit=grant_credit,
-)
