@@ -17,8 +17,7 @@ from ratings.frames import load_frame
 from ratings.models import Result
 from sidewise.reports.agreement import measure_agreement
 from sidewise.reports.analysis import format_analysis
-from sidewise.reports.exclusion import boards_without
-from sidewise.reports.flags import flag_annotators
+from sidewise.reports.flags import boards_without, flag_annotators
 from sidewise.reports.grid import without_repeats
 from sidewise.reports.text import format_boards
 from sidewise.stats.boards.pools import Method

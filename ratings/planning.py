@@ -1,13 +1,15 @@
-"""Plan a study, perhaps with its own judgments as the pilot, and set it up as planned."""
+"""Plan a study: estimate how long its pairs take, use its own judgments as a pilot, and adopt a plan."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
 from collections.abc import Iterable
+from statistics import median
 from typing import Any, NamedTuple
 
 from django.db.models import Count
+from django.utils.html import strip_tags
 
 import sidewise
 from annotate.models import Claim, Purpose
@@ -17,12 +19,17 @@ from ratings.results import Computed, register
 from ratings.systems import active_names
 from sidewise.errors import InputError
 from sidewise.stats.planner import OVERLAP_REPEATS
-from studies import audit, dealing, lifecycle
+from studies import audit, dealing, lifecycle, viewer
 from studies.allocation import SAME_SYSTEM_COST, Matchup
 from studies.models import Study
 
 KIND = "plan"
 MAX_PER_PAIR = 1000
+
+WORDS_PER_MINUTE = 240  # adults reading non-fiction in silence (Brysbaert 2019)
+SECONDS_PER_ANSWER = 3
+SECONDS_PER_SCREEN = 1.5  # as the player shows them
+SAMPLED_PAIRS = 15
 
 
 def size_now(study: Study) -> dict[str, int]:
@@ -92,6 +99,36 @@ def adopt(study: Study, judgments: int, actor: str, **settings: Any) -> None:
     budget = study.claims.filter(purpose=Purpose.ORDINARY, status=Claim.Status.JUDGED).count() + quota.lacking
     lifecycle.configure(study, actor=actor, budget=budget, judgments_per_pair=quota.per_pair, **settings)
     audit.record(study, actor, f"Took up a plan, with a budget of {budget:,} judgments")
+
+
+def seconds_per_pair(study: Study) -> int | None:
+    """The median time of a sample of a study's pairs. None if it has no pair."""
+    pairs = (
+        study.pairs.filter(current=True).select_related("scenario", "first", "second").order_by("rank", "pk")
+    )
+    answers = 1 + 2 * len(study.rubric.asked)
+    times = []
+    for pair in pairs[:SAMPLED_PAIRS]:
+        pages = viewer.pages(study, pair.scenario.prompt, [pair.first.content_id, pair.second.content_id])
+        words = len(pair.scenario.prompt.split()) + sum(map(_words_on_show, pages))
+        screens = sum(len(page["steps"]) for page in pages if page.get("is_staged"))
+        times.append(
+            60 * words / WORDS_PER_MINUTE + SECONDS_PER_SCREEN * screens + SECONDS_PER_ANSWER * answers
+        )
+    return round(median(times)) if times else None
+
+
+def _words_on_show(page: dict[str, Any]) -> int:
+    """The words of a candidate's result or, if it has none, of its steps."""
+    if not (result := page["result"]):
+        texts = [
+            each["message"]["text"] if each["is_speech"] else each["line"] for each in page.get("steps", ())
+        ]
+        return len(" ".join(texts).split())
+    lines = [html for file in result["files"] if file["is_open"] for _, _, html in file["lines"]]
+    return len(
+        " ".join([*map(strip_tags, lines), result["words"]["text"] if result["words"] else ""]).split()
+    )
 
 
 register(KIND, plan_from_pilot)

@@ -29,14 +29,13 @@ from sidewise.reports.analysis import (
 from sidewise.reports.anchoring import Anchor
 from sidewise.reports.boards import fit_slices
 from sidewise.reports.claims import Terms
-from sidewise.reports.exclusion import boards_without
 from sidewise.reports.explanations import analyse
-from sidewise.reports.flags import flag_annotators
+from sidewise.reports.flags import boards_without, flag_annotators
 from sidewise.reports.leaderboard import Leaderboard
 from sidewise.reports.planner import StudyPlan, plan
 from sidewise.reports.text import format_boards
+from sidewise.stats.boards.assisting import PAIR_COLUMNS
 from sidewise.stats.boards.coverage import plainly_partial
-from sidewise.stats.boards.matching import PAIR_COLUMNS
 from sidewise.stats.boards.pools import Method
 from sidewise.stats.games import Games
 from sidewise.stats.looks import FINISHED, Look

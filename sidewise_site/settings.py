@@ -84,7 +84,7 @@ MIDDLEWARE = [
     "sidewise_site.body_limits.limit_bodies",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "sidewise_site.repeated_forms.HandleOnce",
+    "sidewise_site.middleware.HandleOnce",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",

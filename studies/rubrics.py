@@ -11,8 +11,8 @@ from django.utils.text import slugify
 
 from sidewise.rubric import DEFAULT_DIMENSIONS, Dimension
 from studies import audit
+from studies.forms import plain
 from studies.locking import study_lock
-from studies.merging import plain
 from studies.models import Consent, Rubric, Study
 
 RESERVED_KEYS = {"attempt", "length", "seen"}  # a_attempt and the like are other columns of an export

@@ -15,9 +15,8 @@ from annotate.models import Channel, Completion
 from annotate.quiz import parse_quiz
 from annotate.recruiting import payments, prolific_study
 from sidewise.wording import CURRENCY_SIGNS
-from studies.forms import MAX_TEXT, refusal_as_field_error
+from studies.forms import MAX_TEXT, Merging, refusal_as_field_error
 from studies.kinds import kind_of
-from studies.merging import Merging
 from studies.models import Study
 
 _PLAIN = RegexValidator(r"^[!-~]*\Z", "Use plain letters, digits and punctuation, without spaces.")

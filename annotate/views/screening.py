@@ -17,9 +17,8 @@ from annotate.quiz import parse_quiz
 from annotate.views.pages import consent_context, quiz_context, study_context, task_context
 from studies import lifecycle, prose
 from studies.access import member_view, study_page
-from studies.forms import refusal_as_field_error
+from studies.forms import Merging, refusal_as_field_error
 from studies.kinds import kind_of
-from studies.merging import Merging
 from studies.models import Member, Study
 from studies.views.browsing import member_media_url
 

@@ -18,9 +18,9 @@ from django.template.loader import render_to_string
 from ratings import tables
 from ratings.kinds import publication_of
 from ratings.publishing import assets, comparisons, history, versions
-from ratings.publishing.freezing import published_rows
 from ratings.publishing.models import Attachment, Figure, Version
 from ratings.publishing.runs import RunPages
+from ratings.publishing.versions import published_rows
 from ratings.systems import facts_beside
 from ratings.tables import Axis, contrast_rows, importance_tables, plot
 from sidewise.display.markdown import render_markdown

@@ -18,7 +18,7 @@ from annotate.models import Purpose, Winner
 from ratings import runs
 from ratings.pair_kind import PairKind
 from ratings.publishing.versions import is_published
-from ratings.views.leaderboards import leaderboards_page
+from ratings.views.dashboard import leaderboards_page
 from sidewise.display.prepare import prepare_text
 from sidewise.errors import InputError
 from sidewise.rubric import Dimension

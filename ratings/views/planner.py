@@ -11,13 +11,13 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from annotate.reading_time import seconds_per_pair
 from ratings import planning, results
 from ratings.looks import extensions_ahead
+from ratings.planning import seconds_per_pair
 from ratings.progress import measure_progress
 from ratings.views.dashboard import live_page
 from sidewise.errors import InputError
-from sidewise.reports.designs import design_name
+from sidewise.reports.planner import design_name
 from sidewise.stats.planner import hours_and_cost
 from sidewise.wording import count_of
 from studies import dealing

@@ -14,15 +14,14 @@ import pandas as pd
 from sidewise.reports.claims import Draft, Terms, settle
 from sidewise.reports.leaderboard import Leaderboard
 from sidewise.reports.warnings import assistance_warnings
-from sidewise.stats.boards.assisting import assist
+from sidewise.stats.boards.assisting import assist, match_verdicts
 from sidewise.stats.boards.coverage import short_coverage, with_shared_gaps
 from sidewise.stats.boards.fitting import split_pools
-from sidewise.stats.boards.matching import match_verdicts
 from sidewise.stats.boards.pools import Method, bootstrap_pool
 from sidewise.stats.boards.solver import Refitter, fit_strengths
-from sidewise.stats.extra_term import MIN_JUDGMENTS, pools_with_term
 from sidewise.stats.games import Games
 from sidewise.stats.looks import FINISHED, Look
+from sidewise.stats.regression import MIN_JUDGMENTS, pools_with_term
 from sidewise.stats.slices import Slice, pools_step_limits, within
 from sidewise.stats.uncertainty import Scheme
 from sidewise.wording import count_of, list_of

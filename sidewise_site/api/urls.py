@@ -1,7 +1,26 @@
-from django.urls import include, path, re_path
-from drf_spectacular.views import SpectacularJSONAPIView
+from __future__ import annotations
 
-from sidewise_site.api import conventions, docs, findings, studies, tokens
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.urls import include, path, re_path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+
+from sidewise_site.api import conventions, findings, studies, tokens
+
+
+class Docs(SpectacularSwaggerSplitView):
+    """The schema's page, with Swagger UI served from here."""
+
+    url_name = "api-schema"
+
+    def dispatch(self, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        response = super().dispatch(*args, **kwargs)
+        response["Content-Security-Policy"] = (
+            "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
+        )
+        return response
+
 
 study_patterns = [
     path("", studies.OneStudy.as_view(), name="api-study"),
@@ -27,7 +46,7 @@ study_patterns = [
 urlpatterns = [
     path("account/tokens/", tokens.tokens, name="tokens"),
     path("api/v1/schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
-    path("api/v1/docs/", docs.Docs.as_view(), name="api-docs"),
+    path("api/v1/docs/", Docs.as_view(), name="api-docs"),
     path("api/v1/studies/", studies.Studies.as_view(), name="api-studies"),
     path("api/v1/studies/<str:study>/", include(study_patterns)),
     re_path(r"^api/", conventions.no_such_route, name="api-unknown"),

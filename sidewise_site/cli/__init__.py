@@ -56,8 +56,10 @@ SECTIONS = {
     },
     "Try it out": {
         "demo": Entry(f"{_OPERATE}:demo", "Load the simulated demo studies and serve them."),
-        "sample": Entry("sidewise_site.cli.rehearse:sample", "Write simulated runs.", migrates=False),
-        "simulate": Entry("sidewise_site.cli.rehearse:simulate", "Have simulated annotators finish a study."),
+        "sample": Entry("sidewise_site.demo.rehearsal:sample", "Write simulated runs.", migrates=False),
+        "simulate": Entry(
+            "sidewise_site.demo.rehearsal:simulate", "Have simulated annotators finish a study."
+        ),
     },
     "Without a database": {
         "rate": Entry("sidewise_site.cli.files:rate", "Leaderboards from a judgments file.", False),

@@ -45,7 +45,7 @@ class Tally(models.Model):
 
 
 class LastForm(models.Model):
-    """The form that a user sent last, and where it led. See sidewise_site.repeated_forms."""
+    """The form that a user sent last, and where it led. See sidewise_site.middleware."""
 
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True)
     digest = models.CharField(max_length=64, blank=True)

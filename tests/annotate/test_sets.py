@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from annotate import checks, exclusions, standing
 from annotate.models import Claim
-from annotate.questions.ranking import OUTDATED_REASON, dealing
+from annotate.questions import ranking
+from annotate.questions.ranking import OUTDATED_REASON
 from annotate.questions.ranking.insertion import insert, lead_of
 from annotate.recruiting.channels import join_path
 from importing.editing import withdrawing
@@ -289,7 +290,7 @@ class TestSets:
 
     def test_a_candidate_that_a_set_has_yet_to_show_can_be_undone(self, monkeypatch):
         monkeypatch.setattr(
-            dealing, "_order_of_entry", lambda _, some, __: sorted(some, key=lambda each: each.pk)
+            ranking, "_order_of_entry", lambda _, some, __: sorted(some, key=lambda each: each.pk)
         )
         study = of_sets(4, systems=3, judgments_per_pair=1)
         import_rows(study, plan_rows(1, FIVE[:4])[3:])
@@ -314,5 +315,5 @@ class TestSets:
         assert study.claims.filter(purpose="attention").exists()
         assert not study.judgments.get(purpose="gold").implied
         newcomer = study.annotators.create(identity="newcomer")
-        deal = dealing.deal_set(study, newcomer, Claim(pair=gold, purpose="gold"), room=3)
+        deal = ranking.deal_set(study, newcomer, Claim(pair=gold, purpose="gold"), room=3)
         assert len(deal.claims) == 3 and set(deal.candidates[:2]) == {gold.first, gold.second}

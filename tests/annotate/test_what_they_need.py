@@ -8,11 +8,11 @@ from random import Random
 import pytest
 
 from annotate.models import Annotator
-from annotate.reading_time import seconds_per_pair
 from annotate.recruiting.channels import join_path
 from model_judges.inputs import briefing_of
 from ratings import looks, results
 from ratings.frames import load_frame
+from ratings.planning import seconds_per_pair
 from sidewise.stats.games import Games
 from studies import lifecycle
 from studies.models import Study

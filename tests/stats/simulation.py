@@ -10,7 +10,7 @@ import pandas as pd
 import scipy
 
 from sidewise.stats.boards.solver import fit_strengths
-from sidewise.stats.power import NORMAL_NODES, NORMAL_WEIGHTS
+from sidewise.stats.planner import NORMAL_NODES, NORMAL_WEIGHTS
 from sidewise.stats.scale import POINTS_PER_LOGIT
 
 

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from sidewise.errors import InputError
-from sidewise.reports.exclusion import boards_without
-from sidewise.reports.flags import flag_annotators
+from sidewise.reports.flags import boards_without, flag_annotators
 from tests.stats.crowds import Crowd
 from tests.stats.helpers import as_json, judgments, study
 

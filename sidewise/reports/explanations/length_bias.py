@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from sidewise.reports.explanations import Part, advantage
-from sidewise.stats.extra_term import MIN_JUDGMENTS, last_term, with_term
 from sidewise.stats.games import Games
+from sidewise.stats.regression import MIN_JUDGMENTS, last_term, with_term
 from sidewise.stats.rows import Row
 
 

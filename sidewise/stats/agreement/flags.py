@@ -12,7 +12,7 @@ import scipy
 
 from sidewise.errors import InputError
 from sidewise.formats.judgments.columns import find_dimensions
-from sidewise.stats.agreement.annotators import against_majority, evidence_of_guessing
+from sidewise.stats.agreement.measuring import against_majority, evidence_of_guessing
 from sidewise.stats.agreement.votes import Votes
 from sidewise.stats.games import Games, Labels
 
