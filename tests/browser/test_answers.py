@@ -169,6 +169,7 @@ def test_a_quiz_survives_a_reload_and_leaving_it_asks_first(page):
     study = open_study(quiz=quiz.programming_quiz())
     page.goto(join_path(study))
     page.click("#consent button >> nth=0")
+    assert page.locator("#quiz label code").count() and "`" not in page.inner_text("#quiz")
     page.check("#quiz fieldset:nth-of-type(2) label:nth-of-type(3) input")
     page.reload()
     expect(page.locator("#quiz fieldset:nth-of-type(2) label:nth-of-type(3) input")).to_be_checked()

@@ -97,6 +97,13 @@ def test_the_side_that_was_last_clicked_is_cited(page, study):
     expect(page.locator("#reason")).to_have_value("[B step 2] ")
 
 
+def test_unfolding_from_a_result_with_nothing_folded_shows_the_steps(page, study):
+    start(page, study)
+    expect(page.locator("[data-side=a]")).to_have_attribute("data-view", "result")
+    page.keyboard.press("u")
+    expect(page.locator("[data-side=a] .output").first).to_be_visible()
+
+
 def test_on_a_phone_a_first_tap_moves_nothing_and_the_ranking_comes_first(page, tmp_path):
     page.set_viewport_size(PHONE)
     start(page, open_study(plan_rows(1), set_size=3))

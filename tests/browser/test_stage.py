@@ -43,6 +43,7 @@ def test_a_run_opens_on_its_last_screen_and_a_study_can_require_that_its_steps_w
     page.keyboard.press("Control+Enter")
     expect(page.locator("#problems")).to_contain_text("You have seen 20% of A")
     step_on(page, 3)
+    expect(page.locator("#problems")).to_be_empty()
     submit(page)
     assert study.judgments.values_list("a_seen", "b_seen").get() == (0.8, 0.8)
 
@@ -94,6 +95,7 @@ def test_the_real_recording_seeks_steps_and_plays_together(page, shared_data):
     page.keyboard.type("kkjk")
     wait_until_at(times[0], times[0])
     expect(page.locator("[data-position]")).to_have_text(["Step 1 of 2"] * 2)
+    expect(page.locator("[data-side=a] [data-clock]")).to_contain_text(f"0:{int(times[0]):02} / 0:")
 
     for key, place in (("End", "End"), ("Home", "Step 1 of 2")):
         page.press("[data-side=a] .scrubber", key)

@@ -65,6 +65,8 @@ def test_search_reaches_output_that_is_folded_and_not_loaded(page, network):
     network.state = "up"
     link.click()
     expect(page.locator("[data-side=b] [aria-current] .output")).to_contain_text("needle-7")
+    page.press(".search input", "Escape")
+    expect(page.locator(".search output")).to_be_empty()
 
 
 def test_the_place_and_the_share_seen_survive_a_reload_and_need_nothing_unfolded(page):
