@@ -5,10 +5,8 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sidewise.reports.leaderboard import Leaderboard
-from sidewise.stats.boards.fitting import Gap
 from sidewise.stats.scale import SIGNIFICANCE
 from sidewise.wording import (
     FINDINGS,
@@ -18,6 +16,10 @@ from sidewise.wording import (
     printable,
     scale_note,
 )
+
+if TYPE_CHECKING:  # they import pandas, and every command imports this module
+    from sidewise.reports.leaderboard import Leaderboard
+    from sidewise.stats.boards.fitting import Gap
 
 _WIDTH = 100
 _MOST_GAPS_SHOWN = 15

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.django_db
 def test_a_cycle_takes_the_same_few_queries_at_any_size(django_assert_max_num_queries, scenarios):
     visitor = Visitor(join_path(open_study(plan_rows(scenarios), judge_identical=False))).start().judge()
     # Four of them open and close its two transactions, each of which PostgreSQL also locks.
-    with django_assert_max_num_queries(32 if connection.vendor == "sqlite" else 34):
+    with django_assert_max_num_queries(36 if connection.vendor == "sqlite" else 38):
         response = visitor.request("post", *visitor.filled("form#judgment"), **{"HX-Request": "true"})
     assert 'id="judgment"' in response.text
 

@@ -113,7 +113,7 @@ def test_the_gate_follows_the_verdict(command, tmp_path, winners, sides, margin,
 def test_the_interval_is_the_boards_and_the_worst_comes_first(tmp_path):
     study = import_paths(Study(name="Releases"), votes_file(tmp_path, loses_refunds))
     found = comparing.compare(study, "v2", "v1")
-    (gap,) = next(boards_json(study, fresh(study, BOARDS)))["gaps"]
+    (gap,) = fresh(study, BOARDS).leaderboards.first().load().gaps
     assert (found["gap_low"], found["gap_high"]) == pytest.approx((-gap["high"], -gap["low"]))
     assert (
         found["low"] < found["win_rate"] == study.judgments.filter(winner="a").count() / 240 < found["high"]
