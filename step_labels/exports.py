@@ -15,7 +15,7 @@ from sidewise.content import Trajectory
 from sidewise.display.prepare import is_action
 from step_labels.actions import LabelledAction, label_lines, label_rows, labelled_actions
 from step_labels.labels import label_names
-from studies.media import read_media
+from studies.media import read_as_webp
 from studies.models import Media, Study
 from studies.responses import spooled
 
@@ -48,7 +48,7 @@ def _entry(own: list[LabelledAction], categories: dict[str, str], archive: zipfi
     def image(index: int | None, number: int) -> str | None:
         if index is None or content.media_ids[index] not in media:
             return None
-        archive.writestr(f"{folder}/step_{number}.webp", read_media(media[content.media_ids[index]], "full"))
+        archive.writestr(f"{folder}/step_{number}.webp", read_as_webp(media[content.media_ids[index]]))
         return f"{folder}/step_{number}.webp"
 
     steps: dict[str, Any] = {}

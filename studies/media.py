@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import time
@@ -36,6 +37,16 @@ def open_media(media: Media, variant: str) -> IO[bytes]:
 def read_media(media: Media, variant: str) -> bytes:
     with open_media(media, variant) as file:
         return file.read()
+
+
+def read_as_webp(screenshot: Media) -> bytes:
+    if not screenshot.is_jpeg:
+        return read_media(screenshot, "full")
+    from PIL import Image  # slow to import
+
+    with open_media(screenshot, "full") as file, Image.open(file) as picture:
+        picture.save(converted := io.BytesIO(), "WEBP", quality=88, method=0)
+    return converted.getvalue()
 
 
 def save_media(media: Media, variant: str, content: IO[bytes]) -> None:
@@ -123,7 +134,7 @@ def _convert(media: Media, source: Path) -> dict[str, object]:
             facts = {"width": video.width, "height": video.height, "activity": video.activity}
         else:
             picture = prepare_screenshot(source, full, light)
-            facts = {"width": picture.width, "height": picture.height}
+            facts = {"width": picture.width, "height": picture.height, "is_jpeg": True}
         for made in filter(Path.exists, (full, light)):
             with made.open("rb") as file:
                 save_media(media, made.name, file)

@@ -26,11 +26,6 @@ from studies.blinding import blind_of, edition_of
 from studies.models import Media, Study
 from studies.storage import keeping_reserve, store
 
-CONTENT_TYPES = {
-    (Media.Kind.VIDEO.value, "full"): "video/mp4",
-    (Media.Kind.SCREENSHOT.value, "full"): "image/webp",
-    (Media.Kind.SCREENSHOT.value, "light"): "image/webp",
-}
 # One date for every file, since the true ones would sort files by the import, and so by the system.
 LAST_MODIFIED = "Sat, 01 Jan 2000 00:00:00 GMT"
 
@@ -63,9 +58,9 @@ def content_type_of(name: str) -> str:
 
 def media_response(request: HttpRequest, media_ids: list[int], index: int, variant: str) -> HttpResponseBase:
     media = Media.objects.filter(pk__in=media_ids[index : index + 1], status=Media.Status.READY).first()
-    if media is None or (media.kind, variant) not in CONTENT_TYPES:
+    if media is None or not (variant == "full" or (variant, media.kind) == ("light", Media.Kind.SCREENSHOT)):
         raise Http404
-    name, content_type = media.storage_name(variant), CONTENT_TYPES[media.kind, variant]
+    name, content_type = media.storage_name(variant), media.content_type
     if settings.SIDEWISE_S3_BUCKET:
         seconds = settings.SIDEWISE_S3_LINK_SECONDS
         answer = {"ResponseContentType": content_type, "ResponseCacheControl": f"private, max-age={seconds}"}

@@ -103,7 +103,8 @@ def _inline(screenshot: Media) -> str:
     """A screenshot as a data URL, so that the opening screen arrives with the page."""
     with suppress(OSError), open_media(screenshot, "light") as file:
         if len(content := file.read(LARGEST_INLINE_BYTES + 1)) <= LARGEST_INLINE_BYTES:
-            return f"data:image/webp;base64,{base64.b64encode(content).decode()}"
+            kind = "webp" if content.startswith(b"RIFF") else "jpeg"
+            return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
     return ""
 
 

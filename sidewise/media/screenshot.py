@@ -1,18 +1,16 @@
-"""Turn any screenshot into two WebP files that carry nothing but pixels."""
+"""Turn any screenshot into two JPEG files that carry nothing but pixels."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
 
-import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from sidewise.errors import InputError
 
 MAX_PIXELS = 40_000_000
-MAX_SIDE = 16_383  # WebP's own limit
+MAX_SIDE = 16_383  # the limit of WebP, in which step labels are exported
 LIGHT_SIZE = (960, 2400)
 # Pillow hands some other formats, such as EPS, to outside programs.
 RASTER_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
@@ -26,28 +24,14 @@ class ScreenshotInfo:
 
 def prepare_screenshot(source: Path, full: Path, light: Path) -> ScreenshotInfo:
     """Write the picture at its own size to `full`, and a smaller copy to `light`."""
-    # FFmpeg converts and scales pixels several times as fast as Pillow and libwebp do.
-    import av
-
+    # Not WebP, which is a third smaller but takes five times as long to encode.
     picture = _read_pixels(source)
-    width, height = picture.size
-    frame = av.VideoFrame.from_ndarray(np.asarray(picture), format="rgb24").reformat(
-        format="yuv420p", interpolation="AREA"
-    )
-    scale = min(1, LIGHT_SIZE[0] / width, LIGHT_SIZE[1] / height)
-    small = frame.reformat(max(1, round(width * scale)), max(1, round(height * scale)), interpolation="AREA")
-    for target, image, quality in ((full, frame, 85), (light, small, 72)):
-        codec = av.CodecContext.create("libwebp", "w")
-        assert isinstance(codec, av.VideoCodecContext)
-        codec.width, codec.height, codec.pix_fmt, codec.time_base = (
-            image.width,
-            image.height,
-            "yuv420p",
-            Fraction(1),
-        )
-        codec.options = {"compression_level": "0", "quality": str(quality)}
-        target.write_bytes(b"".join(map(bytes, [*codec.encode(image), *codec.encode(None)])))
-    return ScreenshotInfo(width, height)
+    picture.info = {}  # or Pillow would copy a comment
+    info = ScreenshotInfo(*picture.size)
+    picture.save(full, "JPEG", quality=82)
+    picture.thumbnail(LIGHT_SIZE, Image.Resampling.HAMMING, reducing_gap=1)
+    picture.save(light, "JPEG", quality=72, optimize=True)
+    return info
 
 
 def _read_pixels(source: Path) -> Image.Image:

@@ -15,23 +15,34 @@ from typing import Any, cast
 import av
 import numpy as np
 from av.container import InputContainer, OutputContainer
-from av.video.frame import PictureType
+from av.sidedata.sidedata import Type
+from av.video.frame import PictureType, VideoFrame
 from av.video.reformatter import VideoReformatter
 
 from sidewise.errors import InputError
-from sidewise.media.activity import ActivityMeter
-from sidewise.media.geometry import Geometry
 
 MAX_SECONDS = 4 * 60 * 60
 MAX_PIXELS = 7680 * 4320
 LONG_SIDE, SHORT_SIDE = 1920, 1200
 FRAMES_PER_SECOND = 15
 KEYFRAME_SECONDS = 2
+# One thread, since files are converted side by side.
+_X264 = {"preset": "superfast", "crf": "27", "bf": "0", "threads": "1"}
+_STRIP = 100_000  # bytes compared at a time, which stay in the cache
 _NOISE = 12  # of 255 levels
 # Before version 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
 _ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
+
+# For finding the stretches in which the picture changes.
+MAX_STRETCHES = 200
+_THUMBNAIL = (320, 200)
+_CHANGED_LEVEL = 20
+_CHANGED_PIXELS = 12  # more than a blinking caret or a clock, fewer than a typed word
+_MARGIN = 0.5
+_SHORTEST_PAUSE = 1.0
+_INTERVAL = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,11 +130,12 @@ def _check_limits(width: int, height: int, seconds: float) -> None:
         raise InputError(f"the video is longer than the limit of {MAX_SECONDS // 3600} hours")
 
 
-def _timed_frames(recording: InputContainer) -> Iterator[tuple[av.VideoFrame, float, float]]:
+def _timed_frames(recording: InputContainer) -> Iterator[tuple[VideoFrame, float, float]]:
     """Yield each frame with its start and end, in seconds from the first."""
     stream = recording.streams.video[0]
     stated = _stated_duration(recording) or 0.0
     _check_limits(stream.codec_context.width, stream.codec_context.height, stated)
+    stream.codec_context.thread_count = 1
     usual_length = 1 / float(stream.average_rate or stream.guessed_rate or 25)
     origin: float | None = None
     end = 0.0
@@ -146,7 +158,7 @@ def _timed_frames(recording: InputContainer) -> Iterator[tuple[av.VideoFrame, fl
 
 def _transcode(recording: InputContainer, output: OutputContainer) -> VideoInfo:
     encoder: _Encoder | None = None
-    shown: av.VideoFrame | None = None
+    shown: VideoFrame | None = None
     shown_from, duration = 0, 0.0
     # Each tick shows the latest frame, so a recorder that writes only on change loses nothing.
     for tick, frames in groupby(
@@ -166,20 +178,24 @@ def _transcode(recording: InputContainer, output: OutputContainer) -> VideoInfo:
     return encoder.finish(last_tick / FRAMES_PER_SECOND)
 
 
-def _looks_the_same(first: av.VideoFrame, second: av.VideoFrame) -> bool:
+def _looks_the_same(first: VideoFrame, second: VideoFrame) -> bool:
     """Whether no pixel differs between two frames by more than the noise of compression."""
     if (first.width, first.height, first.format.name) != (second.width, second.height, second.format.name):
         return False
     noise = _NOISE if first.format.name in ("yuv420p", "yuv444p") else 0
     for planes in zip(first.planes, second.planes, strict=True):
         a, b = (np.frombuffer(cast(bytes, plane), np.uint8) for plane in planes)
-        if a.size != b.size or (np.maximum(a, b) - np.minimum(a, b)).max() > noise:
+        if a.size != b.size:
             return False
+        for start in range(0, a.size, _STRIP):
+            x, y = a[start : start + _STRIP], b[start : start + _STRIP]
+            if (np.maximum(x, y) - np.minimum(x, y)).max() > noise:
+                return False
     return True
 
 
 class _Encoder:
-    def __init__(self, output: OutputContainer, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
+    def __init__(self, output: OutputContainer, first: VideoFrame, pixel_aspect: Fraction | None) -> None:
         self._output = output
         self._geometry = Geometry.of(first, pixel_aspect)
         self._scaler = VideoReformatter()
@@ -188,14 +204,12 @@ class _Encoder:
         width, height = self._geometry.shown_size(first)
         self._first_size = first.width, first.height
         scale = min(1.0, LONG_SIDE / max(width, height), SHORT_SIDE / min(width, height))
-        self._stream = output.add_stream(
-            "libx264", rate=FRAMES_PER_SECOND, options={"preset": "veryfast", "crf": "25", "bf": "0"}
-        )
+        self._stream = output.add_stream("libx264", rate=FRAMES_PER_SECOND, options=_X264)
         self._width, self._height = (max(2, round(side * scale) // 2 * 2) for side in (width, height))
         codec = self._stream.codec_context
         codec.width, codec.height, codec.pix_fmt = self._width, self._height, "yuv420p"
 
-    def hold(self, frame: av.VideoFrame, first_tick: int, end_tick: int) -> None:
+    def hold(self, frame: VideoFrame, first_tick: int, end_tick: int) -> None:
         """Show one frame over these ticks, repeated each second so that a still stretch stays seekable."""
         picture = self._fit(frame)
         self._meter.watch(picture, first_tick / FRAMES_PER_SECOND)
@@ -210,20 +224,20 @@ class _Encoder:
         self._write(None)
         return VideoInfo(self._width, self._height, duration, self._meter.stretches(duration))
 
-    def _write(self, picture: av.VideoFrame | None) -> None:
+    def _write(self, picture: VideoFrame | None) -> None:
         for packet in self._stream.encode(picture):
             packet.duration = 1
             self._output.mux(packet)
 
-    def _fit(self, frame: av.VideoFrame) -> av.VideoFrame:
+    def _fit(self, frame: VideoFrame) -> VideoFrame:
         """Convert a frame to the output's size and pixel format."""
         resized = (frame.width, frame.height) != self._first_size
         frame = self._letterbox(frame) if resized else self._geometry.upright(frame)
         fitted = self._scaler.reformat(frame, self._width, self._height, "yuv420p", dst_color_range="MPEG")
         # A new frame, because the decoded one carries side data (captions, encoder notes) to the output.
-        return av.VideoFrame.from_ndarray(fitted.to_ndarray(), format="yuv420p")
+        return VideoFrame.from_numpy_buffer(fitted.to_ndarray(), format="yuv420p")
 
-    def _letterbox(self, frame: av.VideoFrame) -> av.VideoFrame:
+    def _letterbox(self, frame: VideoFrame) -> VideoFrame:
         """Centre a frame of another size on black, as when a recorded window was resized."""
         canvas = np.zeros((self._height, self._width, 3), np.uint8)
         shown = self._geometry.shown_size(frame)
@@ -232,4 +246,77 @@ class _Encoder:
         left, top = (self._width - width) // 2, (self._height - height) // 2
         picture = self._geometry.upright(frame).reformat(width, height, "rgb24")
         canvas[top : top + height, left : left + width] = picture.to_ndarray()
-        return av.VideoFrame.from_ndarray(canvas, format="rgb24")
+        return VideoFrame.from_ndarray(canvas, format="rgb24")
+
+
+@dataclass(frozen=True, slots=True)
+class Geometry:
+    """The shape and the way up that a player gives a video's stored pixels."""
+
+    pixel_aspect: Fraction  # a stored pixel's width over its height
+    transposed: bool = False
+    mirrored: bool = False  # left to right, after transposing
+    upended: bool = False  # top to bottom, after transposing
+
+    @classmethod
+    def of(cls, frame: VideoFrame, pixel_aspect: Fraction | None) -> Geometry:
+        pixel_aspect = pixel_aspect or Fraction(1)
+        matrix = frame.side_data.get(Type.DISPLAYMATRIX)
+        if matrix is None:
+            return cls(pixel_aspect)
+        # It moves (x, y) to (ax + cy, bx + dy). `frame.rotation` alone would take a mirror for a half turn.
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        if abs(b) > abs(a):
+            return cls(pixel_aspect, transposed=True, mirrored=c < 0, upended=b < 0)
+        return cls(pixel_aspect, mirrored=a < 0, upended=d < 0)
+
+    def shown_size(self, frame: VideoFrame) -> tuple[float, float]:
+        """In square pixels. A side is stretched, never squeezed, so that no detail is lost."""
+        width = frame.width * max(1.0, float(self.pixel_aspect))
+        height = frame.height / min(1.0, float(self.pixel_aspect))
+        return (height, width) if self.transposed else (width, height)
+
+    def upright(self, frame: VideoFrame) -> VideoFrame:
+        if not (self.transposed or self.mirrored or self.upended):
+            return frame
+        pixels = frame.to_ndarray(format="rgb24")
+        pixels = pixels.swapaxes(0, 1) if self.transposed else pixels
+        pixels = pixels[:: -1 if self.upended else 1, :: -1 if self.mirrored else 1]
+        return VideoFrame.from_ndarray(np.ascontiguousarray(pixels, np.uint8), format="rgb24")
+
+
+class ActivityMeter:
+    """Finds the stretches of a video in which the picture changes."""
+
+    def __init__(self) -> None:
+        self._reference: np.ndarray | None = None
+        self._looked_at = -_INTERVAL
+        self._changes: list[float] = []
+
+    def watch(self, frame: VideoFrame, seconds: float) -> None:
+        """Note the time if the frame differs from the last one that changed."""
+        if seconds - self._looked_at < _INTERVAL:
+            return
+        self._looked_at = seconds
+        thumbnail = frame.reformat(*_THUMBNAIL, format="gray", interpolation="AREA")
+        pixels = thumbnail.to_ndarray().astype(np.int16)
+        # Comparing with the last change, not the last frame, lets slow changes add up.
+        if self._reference is None:
+            self._reference = pixels
+        elif np.count_nonzero(np.abs(pixels - self._reference) > _CHANGED_LEVEL) >= _CHANGED_PIXELS:
+            self._reference = pixels
+            self._changes.append(seconds)
+
+    def stretches(self, duration: float) -> list[tuple[float, float]]:
+        """Return the start and end of each active stretch, merging across pauses until they are few."""
+        pause = _SHORTEST_PAUSE
+        while True:
+            joined: list[tuple[float, float]] = []
+            for seconds in self._changes:
+                start, end = max(0.0, seconds - _MARGIN), min(duration, seconds + _MARGIN)
+                if joined and start - joined[-1][1] < pause:
+                    start = joined.pop()[0]
+                joined.append((round(start, 2), round(end, 2)))
+            if len(joined) <= MAX_STRETCHES:
+                return joined
+            pause *= 1.5

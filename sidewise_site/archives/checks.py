@@ -60,9 +60,10 @@ _adapter = cache(TypeAdapter)
 
 
 def is_converted(kind: str, file: IO[bytes]) -> bool:
-    """Whether it starts as an MP4 video or a WebP screenshot does. It is not decoded."""
+    """Whether it starts as an MP4 video or a JPEG or WebP screenshot does. It is not decoded."""
     start = file.read(12)
-    return start[4:8] == b"ftyp" if kind == Media.Kind.VIDEO else start[:4] + start[8:] == b"RIFFWEBP"
+    is_picture = start.startswith(b"\xff\xd8\xff") or start[:4] + start[8:] == b"RIFFWEBP"
+    return start[4:8] == b"ftyp" if kind == Media.Kind.VIDEO else is_picture
 
 
 def check_type(name: str, value: Any, wanted: Any) -> None:

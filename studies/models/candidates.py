@@ -78,9 +78,14 @@ class Media(models.Model):
     width = models.PositiveIntegerField(default=0)
     height = models.PositiveIntegerField(default=0)
     activity = models.JSONField(default=list)  # spans of a video, in seconds, in which the picture changes
+    is_jpeg = models.BooleanField(default=False)  # screenshots that releases up to 0.2.0 converted are WebP
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "digest", "kind"], name="media_stored_once")]
+
+    @property
+    def content_type(self) -> str:
+        return "video/mp4" if self.kind == self.Kind.VIDEO else "image/jpeg" if self.is_jpeg else "image/webp"
 
     def storage_name(self, variant: str) -> str:
         """The name of one of its stored files: `source`, `full` or, for a screenshot, `light`."""

@@ -50,7 +50,7 @@ def everything_received(study):
             media.append(b"".join(response.streaming_content))
         else:
             # The first screens are in the page, and are fetched by their addresses as well.
-            pages.append(re.sub(r'data:image/webp;base64,[^"]+', "", response.text))
+            pages.append(re.sub(r'data:image/jpeg;base64,[^"]+', "", response.text))
     return "\n".join(pages), b"".join(media)
 
 
@@ -145,7 +145,7 @@ def test_media_goes_only_to_its_holder_and_to_members_and_supports_ranges(tmp_pa
     holder, other = (Visitor(join_path(study)).start() for _ in range(2))
     address = media_addresses(holder)[0]
     part = holder.request("get", address, Range="bytes=0-3")
-    assert (part.status_code, b"".join(part.streaming_content)) == (206, b"RIFF")
+    assert (part.status_code, b"".join(part.streaming_content)) == (206, b"\xff\xd8\xff\xe0")
     assert holder.request("get", address, Range="bytes=99999999-").status_code == 416
     assert other.request("get", address).status_code == 404
     assert holder.judge("a").request("get", address).status_code == 200  # that answer can still be changed

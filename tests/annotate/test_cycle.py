@@ -24,7 +24,7 @@ def test_a_cycle_takes_the_same_few_queries_at_any_size(django_assert_max_num_qu
 
 def test_the_first_screen_comes_with_the_page(tmp_path):
     visitor = Visitor(join_path(open_study(run_rows(tmp_path, steps=2), tmp_path))).start()
-    assert [each["src"][:23] for each in visitor.page.select(".stage img")] == ["data:image/webp;base64,"] * 2
+    assert [each["src"][:23] for each in visitor.page.select(".stage img")] == ["data:image/jpeg;base64,"] * 2
 
 
 def test_a_compiled_query_gives_what_the_plain_one_does_for_any_arguments():

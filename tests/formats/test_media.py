@@ -195,7 +195,7 @@ def test_a_screenshot_gets_a_light_copy_and_loses_its_metadata(tmp_path):
     for name, size in (("full", (1920, 1080)), ("light", (960, 540))):
         assert b"zephyr9" not in (tmp_path / name).read_bytes()
         with Image.open(tmp_path / name) as saved:
-            assert (saved.format, saved.size, saved.getpixel((0, 0))) == ("WEBP", size, (255, 255, 255))
+            assert (saved.format, saved.size, saved.getpixel((0, 0))) == ("JPEG", size, (255, 255, 255))
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
@@ -207,7 +207,7 @@ def test_exif_orientation_is_applied_and_dropped(tmp_path, kind, orientation, co
     exif, image = Image.Exif(), Image.new("RGB", (40, 20))
     exif[0x0112], exif[0x013B] = orientation, "zephyr9"
     image.paste("white", (0, 0, 8, 8))
-    info = convert(tmp_path, image, kind, exif=exif)
+    info = convert(tmp_path, image, kind, exif=exif, comment="zephyr9", xmp=b"zephyr9")
     assert (info.width, info.height) == ((20, 40) if orientation > 4 else (40, 20))
     with Image.open(tmp_path / "full") as saved:
         assert white_corner(np.asarray(saved.convert("L"))) == corner

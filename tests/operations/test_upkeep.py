@@ -85,7 +85,7 @@ def test_a_restore_brings_media_and_key_and_pays_nobody_twice(saved, settings):
     assert (settings.SIDEWISE_HOME / "secret_key").read_text() == settings.SECRET_KEY
     assert Payment.objects.get().status == Payment.Status.SENDING
     media.prepare_pending(Study.objects.get(), lambda *_: None)
-    assert [media.read_media(each, "light")[:4] for each in Media.objects.all()] == [b"RIFF"] * 2
+    assert [media.read_media(each, "light")[6:10] for each in Media.objects.all()] == [b"JFIF"] * 2
 
 
 def test_a_backup_that_cannot_be_trusted_stores_nothing(saved, settings):
@@ -103,7 +103,7 @@ def test_a_backup_that_cannot_be_trusted_stores_nothing(saved, settings):
     newer = manifest | {"migrations": [*manifest["migrations"], ["studies", "0999_x"]]}
     for content, cause in [
         (whole[: len(whole) // 2], "cut short"),
-        (whole.replace(b"RIFF", b"FFIR"), "is damaged"),
+        (whole.replace(b"JFIF", b"FIFJ"), "is damaged"),
         (changed("manifest.json", "[]"), "not a backup"),
         (changed("manifest.json", json.dumps(newer)), "newer Sidewise"),
         (changed("tables/annotate_judgment.jsonl", ""), "lacks rows"),

@@ -77,8 +77,8 @@ def test_an_annotator_goes_on_with_media_behind_links_that_name_nothing(laptop, 
     person.client.headers["Origin"] = server.url
     assert person.open().address == address
     picture = person.request("get", f"{address}media/a/0/full", Range="bytes=0-3")
-    assert (picture.status_code, picture.content) == (206, b"RIFF")
-    assert picture.headers["Content-Type"] == "image/webp"
+    assert (picture.status_code, picture.content) == (206, b"\xff\xd8\xff\xe0")
+    assert picture.headers["Content-Type"] == "image/jpeg"
     link = urlsplit(picture.url)
     assert re.fullmatch(r"/sidewise/media/[0-9a-f]{2}/[0-9a-f]{32}\.full", link.path)
     assert not re.search("|".join(SYSTEMS), picture.url + str(picture.headers), re.IGNORECASE)
