@@ -12,9 +12,9 @@ from django.contrib.auth.hashers import PBKDF2PasswordHasher, make_password
 from django.contrib.auth.models import User
 from PIL import Image
 
-from annotate import checks, exclusions, quiz
-from annotate.models import Payment
-from annotate.recruiting import channels
+from annotate import checks, exclusions, quiz, settling
+from annotate.models import Payment, VotesRead
+from annotate.recruiting import channels, team
 from model_judges import runs
 from ratings import results
 from ratings.publishing import exports, versions
@@ -30,14 +30,9 @@ from tests.support.studies import import_paths, plan_rows, run_jobs, run_rows, s
 from tests.support.visitor import Visitor
 
 EMAIL, PASSWORD = "owner@example.org", "only for this specimen"
-APPS = ("studies", "annotate", "ratings", "judges", "publishing", "api")
-PASSING = {
-    "studies_tally",
-    "studies_job",
-    "ratings_result",
-    "ratings_leaderboard",
-    "ratings_storedboard",
-}  # may be made afresh
+APPS = ("studies", "annotate", "ratings", "step_labels", "importing", "judges", "publishing", "api")
+# These may be made afresh.
+PASSING = {"studies_tally", "studies_lastform", "studies_job", "ratings_result", "ratings_storedboard"}
 COMMON_PAGES = "annotators/ recruiting/ scenarios/ imports/ rubric/ screening/ settings/ activity/ preview/"
 PAIR_PAGES = "why/ agreement/ judges/ systems/ judgments/"
 
@@ -47,12 +42,12 @@ def fill():
     password = make_password(PASSWORD, hasher=PBKDF2PasswordHasher())
     owner = User.objects.create(username=EMAIL, password=password, is_superuser=True)
     plans, link = _plans()
-    studies = [plans, _runs(), _steps(), _standing()]
+    studies = [plans, _runs(), _steps(), _standing(), _team()]
     described = {study.slug: _describe(study) for study in studies}
     token = tokens.issue(owner, "nightly")
     models = [model for app in APPS for model in apps.get_app_config(app).get_models()]
     rows = {model._meta.db_table: model.objects.count() for model in models}
-    assert all(rows.values()), rows
+    assert not {table for table, count in rows.items() if not count} - PASSING, rows
     return {
         "account": {"email": EMAIL, "password": PASSWORD, "token": token},
         "unfinished_link": link,
@@ -137,6 +132,22 @@ def _standing():
     return import_paths(study, "newcomer.json")
 
 
+def _team():
+    """Judged by colleagues, with a reference, identical pairs, a changed answer and a settled pair."""
+    rows = [row | {"reference": "Simulated policy"} for row in plan_rows(2, FIVE[:2])]
+    rows += [row | {"scenario": "twins", "plan": "Simulated, and the same."} for row in rows[:2]]
+    study = _study("team", rows, judgments_per_pair=1)
+    colleague = team.add(study, "colleague@example.org")
+    visitor = Visitor(team.link_of(colleague, "")).start()
+    visitor.judge("a", a_focus="na").send("#revise").judge("b").judge_all()
+    pair = study.claims.earliest("pk").pair
+    settling.comment(pair, "See [B result]", EMAIL)
+    settling.agree(pair, "b", "Simulated", EMAIL)
+    VotesRead.objects.create(study=study, pair=pair, reader=EMAIL)
+    assert study.judgments.filter(identical=True) and study.assignments.exclude(superseded=[])
+    return study
+
+
 def _publish(study):
     content = {"title": "Simulated", "with_reasons": True, "with_runs": study.kind != "steps"}
     version = versions.start(study, publisher=EMAIL, accept_unblinding=True, **content)
@@ -149,7 +160,7 @@ def _describe(study):
     version = _publish(study)
     pages = ["", *COMMON_PAGES.split(), *(["runs/"] if study.kind == "steps" else PAIR_PAGES.split())]
     pages += [f"candidates/{pk}/" for pk in study.candidates.values_list("pk", flat=True)[:2]]
-    pages += [f"recruiting/{pk}/" for pk in study.channels.values_list("pk", flat=True)]
+    pages += [f"recruiting/{pk}/" for pk in study.channels.exclude(kind="team").values_list("pk", flat=True)]
     pages += [f"judges/{pk}/" for pk in study.judges.values_list("pk", flat=True)]
     client = signed_in(study, name=EMAIL)
     for page in pages:

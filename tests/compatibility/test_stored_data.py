@@ -18,7 +18,7 @@ from tests.compatibility import RELEASES, answers, specimen
 from tests.support.installation import Installation, Postgres, wait_for
 from tests.support.visitor import Visitor
 
-# Where the rows of a release's table are now.
+# Where the rows of a table of 0.1.0 or 0.2.0 are now.
 TABLES_NOW = {
     "annotate_assignment": "annotate_claim",
     "annotate_bonus": "annotate_payment",
@@ -47,9 +47,10 @@ def assert_same_rows(found, kept):
 
 
 def assert_every_row_is_there(installation, expected):
+    moved = {} if "annotate_claim" in expected["rows"] else TABLES_NOW
     with closing(sqlite3.connect(installation.folder / "home/sidewise.sqlite3")) as database:
         counts = {
-            table: database.execute(f"SELECT COUNT(*) FROM {TABLES_NOW.get(table, table)}").fetchone()[0]
+            table: database.execute(f"SELECT COUNT(*) FROM {moved.get(table, table)}").fetchone()[0]
             for table in expected["rows"]
         }
     assert counts == expected["rows"]
