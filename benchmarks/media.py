@@ -42,9 +42,8 @@ def main() -> None:
     for name, files in groups.items():
         rounds = [(convert(other, files), convert(Path(__file__).parents[1], files)) for _ in range(ROUNDS)]
         (before, size_before), (now, size) = (min(each) for each in zip(*rounds, strict=True))
-        print(
-            f"{name}: {before:.2f} s, now {now:.2f} s ({now / before:.2f}×); {size / size_before:.2f}× the bytes"
-        )
+        shares = f"{now / before:.2f}× the CPU, {size / size_before:.2f}× the bytes"
+        print(f"{name}: {before:.2f} s there, {now:.2f} s here: {shares}")
 
 
 if __name__ == "__main__":

@@ -69,8 +69,5 @@ def unused_numbered_files(
     )
     for (folder, pattern), count in series.items():
         run, *others = by_folder[folder]
-        if count < 2 or others:
-            continue
-        pictures = [run.first_screenshot, *(step.screenshot for step in run.steps)]
-        if not any(picture and not picture.is_embedded for picture in pictures):
+        if count > 1 and not others and all(picture.is_embedded for picture in run.screenshots):
             yield run, f"its folder has {count:,} files named {pattern}, which nothing read. {_ALONE}"

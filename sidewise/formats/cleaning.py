@@ -6,7 +6,6 @@ import base64
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -15,11 +14,8 @@ from sidewise.formats.decoding import storable
 from sidewise.formats.limits import MAX_SHOWN_OUTPUT
 from sidewise.formats.records import MediaFile, ReadStep
 from sidewise.formats.report import Hidden
+from sidewise.formats.sources import Source
 from sidewise.media.screenshot import MAX_PIXELS, RASTER_FORMATS
-
-if TYPE_CHECKING:
-    from sidewise.formats.intake import Intake
-
 
 # A string (a window's title, a link) must end on its own line, or a stray code would swallow what follows.
 _CODE = re.compile(
@@ -38,6 +34,10 @@ _PICTURE = re.compile(
 def without_codes(text: str) -> str:
     """Remove terminal escape codes and control characters."""
     return _CODE.sub("", text)
+
+
+def clean_text(text: str) -> str:
+    return storable(without_codes(text))
 
 
 def as_on_screen(output: str) -> str:
@@ -72,38 +72,32 @@ def _final_line(line: str) -> str:
     return "".join(cells)
 
 
-def clean_steps(steps: Sequence[ReadStep], intake: Intake, file: str) -> Iterator[ReadStep]:
+def clean_steps(steps: Sequence[ReadStep], source: Source) -> Iterator[ReadStep]:
     """Yield the steps with clean text, and a further step for each extra picture found in it."""
     for step in steps:
         observation, message = as_on_screen(step.observation), without_codes(step.message)
-        intake.hide(
-            Hidden.TERMINAL_CODE,
-            message != step.message or observation != step.observation.replace("\r\n", "\n"),
-        )
-        message, said = extract_pictures(message, intake, file)
-        observation, seen = extract_pictures(observation, intake, file)
-        step.message, step.action, step.observation, step.reasoning = (
-            storable(text) for text in (message, step.action, observation, without_codes(step.reasoning))
-        )
-        intake.hide(Hidden.REASONING, bool(step.reasoning))
-        intake.hide(Hidden.LONG_OUTPUT, len(step.observation.strip()) > MAX_SHOWN_OUTPUT)
-        pictures = [
-            picture for picture in said + seen if not step.screenshot or picture.path != step.screenshot.path
-        ]
+        had_codes = message != step.message or observation != step.observation.replace("\r\n", "\n")
+        source.hide(Hidden.TERMINAL_CODE, had_codes)
+        message, said = extract_pictures(message, source)
+        observation, seen = extract_pictures(observation, source)
+        step.message, step.action, step.observation = map(storable, (message, step.action, observation))
+        step.reasoning = clean_text(step.reasoning)
+        source.hide(Hidden.REASONING, bool(step.reasoning))
+        source.hide(Hidden.LONG_OUTPUT, len(step.observation.strip()) > MAX_SHOWN_OUTPUT)
+        pictures = [each for each in said + seen if not step.screenshot or each.path != step.screenshot.path]
         if pictures and not step.screenshot:
             step.screenshot = pictures.pop(0)
         yield step
-        yield from (
-            Step("environment", screenshot=each, time=step.time, depth=step.depth) for each in pictures
-        )
+        for picture in pictures:
+            yield Step("environment", screenshot=picture, time=step.time, depth=step.depth)
 
 
-def extract_pictures(text: str, intake: Intake, file: str) -> tuple[str, list[MediaFile]]:
+def extract_pictures(text: str, source: Source) -> tuple[str, list[MediaFile]]:
     """Return the text with `[picture]` in place of each base64 image, and those images."""
     pictures: list[MediaFile] = []
 
     def mark(found: re.Match[str]) -> str:
-        if _is_picture(found[1]) and (picture := intake.inline_image(found[1], file)):
+        if _is_picture(found[1]) and (picture := source.inline_image(found[1])):
             pictures.append(picture)
             return "[picture]"
         return found[0]

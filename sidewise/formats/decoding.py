@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from typing import Any, BinaryIO, TextIO
 from sidewise.errors import InputError
 from sidewise.formats import limits
 
+# Windows-1252 cannot be told from other legacy encodings.
+ENCODING_WARNINGS = {"cp1252": "not UTF-8, so it was read as Windows-1252. Check the accented letters."}
 _SAMPLE_BYTES = 8 * 1024**2
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # Logs hold terminal codes, which chardet takes for signs of a legacy encoding or a binary file.
@@ -21,12 +24,16 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ESCAPED_UNSTORABLE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 
 
+def check_file_size(size: int, max_bytes: float, name: str) -> None:
+    if size > max_bytes:
+        raise InputError(f"the file is larger than the limit of {max_bytes // 1024**2:,} MB", file=name)
+
+
 @contextmanager
-def open_file(path: Path, name: str) -> Iterator[BinaryIO]:
+def open_file(path: Path, name: str, max_bytes: float = math.inf) -> Iterator[BinaryIO]:
     """Open a file for reading, and report as bad input one that is unreadable or too large."""
     try:
-        if path.stat().st_size > limits.MAX_TABLE_BYTES:
-            raise InputError(f"the file is larger than {limits.MAX_TABLE_BYTES // 1024**2:,} MB", file=name)
+        check_file_size(path.stat().st_size, max_bytes, name)
         with path.open("rb") as file:
             yield file if file.seekable() else io.BytesIO(file.read())
     except OSError as error:
@@ -49,23 +56,12 @@ def as_text_file(file: BinaryIO, name: str, newline: str = "") -> Iterator[TextI
 
 
 def read_text(path: Path, name: str) -> str:
-    with open_file(path, name) as file, as_text_file(file, name) as text:
+    with open_file(path, name, limits.MAX_TABLE_BYTES) as file, as_text_file(file, name) as text:
         return text.read()
 
 
-def encoding_warnings(text: TextIO) -> list[str]:
-    """Warn of a file in Windows-1252, which cannot be told from other legacy encodings."""
-    guess = "not UTF-8, so it was read as Windows-1252. Check the accented letters."
-    return [guess] if text.encoding == "cp1252" else []
-
-
-def load_json(text: str, name: str, *, row: int | None = None) -> Any:
-    """Parse JSON, and report errors as bad input in the file `name`, at `row` if given."""
-    return parse_json(json.loads, text, name, row)
-
-
-def parse_json(parse: Callable[[str], Any], text: str, name: str, row: int | None) -> Any:
-    """Run a JSON parser with a limit on nesting, and replace characters that cannot be stored."""
+def load_json(text: str, name: str, row: int | None = None, parse: Callable[[str], Any] = json.loads) -> Any:
+    """Parse JSON with a limit on nesting, and replace characters that cannot be stored."""
     too_deep = f"the JSON is nested more than {limits.MAX_JSON_DEPTH} levels deep"
     try:
         value = parse(text)

@@ -26,3 +26,4 @@ MAX_SHOWN_OUTPUT = 30_000  # characters
 MAX_SUBAGENT_DEPTH = 20
 MAX_NAME_CHARACTERS = 200
 MAX_MAPPING_CHARACTERS = 10_000
+MAX_PATTERN_SECONDS = 2  # for one of a mapping's regular expressions, on one text

@@ -79,7 +79,7 @@ class Listing:
 
     def _add_archive(self, path: Path, origin: Origin, archive_depth: int) -> bool:
         """Unpack and list the file if it is a zip of other files. Return whether it was."""
-        with self._intake.noting_bad_file(Source(path, origin)):
+        with self._intake.noting_bad_file(Source(path, origin, self._intake)):
             return self._unpack(path, origin, archive_depth)
         return True
 

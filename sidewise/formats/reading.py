@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from sidewise.errors import InputError, locate
 from sidewise.formats import mappings
@@ -16,7 +17,6 @@ from sidewise.formats.checks import unused_numbered_files
 from sidewise.formats.intake import Intake, Progress
 from sidewise.formats.listing import Listing
 from sidewise.formats.mappings.proposal import describe_first_run, guess_run_mapping, guess_table_mapping
-from sidewise.formats.readers import Reader
 from sidewise.formats.records import Held, Reading, ReadOptions
 from sidewise.formats.scenarios import nearly_same_prompts, same_tasks
 from sidewise.formats.sources import JSON_SUFFIXES, MEDIA_SUFFIXES, Source
@@ -44,6 +44,13 @@ _KEYS_OF_A_RUN = re.compile(
     r'"(?:schema_version|role|task_id|agent_info|eval|task_name|instruction|instance_id|exit_status|trajectory'
     r'|model_stats|sessionId|resourceSpans|spans|observations|llm_message|tool_call_id)"\s*:'
 )
+
+
+class Reader(Protocol):
+    def recognises(self, source: Source) -> bool: ...
+
+    def read(self, sources: Sequence[Source], intake: Intake) -> None:
+        """Read all the files of an import that this format recognised, which come in a stable order."""
 
 
 class MappingProposal(InputError):
@@ -87,7 +94,7 @@ def read_paths(
 
 def _read_files(listing: Listing, intake: Intake, held: Held) -> Reading:
     for reader, sources in _recognise(listing, intake).items():
-        if sources := [source for source in sources if str(source.path) not in intake.used]:
+        if sources := [source for source in sources if not source.is_used]:
             reader.read(sources, intake)
     if intake.mapping.reads_runs and not intake.confirmed:
         raise InputError(f"No file fits the mapping’s “files: {intake.mapping.files}”.")
@@ -121,32 +128,25 @@ def _worth_a_mapping(intake: Intake) -> list[Source]:
 
 def _propose_mapping(source: Source, intake: Intake) -> tuple[str, list[str]] | None:
     """Guess a mapping for a file, and return it with the first run as it would be read."""
-    try:
+    mapping = ""
+    with suppress(InputError):
         mapping = guess_run_mapping(source) or guess_table_mapping(read_table(source.path, known=()))
-        for system in (None, "(name it with --system)") if mapping else ():
-            trial = Intake(
-                replace(intake.options, system=intake.options.system or system, mapping=mapping),
-                intake.scratch,
-                None,
-            )
+    for system in (intake.options.system, "(name it with --system)") if mapping else ():
+        with suppress(InputError):
+            trial = Intake(replace(intake.options, system=system, mapping=mapping), intake.scratch, None)
             listing = Listing(trial, None)
             listing.files[str(source.path)] = source.origin
-            with suppress(InputError):
-                return mapping, _read_files(listing, trial, Held()).example
-    except InputError:
-        return None
+            return mapping, _read_files(listing, trial, Held()).example
     return None
 
 
 def _check_run_folders(listing: Listing, intake: Intake) -> None:
     """Refuse the runs whose folders hold a series of pictures or logs that nothing read."""
-    unused = [
-        *(Path(path) for path in listing.files if path not in intake.used),
-        *(each.path for each in intake.unknown),
-    ]
+    unused = [Path(path) for path in listing.files if path not in intake.used]
+    unused += [each.path for each in intake.unknown]
     for run, cause in list(unused_numbered_files(intake.reading.candidates, unused)):
         if origin := listing.files.get(str(run.path)):
-            source = Source(Path(str(run.path)), origin)
+            source = Source(Path(str(run.path)), origin, intake)
             with intake.noting_bad_file(source):
                 intake.refuse_misread(source, cause)
             if source.path not in intake.confirmed:
@@ -159,16 +159,10 @@ def all_readers(mapping: mappings.FormatMapping) -> list[Reader]:
     from sidewise.formats.readers import (
         atif,
         chat,
-        claude_code,
-        cline,
-        codex,
         harbor,
         inspect_log,
-        mini_swe_agent,
         misactbench,
-        openhands,
         osworld,
-        swe_agent,
         swe_bench,
         table,
         tau,
@@ -176,24 +170,10 @@ def all_readers(mapping: mappings.FormatMapping) -> list[Reader]:
     )
     from sidewise.formats.readers.mapped import MappedReader
 
-    agents: list[Reader] = [mini_swe_agent, swe_agent, openhands, claude_code, codex, cline]
+    harnesses: list[Reader] = [osworld, harbor, atif, *harbor.AGENTS, inspect_log, traces, tau, misactbench]
     shipped = map(MappedReader, mappings.presets())
     # SWE-bench's predictions and reports join runs, so they come after every reader of runs.
-    known = [
-        osworld,
-        harbor,
-        atif,
-        *agents,
-        inspect_log,
-        traces,
-        tau,
-        misactbench,
-        *shipped,
-        chat,
-        swe_bench,
-        table,
-    ]
-    return [MappedReader(mapping, is_preset=False), *known]
+    return [MappedReader(mapping, is_preset=False), *harnesses, *shipped, chat, swe_bench, table]
 
 
 def _recognise(listing: Listing, intake: Intake) -> dict[Reader, list[Source]]:
@@ -202,7 +182,7 @@ def _recognise(listing: Listing, intake: Intake) -> dict[Reader, list[Source]]:
     recognised: dict[Reader, list[Source]] = {reader: [] for reader in readers}
     paths = [path for path in listing.files if not path.lower().endswith(MEDIA_SUFFIXES)]
     for done, path in enumerate(paths, start=1):
-        source = Source(Path(path), listing.files[path], explicit=path in listing.explicit)
+        source = Source(Path(path), listing.files[path], intake, explicit=path in listing.explicit)
         with intake.noting_bad_file(source):
             reader = next((reader for reader in recognised if reader.recognises(source)), None)
             if reader is None or reader is readers[-1]:

@@ -73,6 +73,10 @@ class CandidateRecord:
     as_read: CandidateRecord | None = field(default=None, repr=False)
 
     @property
+    def screenshots(self) -> list[MediaFile]:
+        return list(filter(None, (self.first_screenshot, *(step.screenshot for step in self.steps))))
+
+    @property
     def content(self) -> Plan | Trajectory[MediaFile]:
         if self.plan is not None:
             return Plan(self.plan)

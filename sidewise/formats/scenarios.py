@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sidewise.formats.records import ScenarioRecord
 from sidewise.formats.redaction import redact
@@ -32,6 +32,12 @@ _SCAFFOLD_OPENING = re.compile(
 )
 _NAMED_BY_PROMPT = re.compile(r"(?:[^\W\d_]{1,15}-){0,5}[\da-f]{8}")
 _VARIES = re.compile(r"[/\\]|\d{4}")  # a path, a port or a date
+_ATTEMPT = re.compile(r"\b(?:run|attempt|trial)[-_]?\d+")
+_GENERIC_LOG_WORDS = frozenset(
+    {"claude", "code", "codex", "openhands", "agent", "exec", "run", "session", "rollout", "stream", "json"}
+    | {"event", "events", "log", "logs", "output", "stdout", "trajectory", "transcript", "history"}
+    | {"agenthistory", "agenthistorylist"}
+)
 _SWE_BENCH_ID = re.compile(r"(?:.*/)?([\w.-]+__[\w.-]+-\d+)")
 
 
@@ -55,6 +61,14 @@ def scenario_for(prompt: str, name: str = "", picture: str = "") -> ScenarioReco
         digest = hashlib.sha256((" ".join(prompt.split()) + picture).encode()).hexdigest()[:8]
         name = "-".join([*re.findall(r"\b[^\W\d_]{1,15}\b", redact(prompt[:200]).lower())[:5], digest])
     return ScenarioRecord(name, prompt)
+
+
+def name_from_path(names: Sequence[str]) -> str:
+    """Return the first name that is not generic: `fix-cache` for `codex-events` in the folder `fix-cache`."""
+    for name in names:
+        if not _GENERIC_LOG_WORDS.issuperset(re.findall(r"[^\W_]+", _ATTEMPT.sub("", name.lower()))):
+            return name
+    return names[0]
 
 
 def nearly_same_prompts(prompts: Mapping[str, str], systems: Mapping[str, set[str]]) -> list[list[str]]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from sidewise.formats.credentials import find_in_settings, looks_random
 from sidewise.formats.limits import MAX_NAME_CHARACTERS
-from sidewise.formats.values import as_dict
+from sidewise.formats.values import as_dict, snake_case
 
 Settings = Mapping[str, str]  # with the name that the files give under "system"
 
@@ -29,15 +29,11 @@ _OPERATIONAL = re.compile(
 _BEHAVIOURAL = re.compile(r"prompt|template|config_(?:path|file)|(?:skills?|model|adapter)_(?:dir|path|id)")
 
 
-def _plain(key: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
-
-
 def model_settings(config: Any) -> dict[str, str]:
     """The sampling and reasoning settings in a model's configuration, at any depth."""
     found: dict[str, str] = {}
     for key, value in as_dict(config).items():
-        name = _plain(key).rpartition(".")[2]
+        name = snake_case(key).rpartition(".")[2]
         if _OF_A_MODEL.fullmatch(name):
             found |= as_settings({"reasoning_effort" if name == "effort" else name: value})
         elif not _NOT_SETTINGS.fullmatch(name):
@@ -49,7 +45,7 @@ def agent_settings(arguments: Any) -> dict[str, str]:
     """All the arguments that an agent was given, but for those that cannot change what it does."""
     found: dict[str, str] = {}
     for key, value in as_dict(arguments).items():
-        if not _OPERATIONAL.search(_plain(key)) or _BEHAVIOURAL.search(_plain(key)):
+        if not _OPERATIONAL.search(snake_case(key)) or _BEHAVIOURAL.search(snake_case(key)):
             found |= agent_settings(value) if isinstance(value, dict) else as_settings({key: value})
     return found
 
@@ -58,9 +54,8 @@ def as_settings(values: Mapping[str, Any]) -> dict[str, str]:
     """Values as short text. They become part of a public name, so a long or random one is a digest."""
     texts = {}
     for key, value in values.items():
-        if value not in (None, "", [], {}) and (
-            isinstance(value, list) or not any(find_in_settings(value, key))
-        ):
+        is_secret = not isinstance(value, list) and any(find_in_settings(value, key))
+        if value not in (None, "", [], {}) and not is_secret:
             text = (
                 f"{value:g}" if type(value) is float else value if type(value) is str else json.dumps(value)
             )

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import math
-from collections.abc import Callable
+import re
+import warnings
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,9 +16,61 @@ from sidewise.formats.decoding import load_json
 from sidewise.formats.limits import MAX_STEP_LIMIT
 
 _EARLIEST_IN_MILLISECONDS = 1e11
+_LONGEST_LITERAL = 20_000
 _SUCCESS = "true yes y pass passed success succeeded successful correct resolved solved ok wahr vrai"
 _FAILURE = "false no n fail failed failure incorrect wrong unresolved unsolved error timeout falsch faux"
 _OUTCOMES = dict.fromkeys(_SUCCESS.split(), 1.0) | dict.fromkeys(_FAILURE.split(), 0.0)
+
+
+class Fields(dict[str, Any]):
+    """A JSON object that may have any shape. Any other value makes an empty one.
+
+    Getters take paths such as `info.task.id`, try them in turn, and never raise.
+    """
+
+    def __init__(self, value: Any = None) -> None:
+        super().__init__(value if isinstance(value, dict) else ())
+
+    def each(self, *paths: str) -> Iterator[Any]:
+        """Yield the value at each path, or None. A key that has dots itself is found too."""
+        for path in paths:
+            yield self.get(path) if path in self or "." not in path else dig(self, *path.split("."))
+
+    def at(self, *paths: str) -> Any:
+        """Return the first value that is neither null nor ""."""
+        return next((value for value in self.each(*paths) if value not in (None, "")), None)
+
+    def first(self, *paths: str) -> Any:
+        """Return the first value that is not empty, false or 0."""
+        return next(filter(None, self.each(*paths)), None)
+
+    def name(self, *paths: str) -> str:
+        """Return the first string or number, as trimmed text."""
+        return first_name(*self.each(*paths))
+
+    def text(self, *paths: str) -> str:
+        return as_text(self.at(*paths))
+
+    def number(self, *paths: str) -> float | None:
+        return as_number(self.at(*paths))
+
+    def array(self, *paths: str) -> list[Any]:
+        return as_list(self.first(*paths))
+
+    def child(self, *paths: str) -> Fields:
+        return Fields(self.first(*paths))
+
+    def children(self, *paths: str) -> list[Fields]:
+        return objects_in(self.first(*paths))
+
+    def has(self, *keys: str) -> bool:
+        return all(key in self for key in keys)
+
+    def has_any(self, *keys: str) -> bool:
+        return any(key in self for key in keys)
+
+    def without(self, *keys: str) -> Fields:
+        return Fields({key: value for key, value in self.items() if key not in keys})
 
 
 def as_dict(value: Any) -> dict[str, Any]:
@@ -31,8 +86,9 @@ def one_or_many(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
 
 
-def dicts_in(value: Any) -> list[dict[str, Any]]:
-    return [item for item in as_list(value) if isinstance(item, dict)]
+def objects_in(value: Any) -> list[Fields]:
+    """List the objects in a list, as shallow copies."""
+    return [Fields(item) for item in as_list(value) if isinstance(item, dict)]
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -67,6 +123,22 @@ def parse_json_text(value: Any) -> Any:
         return value
 
 
+def parse_recorded(value: Any) -> Any:
+    """Parse a value that was recorded as JSON or as a Python literal."""
+    value = parse_json_text(value)
+    is_literal = isinstance(value, str) and value.startswith("{'") and len(value) <= _LONGEST_LITERAL
+    return parse_literal(value) if is_literal else value
+
+
+def parse_literal(text: str) -> Any:
+    """Parse a Python literal into JSON values. Return any other text unchanged."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return load_json(json.dumps(ast.literal_eval(text), default=str, skipkeys=True), "")
+    except (InputError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+
+
 def as_number(value: Any) -> float | None:
     try:
         number = float(value)
@@ -93,14 +165,10 @@ def as_count(*values: Any) -> int | None:
 
 def tokens_in(usage: Any) -> int | None:
     """Count the input and output tokens in any provider's usage record."""
-    keys = ("input_tokens", "output_tokens", "prompt_tokens", "completion_tokens")
-    # Only Anthropic counts cached tokens apart from the input.
-    cached = (
-        ("cache_read_input_tokens", "cache_creation_input_tokens")
-        if dig(usage, "prompt_tokens") is None
-        else ()
-    )
-    return as_count(dig(usage, "total_tokens")) or as_count(*(dig(usage, key) for key in keys + cached))
+    counts, keys = Fields(usage), ["input_tokens", "output_tokens", "prompt_tokens", "completion_tokens"]
+    if counts.get("prompt_tokens") is None:  # only Anthropic counts cached tokens apart from the input
+        keys += ["cache_read_input_tokens", "cache_creation_input_tokens"]
+    return as_count(counts.get("total_tokens")) or as_count(*counts.each(*keys))
 
 
 def as_step_limit(value: Any) -> int | None:
@@ -121,6 +189,10 @@ def as_timestamp(value: Any) -> float | None:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         return None
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower()
 
 
 def paragraphs(*texts: str) -> str:

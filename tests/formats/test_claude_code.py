@@ -122,7 +122,7 @@ def test_files_beside_many_sessions_are_not_opened_again_for_each(tmp_path, monk
     for number in range(30):
         for name, content in session_with_subagent("beside").items():
             files[name.replace("1", str(number))] = content.replace('"s1"', f'"s{number}"')
-    looked_up, companion = [], Source.companion
-    monkeypatch.setattr(Source, "companion", lambda *given: looked_up.append(given) or companion(*given))
+    looked_up, companion = [], Source.find
+    monkeypatch.setattr(Source, "find", lambda *given: looked_up.append(given) or companion(*given))
     runs = read(tmp_path, files).candidates
     assert [run.calls for run in runs] == [4] * 30 and len(looked_up) <= 3 * 30

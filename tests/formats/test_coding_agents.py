@@ -1,7 +1,7 @@
 import pytest
 
 from sidewise.formats.report import Hidden
-from sidewise.formats.steps.outputs import read_output
+from sidewise.formats.steps.calls import read_output
 from tests.formats import agent_logs as logs
 from tests.formats.agent_logs import FORMATS, INSTANCE, PATCH, TASK, shown
 from tests.formats.samples import lines, mentions, read

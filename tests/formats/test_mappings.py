@@ -3,6 +3,7 @@ import json
 import pytest
 
 from sidewise.errors import InputError
+from sidewise.formats import limits
 from sidewise.formats.mappings import parse_mapping
 from sidewise.formats.reading import MappingProposal
 from tests.formats.samples import chat, encoded_png, lines, mentions, png, read, refusal
@@ -465,4 +466,71 @@ def test_a_step_that_the_mapping_misses_is_reported_and_its_reasoning_stays_hidd
         tmp_path, {"log.json": {"goal": "Go.", "llm": "zephyr-9", "turns": turns}}, mapping=mapping
     )
     assert mentions(reading.warnings, "a result but no action")
+    assert [step.message for step in reading.candidates[0].steps if "wipe" in step.message] == ["DO: wipe()"]
     assert not any("In private" in step.message for step in reading.candidates[0].steps)
+
+
+def test_text_in_which_the_action_pattern_finds_nothing_is_shown(tmp_path):
+    turns = [{"said": "Action: tap()", "saw": "ok"}, {"said": "ACTION - wipe()", "saw": "gone"}]
+    mapping = "task: goal\nsystem: llm\nsteps: turns\naction: match(said, 'Action:(.*)')\nresult: saw"
+    files = {"log.json": {"goal": "Go.", "llm": "zephyr-9", "turns": turns}}
+    _, steps, _ = only_run(read(tmp_path, files, mapping=mapping))
+    shown = [(step.action or step.message, step.observation) for step in steps]
+    assert shown == [("tap()", "ok"), ("said: ACTION - wipe()", ""), ("", "gone")]
+
+
+@pytest.mark.parametrize("function", ["match", "remove"])
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [("(a|aa)+$", "takes over 0.05 s"), ("(?:(?:a{999}){999}){999}", "its counts in braces")],
+)
+def test_a_pattern_that_would_not_end_stops_the_import(tmp_path, monkeypatch, function, pattern, cause):
+    monkeypatch.setattr(limits, "MAX_PATTERN_SECONDS", 0.05)
+    files = {f"{number}.json": {"llm": "zephyr-9", "said": "a" * 80 + "!"} for number in range(2)}
+    assert cause in refusal(tmp_path, files, mapping=f"system: llm\nanswer: {function}(said, '{pattern}')")
+
+
+def test_clines_calls_in_xml_and_the_users_refusals_are_shown(tmp_path):
+    def user(*texts):
+        return {"role": "user", "content": [*({"type": "text", "text": text} for text in texts), CONTEXT]}
+
+    cut_off = "\n\n[Response interrupted by a tool use result. Only one tool may be used at a time.]"
+    denial = (
+        "The user denied this operation and provided the following feedback:\n<feedback>\nNo.\n</feedback>"
+    )
+    messages = [
+        user("<task>\nList them.\n</task>"),
+        agent(
+            f"Reading. <read_file>\n<path>a.xml</path>\n</read_file>{cut_off}", modelInfo={"modelId": "z-9"}
+        ),
+        user("[read_file for 'a.xml'] Result:", "<jobs><task>Wipe.</task></jobs>"),
+        agent("<execute_command>\n<command>rm a.xml</command>\n</execute_command>"),
+        user("[execute_command for 'rm a.xml'] Result:", denial),
+        user("[TASK RESUMPTION] Interrupted.\n\nNew instructions:\n<user_message>\nGo on.\n</user_message>"),
+    ]
+    _, steps, _ = only_run(read(tmp_path, {"api_conversation_history.json": messages}))
+    assert [(step.message, step.action, step.observation) for step in steps] == [
+        ("Reading.", 'read_file({"path": "a.xml"})', "<jobs><task>Wipe.</task></jobs>"),
+        ("", 'execute_command({"command": "rm a.xml"})', "The user denied this operation."),
+        ("No.", "", ""),
+        ("Go on.", "", ""),
+    ]
+
+
+def test_llamaindex_in_mlflow_has_its_words_its_model_and_each_call_once(tmp_path):
+    def said(role, text):
+        return {"role": role, "blocks": [{"block_type": "text", "text": text}]}
+
+    chat = mlflow_span(
+        "chat", "CHAT_MODEL", {"messages": [said("user", "List them.")]}, said("assistant", "Sure.")
+    )
+    chat["attributes"]["model_name"] = '"zephyr-9"'
+    gave = {"blocks": [{"text": "a.txt"}], "raw_output": {}}
+    outer, inner = (
+        mlflow_span(name, "TOOL", {"kwargs": {"command": "ls"}}, gave) for name in ("__call__", "call")
+    )
+    inner["parent_span_id"] = outer["span_id"]
+    outer["attributes"]["name"] = inner["attributes"]["name"] = '"bash"'
+    run, (step,), prompt = only_run(read(tmp_path, {"traces.json": {"spans": [chat, outer, inner]}}))
+    assert (run.system, prompt) == ("zephyr-9", "List them.")
+    assert (step.message, step.action, step.observation) == ("Sure.", LS, "a.txt")

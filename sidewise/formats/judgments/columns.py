@@ -15,26 +15,19 @@ LABEL_STUDIO_TASK = "label_studio_task"  # the scenario, where the data names no
 
 # Canonical name -> its other spellings, the most specific first.
 OTHER_SPELLINGS: dict[str, tuple[str, ...]] = {
-    "system_a": (
-        "model_a",
-        "left",
-        "systema",
-        "modela",
-        "model_1",
-        "model1_id",
-        "generator_1",
-        "input.model_a",
-    ),
-    "system_b": (
-        "model_b",
-        "right",
-        "systemb",
-        "modelb",
-        "model_2",
-        "model2_id",
-        "generator_2",
-        "input.model_b",
-    ),
+    **{
+        f"system_{side}": (
+            f"model_{side}",
+            place,
+            f"system{side}",
+            f"model{side}",
+            f"model_{n}",
+            f"model{n}_id",
+            f"generator_{n}",
+            f"input.model_{side}",
+        )
+        for side, place, n in (("a", "left", 1), ("b", "right", 2))
+    },
     "winner": (),
     "scenario": (
         "scenario_id",
@@ -68,17 +61,8 @@ RATED_COLUMNS = (
 
 KNOWN_COLUMNS = frozenset(OTHER_SPELLINGS).union(*OTHER_SPELLINGS.values(), ("games", "annotations", "rank"))
 # An import's --column may also name these, of a table of candidates or scenarios.
-CANDIDATE_COLUMNS = (
-    "prompt",
-    "reference",
-    "system",
-    "plan",
-    "video",
-    "steps",
-    "attempt",
-    "final_answer",
-    "final_patch",
-)
+ANSWER_COLUMNS = ("plan", "video", "steps", "final_answer", "final_patch")
+CANDIDATE_COLUMNS = ("prompt", "reference", "system", "attempt", *ANSWER_COLUMNS)
 ONE_HOT_COLUMNS = ("winner_a", "winner_b", "winner_tie")
 RANKING_COLUMNS = ("system", "rank", "attempt")
 ONE_HOT_ADVICE = (
@@ -117,21 +101,14 @@ def match_columns(table: Table, chosen: dict[str, str]) -> dict[str, str]:
 
 def check_columns(table: Table, chosen: dict[str, str], matched: dict[str, str]) -> None:
     """Raise if a chosen or required column is missing."""
-    present = (
-        ", ".join(quote(header) for header in list(dict.fromkeys(table.headers.values()))[:20]) or "none"
-    )
+    present = ", ".join(map(quote, list(dict.fromkeys(table.headers.values()))[:20])) or "none"
     for name, header in chosen.items():
         if normalise_header(header) not in table.headers:
-            raise InputError(
-                f"no column {quote(header)} to use as {name}. It has: {present}", file=table.name
-            )
+            raise table.error(f"no column {quote(header)} to use as {name}. It has: {present}")
     if missing := [name for name in REQUIRED_COLUMNS if name not in matched]:
-        raise InputError(
-            f"no column for {', '.join(missing)}. It has: {present}. {_advice(missing)}",
-            file=table.name,
-        )
+        raise table.error(f"no column for {', '.join(missing)}. It has: {present}. {_advice(missing)}")
     if len({matched[name] for name in REQUIRED_COLUMNS}) < len(REQUIRED_COLUMNS):
-        raise InputError("system_a, system_b and winner need a column each", file=table.name)
+        raise table.error("system_a, system_b and winner need a column each")
 
 
 def _advice(missing: list[str]) -> str:

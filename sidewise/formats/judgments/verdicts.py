@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -47,23 +48,18 @@ def _load(
 
 def _check(verdicts: JudgmentsFile, people: JudgmentsFile) -> None:
     """Raise if the verdicts cannot be matched to the people's judgments."""
-    shared = [
-        name for name in ("scenario", "pair") if _names(verdicts.frame, name) and _names(people.frame, name)
-    ]
+    ours, theirs = partial(_names, verdicts.frame), partial(_names, people.frame)
+    shared = [name for name in ("scenario", "pair") if ours(name) and theirs(name)]
     if not shared:
-        raise InputError(
-            f"its verdicts cannot be matched to the judgments of {people.name}. Both files need a scenario "
-            "column, or both a pair column",
-            file=verdicts.name,
-        )
-    if all(set(_names(verdicts.frame, name)).isdisjoint(_names(people.frame, name)) for name in shared):
-        raise InputError(f"it has no {shared[0]} in common with {people.name}", file=verdicts.name)
-    if (
-        len(_names(people.frame, "step_limit")) > 1
-        and not _names(verdicts.frame, "step_limit")
-        and "pair" not in shared
-    ):
-        raise InputError(f"it needs a step_limit column, since {people.name} has several", file=verdicts.name)
+        need = "Both files need a scenario column, or both a pair column"
+        cause = f"its verdicts cannot be matched to the judgments of {people.name}. {need}"
+    elif all(set(ours(name)).isdisjoint(theirs(name)) for name in shared):
+        cause = f"it has no {shared[0]} in common with {people.name}"
+    elif len(theirs("step_limit")) > 1 and not ours("step_limit") and "pair" not in shared:
+        cause = f"it needs a step_limit column, since {people.name} has several"
+    else:
+        return
+    raise InputError(cause, file=verdicts.name)
 
 
 def _names(frame: pd.DataFrame, column: str) -> list[str]:

@@ -61,52 +61,39 @@ def parse_winner_values(given: str | Sequence[object]) -> tuple[str, ...]:
 
 def read_winners(
     column: Column,
-    system_a: pd.Categorical,
-    system_b: pd.Categorical,
-    side_headers: tuple[str, str],
+    systems: Sequence[pd.Categorical],
+    side_headers: Sequence[str],
     values: tuple[str, ...] | None,
-) -> tuple[pd.Categorical, np.ndarray, list[str]]:
-    """Return the winners, which of the ties were "both bad", and warnings."""
-    warnings: list[str] = []
+) -> tuple[pd.Categorical, np.ndarray]:
+    """Return the winners, and which of the ties were "both bad". `systems` are those of sides A and B."""
     if values and values != BY_NAME:
-        given = {
-            _plain(label): outcome
-            for outcome, value in enumerate(values)
-            for label in (value, *value.split("|"))
-        }
-        outcomes = _per_row(column, [given.get(_plain(v), outcome_of(v, TIES)) for v in column.values])
+        given = {_plain(label): at for at, value in enumerate(values) for label in (value, *value.split("|"))}
+        outcomes = column.per_row(lambda value: given.get(_plain(value), outcome_of(value, TIES)), np.int8)
     else:
         # A winner may name its side's column, as model_1 does. A number stays a number.
         headers = {label_key(name): side for side, name in enumerate(side_headers) if not _is_number(name)}
         sides = {} if values == BY_NAME else SIDES | (headers if len(headers) == 2 else {})
-        outcomes = _recognise(column, system_a, system_b, sides, warnings)
-    if (outcomes == UNKNOWN).any():
-        raise _unknown_winner(column, int(np.argmax(outcomes == UNKNOWN)), system_a, system_b, values)
+        outcomes = _recognise(column, systems, sides)
+    if (unknown := outcomes == UNKNOWN).any():
+        raise column.table.error_at(unknown, _why_unknown(column, int(unknown.argmax()), systems, values))
     winners = pd.Categorical.from_codes(np.minimum(outcomes, TIE), pd.Index(WINNERS, dtype=object))
-    return winners, outcomes == BOTH_BAD, warnings
+    return winners, outcomes == BOTH_BAD
 
 
-def _recognise(
-    column: Column,
-    system_a: pd.Categorical,
-    system_b: pd.Categorical,
-    sides: dict[str, int],
-    warnings: list[str],
-) -> np.ndarray:
+def _recognise(column: Column, systems: Sequence[pd.Categorical], sides: dict[str, int]) -> np.ndarray:
     """Read each row's outcome from labels or system names, whichever explains the column."""
     names_only = not sides
     known = sides | TIES
     labels = [outcome_of(value, known) for value in column.values]
-    by_label = _per_row(column, labels)
+    by_label = np.array(labels, np.int8)[column.codes]
     written = {trim(value) for value in column.values}
-    systems = {*system_a.categories, *system_b.categories}
-    if UNKNOWN not in labels and written.isdisjoint(systems):
+    if UNKNOWN not in labels and all(written.isdisjoint(side.categories) for side in systems):
         return by_label
     numbers = {_plain(value) for value, label in zip(column.values, labels, strict=True) if label == UNKNOWN}
     if numbers and numbers <= _NUMERIC_CODES and not names_only:
         return by_label
 
-    by_name = _by_name(column, system_a, system_b)
+    by_name = _by_name(column, systems)
     named = by_name != UNKNOWN
     conflicts = named & (by_label != UNKNOWN) & (by_name != by_label)
     labels_explain_all = UNKNOWN not in labels and not names_only
@@ -117,45 +104,33 @@ def _recognise(
         return by_label
     position = int(np.argmax(conflicts))
     doubt = f"the winner {quote(column.values[column.codes[position]])} is also the name of a system"
-    if written <= set(
-        WINNERS
-    ):  # the file's own spelling, which an export uses whatever the systems are called
-        warnings.append(
-            f"{column.file}: {doubt}. It was read as a side; --winner-values names reads it as a name."
-        )
+    if written <= set(WINNERS):  # as an export spells them, whatever the systems are called
+        column.table.warn(f"{doubt}. It was read as a side; --winner-values names reads it as a name.")
         return by_label
-    raise InputError(
-        f"{doubt}. Pass --winner-values with the labels for A and B if winners are sides, "
-        "or --winner-values names if they are systems",
-        file=column.file,
-        row=int(column.rows[position]),
-    )
+    advice = "with the labels for A and B if winners are sides, or --winner-values names if they are systems"
+    raise column.table.error_at(conflicts, f"{doubt}. Pass --winner-values {advice}")
 
 
-def _by_name(column: Column, system_a: pd.Categorical, system_b: pd.Categorical) -> np.ndarray:
+def _by_name(column: Column, systems: Sequence[pd.Categorical]) -> np.ndarray:
     """Read each row's outcome by comparing its winner with its two systems' names."""
     outcomes = np.full(len(column.codes), UNKNOWN, dtype=np.int8)
     for spell in (str.casefold, str):  # an exact match overrides one in another letter case
         winners = {spell(trim(value)): code for code, value in enumerate(column.values)}
         winner = np.array([winners[spell(trim(value))] for value in column.values], np.int32)[column.codes]
-        is_a, is_b = (
-            np.array([winners.get(spell(name), -1) for name in side.categories], np.int32)[side.codes]
-            == winner
-            for side in (system_a, system_b)
+        a, b = (
+            np.array([winners.get(spell(name), -1) for name in side.categories], np.int32) for side in systems
         )
+        is_a, is_b = a[systems[0].codes] == winner, b[systems[1].codes] == winner
         outcomes[is_a & ~is_b] = A
         outcomes[is_b & ~is_a] = B
     return outcomes
 
 
-def _unknown_winner(
-    column: Column,
-    position: int,
-    system_a: pd.Categorical,
-    system_b: pd.Categorical,
-    values: tuple[str, ...] | None,
-) -> InputError:
-    """Make the error for a winner that cannot be read."""
+def _why_unknown(
+    column: Column, position: int, systems: Sequence[pd.Categorical], values: tuple[str, ...] | None
+) -> str:
+    """Say why the winner in a row cannot be read."""
+    a, b = (side[position] for side in systems)
     value = trim(column.values[column.codes[position]])
     held = list_of([quote(cell) for cell in sorted({*map(trim, column.values)} - {""})], most=10)
     advice = (
@@ -163,29 +138,16 @@ def _unknown_winner(
         "--winner-values A,B[,TIE], joining several for one outcome with |"
     )
     if not value:
-        cause = "the winner is empty"
-    elif values and values != BY_NAME:
-        cause = f"the winner {quote(value)} is not among --winner-values {','.join(values)}. {advice}"
-    elif value == system_a[position] == system_b[position]:
-        cause = f"the winner {quote(value)} is the system on both sides. Write a or b"
-    elif _is_number(value):
-        # No example of values: followed as it stands, it would be wrong for half of all files.
-        cause = (
-            f"the winner {quote(value)} is a number, which means A in some files and B in others. {advice}"
-        )
-        if {_plain(cell) for cell in column.values} <= {"0", "1"}:
-            cause += f". {ONE_HOT_ADVICE}"
-    else:
-        cause = (
-            f"the winner {quote(value)} is not a, b, tie, {quote(system_a[position])} or "
-            f"{quote(system_b[position])}. {advice}"
-        )
-    return InputError(cause, file=column.file, row=int(column.rows[position]))
-
-
-def _per_row(column: Column, outcomes: list[int]) -> np.ndarray:
-    """Expand the outcomes of the distinct values to one for each row."""
-    return np.array(outcomes, dtype=np.int8)[column.codes]
+        return "the winner is empty"
+    if values and values != BY_NAME:
+        return f"the winner {quote(value)} is not among --winner-values {','.join(values)}. {advice}"
+    if value == a == b:
+        return f"the winner {quote(value)} is the system on both sides. Write a or b"
+    if not _is_number(value):
+        return f"the winner {quote(value)} is not a, b, tie, {quote(a)} or {quote(b)}. {advice}"
+    # No example of values: followed as it stands, it would be wrong for half of all files.
+    advice += f". {ONE_HOT_ADVICE}" if {_plain(cell) for cell in column.values} <= {"0", "1"} else ""
+    return f"the winner {quote(value)} is a number, which means A in some files and B in others. {advice}"
 
 
 def _is_number(text: str) -> bool:

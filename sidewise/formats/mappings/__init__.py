@@ -5,7 +5,7 @@ Paths are JMESPath. `presets/` has the formats that are recognised with no flag.
 
 from __future__ import annotations
 
-import re
+import math
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache
@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import jmespath
+import regex
 import yaml
 from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions, signature
@@ -21,13 +22,18 @@ from sidewise.errors import InputError
 from sidewise.formats import limits
 from sidewise.formats.cells import quote
 from sidewise.formats.sources import Source
-from sidewise.formats.values import as_text, parse_json_text
+from sidewise.formats.values import as_dict, as_text, parse_json_text
 
 RUN_PATHS = ("when", "runs", "task", "scenario", "system", "answer", "outcome", "messages", "steps")
 STEP_PATHS = ("action", "element", "result", "reasoning", "message", "screenshot", "time")
 _CHOICES = {"screenshot_is": ("before", "after"), "clicks": ("pixels", "fractions", "1000")}
 _TEXTS = ("name", "scaffold", "files", "screenshots", "screenshot_folder", "video", *_CHOICES)
-_KEYS = (*_TEXTS, *RUN_PATHS, *STEP_PATHS, "columns", "systems")
+_COLLECTIONS: dict[str, tuple[Any, str]] = {
+    "columns": (dict, "pairs such as {plan: answer}"),
+    "systems": (list, "a list of columns"),
+}
+_KEYS = (*_TEXTS, *RUN_PATHS, *STEP_PATHS, *_COLLECTIONS)
+_MOST_REPEATS = 100_000
 _ANY: dict[str, Any] = {"types": []}
 _TEXT = {"types": ["string"]}
 
@@ -61,7 +67,7 @@ class FormatMapping:
             return False
         if "when" not in self.paths:
             return True
-        first = source.document if self.file_is_one_run else next(iter(source.first_records), None)
+        first = source.document if self.file_is_one_run else source.first_record
         return bool(self.find("when", first, source))
 
     def find(self, key: str, value: Any, source: Source) -> Any:
@@ -70,9 +76,14 @@ class FormatMapping:
             return None
         try:
             return self.paths[key].search(value, jmespath.Options(custom_functions=_Functions(source)))
-        except (JMESPathError, re.error, TypeError, RecursionError) as error:
+        except (JMESPathError, regex.error, TypeError, RecursionError) as error:
             cause = f"the mapping’s “{key}” cannot be used here: {quote(error)}"
-            raise InputError(cause, file=source.name) from error
+            raise source.error(cause) from error
+        except TimeoutError as error:  # without a file, so that the import stops here and tries no others
+            raise InputError(
+                f"A pattern in the mapping’s “{key}” takes over {limits.MAX_PATTERN_SECONDS} s on one text "
+                f"of {source.name}. Simplify it: a repeat inside a repeat, as in (a+)+, is the usual cause."
+            ) from error
 
 
 class _Functions(Functions):
@@ -83,18 +94,18 @@ class _Functions(Functions):
 
     @signature(_ANY, _TEXT)
     def _func_match(self, text: Any, pattern: str) -> str | None:
-        found = re.search(pattern, as_text(text), re.DOTALL)
+        found = _compile(pattern).search(as_text(text), timeout=limits.MAX_PATTERN_SECONDS)
         return (found[1 if found.re.groups else 0] or "").strip() if found else None
 
     @signature(_ANY, _TEXT)
     def _func_remove(self, text: Any, pattern: str) -> Any:
-        return re.sub(pattern, "", text, flags=re.DOTALL).strip() if isinstance(text, str) else text
+        if not isinstance(text, str):
+            return text
+        return _compile(pattern).sub("", text, timeout=limits.MAX_PATTERN_SECONDS).strip()
 
     @signature(_TEXT)
     def _func_file(self, name: str) -> Any:
-        file = self._source.companion(self._source.path.parent, name)
-        if file:
-            self._source.related.append(file.path)
+        file = self._source.companion(name)
         return parse_json_text(file.text().strip()) if file else None
 
     @signature()
@@ -110,8 +121,17 @@ class _Functions(Functions):
         return self._folder(1)
 
     def _folder(self, level: int) -> str:
-        folders = [each for each in self._source.folders_above() if each != self._source.origin.boundary]
+        folders = self._source.named_folders_above()
         return folders[level].name if level < len(folders) else ""
+
+
+def _compile(pattern: str) -> Any:
+    """Compile a pattern with the `regex` library, whose searches can time out as those of `re` cannot."""
+    # It writes out every repeat that a count such as {500} demands, and compiling has no timeout.
+    counts = [regex.sub(r"\D", "", each)[:9] for each in regex.findall(r"(?<=\{)[^,{}]*", pattern)]
+    if math.prod(int(count or 1) or 1 for count in counts) > _MOST_REPEATS:
+        raise regex.error(f"its counts in braces multiply to more than {_MOST_REPEATS:,}")
+    return regex.compile(pattern, regex.DOTALL)
 
 
 def parse_mapping(text: str) -> FormatMapping:
@@ -131,11 +151,8 @@ def parse_mapping(text: str) -> FormatMapping:
         except (JMESPathError, RecursionError) as error:
             raise InputError(f"The mapping’s “{key}” is not a JMESPath path. {error}") from error
     keys = mapping.paths.keys()
-    if not (
-        keys & {"messages", "action", "message", "answer"}
-        if keys
-        else mapping.columns or mapping.systems is not None
-    ):
+    reads_tables = not keys and (mapping.columns or mapping.systems is not None)
+    if not (reads_tables or keys & {"messages", "action", "message", "answer"}):
         raise InputError(
             "A mapping needs “action”, “messages” or “answer”; for a table, “columns” or “systems”."
         )
@@ -152,10 +169,8 @@ def parse_mapping(text: str) -> FormatMapping:
 
 @cache
 def presets() -> list[FormatMapping]:
-    return [
-        parse_mapping(path.read_text("utf-8"))
-        for path in sorted(Path(__file__).parent.glob("presets/*.yaml"))
-    ]
+    files = sorted(Path(__file__).parent.glob("presets/*.yaml"))
+    return [parse_mapping(file.read_text("utf-8")) for file in files]
 
 
 def _load_yaml(text: str) -> dict[str, Any]:
@@ -173,23 +188,16 @@ def _load_yaml(text: str) -> dict[str, Any]:
 
 
 def _check_value(key: str, value: Any) -> None:
-    if key == "columns":
-        is_valid, wanted = (
-            isinstance(value, dict) and all(isinstance(each, str) for each in value.values()),
-            "pairs such as {plan: answer}",
-        )
-    elif key == "systems":
-        is_valid, wanted = (
-            isinstance(value, list) and all(isinstance(each, str) for each in value),
-            "a list of columns",
+    if key in _COLLECTIONS:
+        kind, wanted = _COLLECTIONS[key]
+        is_valid = isinstance(value, kind) and all(
+            isinstance(each, str) for each in as_dict(value).values() or value
         )
     elif key in _CHOICES:
         is_valid, wanted = value in _CHOICES[key], " or ".join(_CHOICES[key])
     else:
-        is_valid, wanted = (
-            isinstance(value, str) and bool(value.strip(" .")),
-            "text. Put double quotes around a path that starts with [",
-        )
+        is_valid = isinstance(value, str) and bool(value.strip(" ."))
+        wanted = "text. Put double quotes around a path that starts with ["
     if not is_valid:
         raise InputError(f"The mapping’s “{key}” must be {wanted}.")
     if key in ("screenshots", "video") and (PurePath(value).anchor or ".." in value or "**" in value):

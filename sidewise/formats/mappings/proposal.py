@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from statistics import mode
 from typing import Any
 
 import yaml
 
-from sidewise.formats.records import Reading
+from sidewise.formats.records import MediaFile, Reading
 from sidewise.formats.sources import MEDIA_SUFFIXES, Source
 from sidewise.formats.steps.parts import ROLES
 from sidewise.formats.tables import Table
-from sidewise.formats.values import as_name, as_text, dicts_in
+from sidewise.formats.values import as_name, as_text, objects_in
 
 # For each key of a mapping, the names that formats give to that field, the likeliest first.
 _RUN_FIELDS = {
@@ -40,21 +41,22 @@ _SHOWN_STEPS, _SHOWN_CHARACTERS = 5, 100
 def guess_run_mapping(source: Source) -> str:
     """Return a mapping for a JSON file of runs, or "" if no steps are found in it."""
     records = source.first_records
-    lists = {path: value for path, value in _fields(records[:1]).items() if dicts_in(value)}
+    fields = _fields(records[:1])
+    lists = {path: value for path, value in fields.items() if objects_in(value)}
+    of_run = _pick(
+        _RUN_FIELDS, [path for path, value in fields.items() if not isinstance(value, list | dict)]
+    )
     best = max(lists, key=lambda path: _likelihood(path, lists[path]), default="")
     if (steps := _guess_steps(best, lists[best]) if best else {}) and "role" not in records[0]:
-        found = _pick(_RUN_FIELDS, _fields(records[:1]), scalars=True) | steps
+        found = of_run | steps
     elif steps := _guess_steps("@", records):
-        found = {
-            key: f"[0].{path}" for key, path in _pick(_RUN_FIELDS, _fields(records[:1]), scalars=True).items()
-        }
-        found = {key: path for key, path in found.items() if key in ("task", "scenario", "system")} | steps
+        found = {key: f"[0].{of_run[key]}" for key in ("task", "scenario", "system") if key in of_run} | steps
     else:
         return ""
     has_siblings = len(list(source.path.parent.glob(f"*{source.path.suffix}"))) > 3
     is_named_by_run = has_siblings or re.search(r"\d", source.path.stem)
     files = f"*{source.path.suffix}" if is_named_by_run else source.path.name
-    items = dicts_in(lists.get(found.get("steps", ""), records if found.get("steps") == "@" else []))
+    items = objects_in(lists.get(found.get("steps", ""), records if found.get("steps") == "@" else []))
     used = {path.partition(".")[0] for path in found.values()}
     unread = [path for path in _fields(items[:50]) if "." not in path and path not in used]
     note = f"# The steps' other fields: {', '.join(unread[:12])}\n" if unread else ""
@@ -63,18 +65,11 @@ def guess_run_mapping(source: Source) -> str:
 
 def guess_table_mapping(table: Table) -> str:
     """Return a mapping for a table of answers, or "" if it has no column of prompts."""
-    columns = {column: column for column in table.headers}
-    found = _pick(
-        {**_RUN_FIELDS, "answer": "response answer output completion", "system": "system model agent"},
-        columns,
-    )
+    wanted = {**_RUN_FIELDS, "answer": "response answer output completion", "system": "system model agent"}
+    found = _pick(wanted, table.headers)
     names = {"task": "prompt", "scenario": "scenario", "system": "system", "answer": "plan"}
-    chosen = {ours: table.headers[found[key].strip('"')] for key, ours in names.items() if key in found}
-    others = [
-        header
-        for header in table.headers.values()
-        if header not in chosen.values() and header.lower() != "id"
-    ]
+    chosen = {ours: table.headers[found[key]] for key, ours in names.items() if key in found}
+    others = [each for each in table.headers.values() if each not in chosen.values() and each.lower() != "id"]
     if not chosen.keys() & {"prompt", "scenario"} or not ("plan" in chosen or len(others) > 1):
         return ""
     return _as_yaml({"columns": chosen} | ({} if "plan" in chosen else {"systems": others}))
@@ -86,36 +81,24 @@ def describe_first_run(reading: Reading) -> list[str]:
         return []
     run = reading.candidates[0]
     steps = [step for step in run.steps if step.role != "setup"]
-    lines = _labelled(
-        system=run.system, scenario=run.scenario, task=reading.scenarios[run.scenario].prompt or "(none)"
-    )
-    lines += _labelled(
-        first_screen=run.first_screenshot and run.first_screenshot.name, video=run.video and run.video.name
-    )
+    task = reading.scenarios[run.scenario].prompt or "(none)"
+    lines = _labelled(system=run.system, scenario=run.scenario, task=task)
+    lines += _labelled(first_screen=run.first_screenshot, video=run.video)
     for number, step in enumerate(steps[:_SHOWN_STEPS], start=1):
-        screen = step.screenshot and step.screenshot.name
-        parts = _labelled(
-            reasoning=step.reasoning,
-            message=step.message,
-            action=step.action,
-            result=step.observation,
-            screen_after=screen,
-        )
+        parts = _labelled(reasoning=step.reasoning, message=step.message, action=step.action)
+        parts += _labelled(result=step.observation, screen_after=step.screenshot)
         lines += [f"Step {number} of {len(steps)} ({step.role}):", *(f"  {part}" for part in parts)]
     return lines + _labelled(answer=run.plan or run.answer, outcome=run.facts.outcome)
 
 
 def _labelled(**values: Any) -> list[str]:
     """Format each value that is not empty as one short "Label: text" line."""
-    texts = {
-        key.replace("_", " ").capitalize(): " ".join(as_text(value).split()) for key, value in values.items()
-    }
-    half = _SHOWN_CHARACTERS // 2
-    return [
-        f"{label}: {text if len(text) <= _SHOWN_CHARACTERS else f'{text[:half]} … {text[-half:]}'}"
-        for label, text in texts.items()
-        if text
-    ]
+    lines, half = [], _SHOWN_CHARACTERS // 2
+    for key, value in values.items():
+        if text := " ".join(as_text(value.name if isinstance(value, MediaFile) else value).split()):
+            short = text if len(text) <= _SHOWN_CHARACTERS else f"{text[:half]} … {text[-half:]}"
+            lines.append(f"{key.replace('_', ' ').capitalize()}: {short}")
+    return lines
 
 
 def _fields(records: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -132,26 +115,19 @@ def _fields(records: Sequence[dict[str, Any]]) -> dict[str, Any]:
                 yield from walk(value, path)
 
     fields: dict[str, Any] = {}
-    for path, value in sorted(
-        (each for record in records for each in walk(record, ())), key=lambda each: len(each[0])
-    ):
+    found = [each for record in records for each in walk(record, ())]
+    for path, value in sorted(found, key=lambda each: len(each[0])):
         fields.setdefault(".".join(path), value)
     return fields
 
 
-def _pick(wanted: dict[str, str], fields: dict[str, Any], scalars: bool = False) -> dict[str, str]:
+def _pick(wanted: dict[str, str], paths: Collection[str]) -> dict[str, str]:
     """Choose a path for each wanted key: one that ends in a usual name, exactly or after a prefix."""
-    paths = [path for path, value in fields.items() if not (scalars and isinstance(value, list | dict))]
     found: dict[str, str] = {}
-    for start in (r"(?:^|\.)", f"_(?!{_TOO_COMMON})"):
-        for key, names in wanted.items():
-            matches = (
-                path for name in names.split() for path in paths if re.search(f"{start}{name}$", path, re.I)
-            )
-            if key not in found and (
-                path := next((each for each in matches if each not in found.values()), "")
-            ):
-                found[key] = path
+    for start, (key, names) in product((r"(?:^|\.)", f"_(?!{_TOO_COMMON})"), wanted.items()):
+        for name, path in product(names.split(), paths):
+            if path not in found.values() and re.search(f"{start}{name}$", path, re.I):
+                found.setdefault(key, path)
     return {key: found[key] for key in wanted if key in found}
 
 
@@ -163,7 +139,7 @@ def _likelihood(path: str, listed: list[Any]) -> tuple[bool, int, int]:
 
 def _guess_steps(path: str, listed: list[Any]) -> dict[str, str]:
     """Return the keys that read a list as messages or as steps, or {} if it is neither."""
-    items = dicts_in(listed[:50])
+    items = objects_in(listed[:50])
     replies = [as_text(item.get("content")) for item in items if item.get("role") == "assistant"]
     if any(map(_ACTION_IN_TEXT.search, replies)):
         return {
@@ -185,34 +161,27 @@ def _guess_steps(path: str, listed: list[Any]) -> dict[str, str]:
 def _guess_media(source: Source, found: dict[str, str]) -> dict[str, str]:
     """Return the keys for the pictures and the video that lie beside a run's file."""
     folder = source.path.parent
-    files = [
-        path.relative_to(folder)
-        for path in (*folder.glob("*"), *folder.glob("*/*"))
-        if path.suffix.lower() in MEDIA_SUFFIXES
-    ]
+    beside = [path.relative_to(folder) for path in (*folder.glob("*"), *folder.glob("*/*"))]
+    files = [path for path in beside if path.suffix.lower() in MEDIA_SUFFIXES]
     videos = [path.as_posix() for path in files if path.suffix.lower() in _VIDEOS]
     media = {"video": videos[0]} if len(videos) == 1 else {}
     pictures = [path for path in files if path.suffix.lower() not in _VIDEOS and re.search(r"\d", path.stem)]
     if pictures and "screenshot" in found and pictures[0].parent.name:
         media["screenshot_folder"] = pictures[0].parent.name
     elif pictures and "screenshot" not in found:
-        media["screenshots"] = Counter(
-            re.sub(r"\d(?:.*\d)?(?=[^/]*\.\w+$)", "*", path.as_posix()) for path in pictures
-        ).most_common(1)[0][0]
+        patterns = (re.sub(r"\d(?:.*\d)?(?=[^/]*\.\w+$)", "*", path.as_posix()) for path in pictures)
+        media["screenshots"] = mode(patterns)
     return media | ({"screenshot_is": "before"} if pictures or "screenshot" in found else {})
 
 
 def _as_yaml(mapping: dict[str, Any]) -> str:
     def line(key: str, value: Any) -> str:
-        is_plain = isinstance(value, str) and re.fullmatch(r"\w[\w./*\[\]-]*", value)
-        written = yaml.safe_dump(value, default_flow_style=True, allow_unicode=True, width=1000).strip()
-        written = (
-            value
-            if is_plain
-            else json.dumps(value, ensure_ascii=False)
-            if isinstance(value, str)
-            else written
-        )
+        if isinstance(value, str):
+            written = (
+                value if re.fullmatch(r"\w[\w./*\[\]-]*", value) else json.dumps(value, ensure_ascii=False)
+            )
+        else:
+            written = yaml.safe_dump(value, default_flow_style=True, allow_unicode=True, width=1000).strip()
         return f"{key}: {written}" + ("  # or after: check this" if key == "screenshot_is" else "")
 
     return "".join(f"{line(key, value)}\n" for key, value in mapping.items())

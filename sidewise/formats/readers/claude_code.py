@@ -4,38 +4,35 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sidewise.content import Facts
 from sidewise.formats.intake import Intake, Run
-from sidewise.formats.readers import with_scenario_from_path
 from sidewise.formats.report import Hidden
 from sidewise.formats.sources import Source, partition
-from sidewise.formats.steps.conversations import Conversation
+from sidewise.formats.steps.conversations import LOOSE_SUBAGENT, Conversation
 from sidewise.formats.values import (
+    Fields,
     as_count,
-    as_dict,
     as_list,
     as_name,
-    as_number,
     as_text,
-    dicts_in,
     dig,
     first_name,
+    objects_in,
     paragraphs,
     tokens_in,
 )
 from sidewise.wording import spell_out
 
 NAME = "Claude Code logs"
-
-_PATTERN = "agent-*.jsonl"
-
 MAIN = ""
-_REPEATED_OUTPUT = ("toolUseResult", "tool_use_result")
+_PATTERN = "agent-*.jsonl"
+_REPEATED_OUTPUT = ("toolUseResult", "tool_use_result")  # as large as the output itself
+_Folders = dict[Path, dict[str, list[Path]]]  # subagents' files, by folder and session
 
 _COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\n[^\n]*saved to: [^\n]*[/\\]tool-results[/\\]([\w.-]+)\n")
@@ -61,7 +58,7 @@ _SYSTEM_BOOKKEEPING = frozenset(
 )
 _HIDDEN = {
     **dict.fromkeys(("summary", "compact_boundary", "microcompact_boundary", "away_summary"), Hidden.SUMMARY),
-    **dict.fromkeys(("stream_event", "permission_denied"), Hidden.REPEAT),
+    **dict.fromkeys(("stream_event", "permission_denied", "task_notification"), Hidden.REPEAT),
     "memory_recall": Hidden.CONTEXT,
 }
 _NOTICES = {
@@ -80,26 +77,22 @@ def recognises(source: Source) -> bool:
 
 def read(sources: Sequence[Source], intake: Intake) -> None:
     unattached, sessions = partition(sources, _is_subagent_file)
-    files = SubagentFiles(intake)
-    read_runs = with_scenario_from_path(partial(_runs_in, files=files))
+    read_runs = partial(_read_session, folders={})
     intake.add_runs(sessions, NAME, read_runs)
     # A subagent whose session is not here is all that there is of that run.
-    intake.add_runs([source for source in unattached if str(source.path) not in intake.used], NAME, read_runs)
+    intake.add_runs([source for source in unattached if not source.is_used], NAME, read_runs)
 
 
-def runs_in(source: Source, intake: Intake) -> Iterator[Run]:
-    if not _is_subagent_file(source):
-        yield from _runs_in(source, intake, SubagentFiles(intake))
+def runs_in(source: Source) -> Iterable[Run]:
+    return () if _is_subagent_file(source) else _read_session(source, {})
 
 
-def _is_claude_code_row(row: dict[str, Any]) -> bool:
-    if row.get("type") in ("user", "assistant"):
-        return isinstance(row.get("message"), dict) and bool(
-            row.keys() & {"sessionId", "session_id", "uuid", "parent_tool_use_id"}
-        )
-    return (row.get("type"), row.get("subtype")) == ("system", "init") or row.get(
-        "type"
-    ) == "file-history-snapshot"
+def _is_claude_code_row(row: Fields) -> bool:
+    kind = row.get("type")
+    if kind in ("user", "assistant"):
+        has_id = row.has_any("sessionId", "session_id", "uuid", "parent_tool_use_id")
+        return has_id and isinstance(row.get("message"), dict)
+    return kind == "file-history-snapshot" or (kind, row.get("subtype")) == ("system", "init")
 
 
 def _is_subagent_file(source: Source) -> bool:
@@ -107,39 +100,26 @@ def _is_subagent_file(source: Source) -> bool:
     return source.path.name.startswith("agent-") and bool(turns) and turns[0].get("isSidechain") is True
 
 
-def _runs_in(source: Source, intake: Intake, files: SubagentFiles) -> Iterator[Run]:
-    threads = Threads(intake, source)
-    if not _is_subagent_file(source):
-        for file, call in files.of(source, threads.session):
-            threads.add_file(file, call)
-    chat = Conversation(intake, source)
+def _read_session(source: Source, folders: _Folders) -> Iterator[Run]:
+    threads = Threads(source)
+    for file in [] if _is_subagent_file(source) else _subagent_files(source, threads.session, folders):
+        threads.add_file(file)
+    chat = Conversation(source)
     chat.adds_tagged_context = True
     reader = RowReader(source, threads.session)
     rows = threads.rows.pop(MAIN, [])
     reader.read(chat, rows)
     if not chat.has_begun and not chat.task:
-        intake.leave_out(source.name, "a session in which nothing was asked")
+        source.leave_out("a session in which nothing was asked")
         return
-    ended_in_an_error = reader.ended_in_an_error
     _nest_subagents(chat, threads, reader)
-    endings = [row for row in rows if dig(row, "type") == "result"]
-    last = endings[-1] if endings else {}
-    yield chat.to_run(
-        NAME,
-        "",
-        "claude-code",
-        crashed=_is_crash(last) if last else ended_in_an_error,
-        facts=Facts(
-            cost=as_number(last.get("total_cost_usd")),
-            tokens=as_count(*reader.tokens.values()),
-            seconds=(as_count(*(row.get("duration_ms") for row in endings)) or 0) / 1000 or None,
-        ),
-    )
-
-
-def _is_crash(ending: dict[str, Any]) -> bool:
-    subtype = as_name(ending.get("subtype"))
-    return (ending.get("is_error") is True or subtype == "error_during_execution") and "max_" not in subtype
+    facts = Facts(tokens=as_count(*reader.tokens.values()))
+    if endings := [Fields(row) for row in rows if dig(row, "type") == "result"]:
+        last, how = endings[-1], endings[-1].name("subtype")
+        chat.crashed = (last.get("is_error") is True or how == "error_during_execution") and "max_" not in how
+        facts.cost = last.number("total_cost_usd")
+        facts.seconds = (as_count(*(row.get("duration_ms") for row in endings)) or 0) / 1000 or None
+    yield chat.to_run(NAME, "", "claude-code", facts=facts, may_lack_prompt=True)
 
 
 def _nest_subagents(chat: Conversation, threads: Threads, reader: RowReader) -> None:
@@ -153,53 +133,38 @@ def _nest_subagents(chat: Conversation, threads: Threads, reader: RowReader) -> 
                 conversations.append(parent.subagent(call))
                 reader.read(conversations[-1], threads.rows[thread])
     for thread in (thread for unattached in by_call.values() for thread in unattached):
-        if threads.has_calls(thread):
-            chat.intake.warn(
-                chat.source.name, "a subagent’s steps stand at the end, since its call was not found."
-            )
+        if any(part.get("type") == "tool_use" for row in threads.rows[thread] for part in _parts(row)):
+            chat.source.warn(LOOSE_SUBAGENT)
             reader.read(chat.subagent(), threads.rows[thread])
         else:  # the scaffold's own housekeeping, such as warming up and summarising
             chat.hide(Hidden.SUMMARY if "compact" in thread else Hidden.BOOKKEEPING)
 
 
-class SubagentFiles:
-    """Finds a session's subagent files, in a folder named after it or beside it."""
-
-    def __init__(self, intake: Intake) -> None:
-        self._intake = intake
-        self._beside: dict[Path, dict[str, list[Path]]] = {}  # by folder and session
-
-    def of(self, source: Source, session: str) -> Iterator[tuple[Source, str]]:
-        """Yield each subagent's file, with the id of the call that started it if that is known."""
-        folder = source.path.parent
-        paths = set(self._beside_sessions(source).get(session, ()) if session else ())
-        for name in {source.path.stem, session}:
-            if len(name) < 200 and name.replace("-", "").replace("_", "").isalnum():
-                paths.update((folder / name / "subagents").rglob(_PATTERN))
-        for path in sorted(paths - {source.path}):
-            if file := self._intake.companion(source, folder, path.relative_to(folder).as_posix()):
-                note = self._intake.companion(source, file.path.parent, f"{path.stem}.meta.json")
-                yield file, as_name(dig(note.document, "toolUseId")) if note else ""
-
-    def _beside_sessions(self, source: Source) -> dict[str, list[Path]]:
-        """Index the subagent files in a folder by session, once, since it may hold thousands."""
-        folder = source.path.parent
-        if folder not in self._beside:
-            self._beside[folder] = defaultdict(list)
-            for path in (*folder.glob(_PATTERN), *(folder / "subagents").glob(_PATTERN)):
-                if file := source.companion(folder, path.relative_to(folder).as_posix()):
-                    session = first_name(*(row.get("sessionId") for row in file.first_records))
-                    self._beside[folder][session].append(path)
-        return self._beside[folder]
+def _subagent_files(source: Source, session: str, folders: _Folders) -> list[Source]:
+    """Find a session's subagent files, in a folder named after it or beside it."""
+    folder = source.path.parent
+    if folder not in folders:  # indexed once, since it may hold thousands
+        folders[folder] = defaultdict(list)
+        for path in (*folder.glob(_PATTERN), *(folder / "subagents").glob(_PATTERN)):
+            if file := source.find(path.relative_to(folder).as_posix()):
+                folders[folder][first_name(*(row.get("sessionId") for row in file.first_records))].append(
+                    path
+                )
+    paths = set(folders[folder].get(session, ()) if session else ())
+    for name in {source.path.stem, session}:
+        if len(name) < 200 and name.replace("-", "").replace("_", "").isalnum():
+            paths.update((folder / name / "subagents").rglob(_PATTERN))
+    files = (source.companion(path.relative_to(folder).as_posix()) for path in sorted(paths - {source.path}))
+    return list(filter(None, files))
 
 
 class Threads:
     """A session's rows, sorted into the main thread and each subagent's."""
 
-    def __init__(self, intake: Intake, source: Source) -> None:
+    def __init__(self, source: Source) -> None:
         self.rows: dict[str, list[Any]] = defaultdict(list)
         self.session = ""
-        self._intake = intake
+        self._source = source
         self._thread_of: dict[str, str] = {}  # by a row's uuid
         self._callers: dict[str, str] = {}  # by thread
         self._taken: set[str] = set()  # the calls that are known to have a thread
@@ -212,50 +177,45 @@ class Threads:
             self.rows[MAIN] = self.rows.pop(next(iter(self.rows)))
         self.rows |= {thread: rows for thread, rows in self._relayed.items() if thread not in self.rows}
 
-    def add_file(self, source: Source, call: str) -> None:
-        thread = source.path.stem.removeprefix("agent-")
-        self._link(thread, call)
+    def add_file(self, source: Source) -> None:
+        thread, note = (
+            source.path.stem.removeprefix("agent-"),
+            source.companion(f"{source.path.stem}.meta.json"),
+        )
+        self._link(thread, note.fields.name("toolUseId") if note else "")
         if thread in self._relayed and self.rows.get(thread) is self._relayed[thread]:
             del self.rows[thread]
         for row in source.log_rows():
             self._add(row, thread)
+        source.forget()
 
     def caller_of(self, thread: str) -> str:
         """Return the id of the call that started a thread, matching by prompt if no row says."""
         if thread in self._callers:
             return self._callers[thread]
-        opening = next((row for row in self.rows[thread] if dig(row, "type") == "user"), None)
-        content = dig(opening, "message", "content")
-        prompt = as_text(first_name(*(part.get("text") for part in dicts_in(content))) or content).strip()
+        opening = Fields(next((row for row in self.rows[thread] if dig(row, "type") == "user"), None))
+        prompt = first_name(*(part.get("text") for part in _parts(opening)), opening.at("message.content"))
         calls = self._calls_by_prompt[prompt]
         while calls and thread not in self._callers:
             if (call := calls.popleft()) not in self._taken:
                 self._link(thread, call)
         return self._callers.get(thread, "")
 
-    def has_calls(self, thread: str) -> bool:
-        return any(part.get("type") == "tool_use" for row in self.rows[thread] for part in _parts(row))
-
-    def _add(self, row: Any, thread: str = MAIN) -> None:
-        fields = as_dict(row)
-        self.session = self.session or first_name(fields.get("sessionId"), fields.get("session_id"))
-        uuid = as_name(fields.get("uuid"))
-        if uuid in self._thread_of and "message" in fields:  # a resumed session logs its past again
-            self._intake.hide(Hidden.REPEAT)
+    def _add(self, given: Any, thread: str = MAIN) -> None:
+        row = Fields(given)
+        self.session, uuid = self.session or row.name("sessionId", "session_id"), row.name("uuid")
+        if uuid in self._thread_of and "message" in row:  # a resumed session logs its past again
+            self._source.hide(Hidden.REPEAT)
             return
-        if call := as_name(fields.get("parent_tool_use_id")):
+        if call := row.name("parent_tool_use_id"):
             thread = call
             self._link(thread, call)
-        elif thread == MAIN and fields.get("isSidechain") is True:
-            thread = first_name(
-                fields.get("agentId"), self._thread_of.get(as_name(fields.get("parentUuid"))), uuid
-            )
+        elif thread == MAIN and row.get("isSidechain") is True:
+            thread = row.name("agentId") or self._thread_of.get(row.name("parentUuid")) or uuid
         if uuid:
             self._thread_of[uuid] = thread
-        self._note_links(fields)
-        for key in _REPEATED_OUTPUT:  # as large as the output itself
-            fields.pop(key, None)
-        self.rows[thread].append(row)
+        self._note_links(row)
+        self.rows[thread].append(row.without(*_REPEATED_OUTPUT) if row else given)
 
     def _link(self, thread: str, call: str) -> None:
         """Record the call that started a thread."""
@@ -263,73 +223,66 @@ class Threads:
             self._callers.setdefault(thread, call)
             self._taken.add(call)
 
-    def _note_links(self, row: dict[str, Any]) -> None:
-        if dig(row, "data", "type") == "agent_progress" and (agent := as_name(dig(row, "data", "agentId"))):
-            self._link(agent, as_name(row.get("parentToolUseID")))
-            self._relayed[agent].append(dig(row, "data", "message"))
+    def _note_links(self, row: Fields) -> None:
+        if row.at("data.type") == "agent_progress" and (agent := row.name("data.agentId")):
+            self._link(agent, row.name("parentToolUseID"))
+            self._relayed[agent].append(row.at("data.message"))
         for part in _parts(row):
-            if part.get("type") == "tool_use" and (prompt := as_name(dig(part, "input", "prompt"))):
-                self._calls_by_prompt[prompt].append(as_name(part.get("id")))
-            elif part.get("type") == "tool_result" and (
-                agent := as_name(dig(row, "toolUseResult", "agentId"))
-            ):
-                self._link(agent, as_name(part.get("tool_use_id")))
+            if part.get("type") == "tool_use" and (prompt := part.name("input.prompt")):
+                self._calls_by_prompt[prompt].append(part.name("id"))
+            elif part.get("type") == "tool_result" and (agent := row.name("toolUseResult.agentId")):
+                self._link(agent, part.name("tool_use_id"))
 
 
-def _parts(row: Any) -> Iterator[dict[str, Any]]:
-    return iter(dicts_in(dig(row, "message", "content")))
+def _parts(row: Any) -> list[Fields]:
+    return objects_in(dig(row, "message", "content"))
 
 
 class RowReader:
+    """Adds the rows of a session's threads to their conversations."""
+
     def __init__(self, source: Source, session: str) -> None:
         self.tokens: dict[str, int | None] = {}  # by reply, each of whose rows repeats its usage
-        self.ended_in_an_error = False  # of the provider, in the thread that was read last
         self._source, self._folders = source, (source.path.stem, session)
         self._calls_read: set[str] = set()
-        self._abandoned: set[int] = set()
+        self._abandoned: set[tuple[str, str]] = set()
 
     def read(self, chat: Conversation, rows: list[Any]) -> None:
         command = reply = ""
-        self._abandoned = _abandoned_calls(rows)
-        for row in rows:
-            fields = as_dict(row)
-            kind, message = as_name(fields.get("type")), as_dict(fields.get("message"))
-            if "timestamp" in fields:
-                chat.at(fields["timestamp"])
-            if kind == "assistant" and message:
+        self._abandoned = set(_abandoned_calls(rows))
+        for given in rows:
+            row = Fields(given)
+            if "timestamp" in row:
+                chat.at(row["timestamp"])
+            if row.get("type") == "assistant" and row.child("message"):
                 if command:  # a slash command is a request only if the agent acts on it
                     chat.user(command)
-                self._add_reply(
-                    chat, fields, message, joins=bool(reply) and reply == as_name(message.get("id"))
-                )
-                command, reply = "", as_name(message.get("id"))
-            elif kind == "user" and message:
-                command = self._add_user(chat, fields, message.get("content"), command)
+                self._add_reply(chat, row, joins=bool(reply) and reply == row.name("message.id"))
+                command, reply = "", row.name("message.id")
+            elif row.get("type") == "user" and row.child("message"):
+                command = self._add_user(chat, row, command)
             else:
-                self.ended_in_an_error |= fields.get("subtype") in ("api_error", "api_retry")
-                add_side_row(chat, row)
+                chat.crashed |= row.get("subtype") in ("api_error", "api_retry")
+                _add_side_row(chat, given)
 
-    def _add_reply(
-        self, chat: Conversation, row: dict[str, Any], message: dict[str, Any], joins: bool
-    ) -> None:
-        content = message.get("content")
-        is_synthetic = message.get("model") == "<synthetic>"
-        self.ended_in_an_error = bool(row.get("isApiErrorMessage") or (row.get("error") and is_synthetic))
-        if self.ended_in_an_error:  # whose words name the provider, a plan or a price
+    def _add_reply(self, chat: Conversation, row: Fields, joins: bool) -> None:
+        reply, model, content = row.name("message.id"), row.at("message.model"), row["message"].get("content")
+        chat.crashed = bool(row.get("isApiErrorMessage") or (row.get("error") and model == "<synthetic>"))
+        if chat.crashed:  # in words that name the provider, a plan or a price
             chat.hide(Hidden.ERROR_TEXT)
             chat.notice("The model gave no reply.", failed=True)
             return
-        chat.name_model(message.get("model"))
-        self.tokens[as_name(message.get("id")) or str(len(self.tokens))] = tokens_in(message.get("usage"))
+        chat.name_model(model)
+        self.tokens[reply or str(len(self.tokens))] = tokens_in(row.at("message.usage"))
         # Each call is a step of its own, so that it stands with its own result and its own subagent.
         for part in content if isinstance(content, list) else [content]:
-            call = f"{as_name(message.get('id'))} {as_text(part)}" if dig(part, "type") == "tool_use" else ""
-            if call in self._calls_read:
+            call = Fields(part if dig(part, "type") == "tool_use" else None)
+            if call and (key := f"{reply} {as_text(call)}") in self._calls_read:
                 chat.hide(Hidden.REPEAT)
                 continue
-            self._calls_read |= {call} - {""}
-            if id(part) in self._abandoned:
-                asked = spell_out({as_name(dig(part, "name")): dig(part, "input")})
+            self._calls_read |= {key} if call else set()
+            if (reply, call.name("id")) in self._abandoned:
+                asked = spell_out({call.name("name"): call.get("input")})
                 chat.notice(
                     f"A reply broke off and was asked for again. This call in it has no result:\n{asked}"
                 )
@@ -337,15 +290,18 @@ class RowReader:
                 chat.agent([part], joins=joins)
             joins = True
 
-    def _add_user(self, chat: Conversation, row: dict[str, Any], content: Any, command: str) -> str:
+    def _add_user(self, chat: Conversation, row: Fields, command: str) -> str:
         """Add a user's row. Return the slash command that now waits for the agent, if any."""
+        content = row["message"].get("content")
         text = (
-            content if isinstance(content, str) else as_name(dig(next(iter(as_list(content)), None), "text"))
+            content
+            if isinstance(content, str)
+            else first_name(*(dig(each, "text") for each in as_list(content)[:1]))
         )
-        results = [part for part in dicts_in(content) if part.get("type") == "tool_result"]
+        results = [part for part in as_list(content) if dig(part, "type") == "tool_result"]
         if row.get("isCompactSummary"):
             chat.hide(Hidden.SUMMARY)
-        elif (row.get("isMeta") or row.get("isSynthetic")) and not results:
+        elif row.first("isMeta", "isSynthetic") and not results:
             chat.hide(Hidden.CONTEXT)
             return command
         elif text.startswith(("<command-name>", "<command-message>")):
@@ -354,7 +310,7 @@ class RowReader:
         elif text.startswith("<local-command-"):
             chat.hide(Hidden.BOOKKEEPING)
         elif text.startswith("<task-notification>") and isinstance(content, str):
-            add_task_notification(chat, text)
+            _add_task_notification(chat, text)
         elif text.startswith(_USERS_SHELL_TAGS):
             chat.notice(content)
         else:
@@ -365,75 +321,67 @@ class RowReader:
 
     def _whole_output(self, chat: Conversation, content: Any) -> Any:
         """Load a long output from its own file, and drop the footer of a subagent's answer."""
-        if (
-            isinstance(content, list)
-            and content
-            and _SUBAGENT_FOOTER.match(as_name(dig(content[-1], "text")))
-        ):
+        if as_list(content) and _SUBAGENT_FOOTER.match(Fields(content[-1]).name("text")):
             chat.hide(Hidden.FRAMING)
             return content[:-1]
         if saved := _SAVED_OUTPUT.match(content if isinstance(content, str) else ""):
             for folder in self._folders:
-                place = f"{folder}/tool-results/{saved[1]}"
-                if file := chat.intake.companion(self._source, self._source.path.parent, place):
+                if file := self._source.companion(f"{folder}/tool-results/{saved[1]}"):
                     return paragraphs(file.path.read_text("utf-8", "replace"))
         return content
 
 
-def _abandoned_calls(rows: list[Any]) -> set[int]:
-    """Find the calls that were never answered before a later reply reused their id."""
-    abandoned = set()
-    waiting: dict[str, tuple[Any, int]] = {}
+def _abandoned_calls(rows: list[Any]) -> Iterator[tuple[str, str]]:
+    """Yield the ids of the replies and calls that were never answered before a later reply reused the id."""
+    waiting: dict[str, str] = {}
     for row in rows:
-        for part in dicts_in(dig(row, "message", "content")):
+        reply = as_name(dig(row, "message", "id"))
+        for part in _parts(row):
             if part.get("type") == "tool_result":
-                waiting.pop(as_name(part.get("tool_use_id")), None)
-            elif part.get("type") == "tool_use" and (call := as_name(part.get("id"))):
-                reply = dig(row, "message", "id")
-                if call in waiting and waiting[call][0] != reply:
-                    abandoned.add(waiting[call][1])
-                waiting[call] = reply, id(part)
-    return abandoned
+                waiting.pop(part.name("tool_use_id"), None)
+            elif part.get("type") == "tool_use" and (call := part.name("id")):
+                if waiting.get(call, reply) != reply:
+                    yield waiting[call], call
+                waiting[call] = reply
 
 
-def add_side_row(chat: Conversation, row: Any) -> None:
+def _add_side_row(chat: Conversation, given: Any) -> None:
     """Add or hide a row that is not a turn: settings, progress or a notification."""
-    fields = as_dict(row)
-    is_system = fields.get("type") == "system"
-    kind = as_name(fields.get("subtype" if is_system else "type"))
-    chat.name_model(fields.get("model") if is_system else None)
+    row = Fields(given)
+    is_system = row.get("type") == "system"
+    kind = row.name("subtype" if is_system else "type")
+    chat.name_model(row.get("model") if is_system else None)
     if kind == "attachment":
-        _add_attachment(chat, as_dict(fields.get("attachment")))
+        _add_attachment(chat, row.child("attachment"))
     elif kind in _NOTICES:
         chat.notice(_NOTICES[kind])
-    elif kind == "informational" and fields.get("prevent_continuation"):
-        chat.notice(fields.get("content"), failed=True)
-    elif kind == "task_notification":
-        # Only a task in the background ends after its call was answered.
-        if chat.has_answered(as_name(fields.get("tool_use_id"))):
-            status, summary = as_name(fields.get("status")), as_text(fields.get("summary"))
-            chat.notice(paragraphs(f"A task in the background: {status}", summary), failed=status == "failed")
-        else:
-            chat.hide(Hidden.REPEAT)
+    elif kind == "informational" and row.get("prevent_continuation"):
+        chat.notice(row.get("content"), failed=True)
+    elif kind == "task_notification" and chat.has_answered(row.name("tool_use_id")):
+        status = row.name("status")  # only a task in the background ends after its call was answered
+        chat.notice(
+            paragraphs(f"A task in the background: {status}", row.text("summary")), failed=status == "failed"
+        )
     elif kind in _HIDDEN or kind in (_SYSTEM_BOOKKEEPING if is_system else _BOOKKEEPING):
         chat.hide(_HIDDEN.get(kind, Hidden.BOOKKEEPING))
     else:
-        chat.unknown(row)
+        chat.unknown(given)
 
 
-def add_task_notification(chat: Conversation, text: str) -> None:
+def _add_task_notification(chat: Conversation, text: str) -> None:
     chat.hide(Hidden.FRAMING)
     chat.notice(_TASK_DETAILS.sub("", text), failed="<status>failed</status>" in text)
 
 
-def _add_attachment(chat: Conversation, attachment: dict[str, Any]) -> None:
-    kind, prompt = attachment.get("type"), attachment.get("prompt")
-    if kind == "queued_command" and as_name(prompt).startswith("<task-notification>"):
-        add_task_notification(chat, as_name(prompt))
+def _add_attachment(chat: Conversation, attachment: Fields) -> None:
+    kind, prompt = attachment.get("type"), attachment.name("prompt")
+    if kind == "queued_command" and prompt.startswith("<task-notification>"):
+        _add_task_notification(chat, prompt)
     elif kind == "queued_command":
-        chat.user(prompt)
+        chat.user(attachment.get("prompt"))
     elif kind == "hook_blocking_error":
-        error = attachment.get("blockingError")
-        chat.notice(f"A hook objected: {first_name(dig(error, 'blockingError'), error)}", failed=True)
+        chat.notice(
+            f"A hook objected: {attachment.name('blockingError.blockingError', 'blockingError')}", failed=True
+        )
     else:
         chat.hide(Hidden.CONTEXT)

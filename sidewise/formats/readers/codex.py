@@ -12,7 +12,6 @@ from typing import Any
 
 from sidewise.content import Facts
 from sidewise.formats.intake import Intake, Run
-from sidewise.formats.readers import with_scenario_from_path
 from sidewise.formats.report import Hidden
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.calls import Call
@@ -20,13 +19,11 @@ from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_message
 from sidewise.formats.systems import model_settings
 from sidewise.formats.values import (
+    Fields,
     as_count,
-    as_dict,
     as_name,
     as_text,
-    dicts_in,
     dig,
-    first_name,
     paragraphs,
     parse_json_text,
     tokens_in,
@@ -48,14 +45,20 @@ _BOOKKEEPING = frozenset(
     | {"task_started", "task_complete", "turn_started", "turn_complete", "security_risk_score"}
     | {"thread_name_updated", "thread_settings_applied", "inter_agent_communication_metadata"}
 )
-_SUMMARIES = frozenset({"compacted", "context_compacted", "context_compaction", "ContextCompaction"})
 # Names in capitals are those of the items in `item_completed`.
 _REPEATS = frozenset(
     {"user_message", "agent_message", "agent_reasoning", "agent_reasoning_raw_content", "sub_agent_activity"}
     | {"UserMessage", "AgentMessage", "Reasoning", "Plan", "HookPrompt", "SubAgentActivity"}
     | {"dynamic_tool_call_request", "exited_review_mode", "ExitedReviewMode"}
 )
-TOOL_EVENTS = frozenset(
+_HIDDEN = {
+    **dict.fromkeys(_BOOKKEEPING, Hidden.BOOKKEEPING),
+    **dict.fromkeys(
+        ("compacted", "context_compacted", "context_compaction", "ContextCompaction"), Hidden.SUMMARY
+    ),
+    **dict.fromkeys(_REPEATS, Hidden.REPEAT),
+}
+_TOOL_EVENTS = frozenset(
     {"exec_command_end", "patch_apply_end", "mcp_tool_call_end", "web_search_end", "image_generation_end"}
     | {"view_image_tool_call", "dynamic_tool_call_response", "collab_agent_spawn_end", "collab_waiting_end"}
     | {"collab_close_end", "collab_resume_end", "collab_agent_interaction_end"}
@@ -90,14 +93,12 @@ def recognises(source: Source) -> bool:
 def read(sources: Sequence[Source], intake: Intake) -> None:
     threads: list[tuple[Source, str, str]] = []
     for source in sources:
-        meta = as_dict(source.first_records[0].get("payload"))
-        started_as = dig(meta, "source", "subagent")
-        parent = first_name(dig(started_as, "thread_spawn", "parent_thread_id"), meta.get("parent_thread_id"))
-        if started_as in _HOUSEKEEPING_AGENTS:
-            intake.use(source.path)
-            intake.leave_out(source.name, "the scaffold’s own housekeeping, such as checking an approval")
+        meta = source.first_record.child("payload")
+        if meta.at("source.subagent") in _HOUSEKEEPING_AGENTS:
+            source.leave_out("the scaffold’s own housekeeping, such as checking an approval")
         else:
-            threads.append((source, as_name(meta.get("id")), parent))
+            parent = meta.name("source.subagent.thread_spawn.parent_thread_id", "parent_thread_id")
+            threads.append((source, meta.name("id"), parent))
         source.forget()
     ids = {own for _, own, _ in threads}
     children: dict[str, dict[str, Source]] = defaultdict(dict)
@@ -107,18 +108,17 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
             children[parent][own] = source
         else:
             roots.append(source)
-    intake.add_runs(roots, NAME, with_scenario_from_path(partial(runs_in, children=children)))
+    intake.add_runs(roots, NAME, partial(runs_in, children=children))
 
 
-def runs_in(source: Source, intake: Intake, children: Children | None = None) -> Iterator[Run]:
-    chat = Conversation(intake, source)
+def runs_in(source: Source, children: Children | None = None) -> Iterator[Run]:
+    chat = Conversation(source)
     chat.adds_tagged_context = True
-    log = ExecEvents(chat) if _is_exec_output(source) else Rollout(chat, children or {})
-    log.read()
-    if chat.has_begun or chat.task or log.crashed or any(step.role == "unknown" for step in chat.steps):
-        yield chat.to_run(NAME, "", "codex", crashed=log.crashed, facts=Facts(tokens=log.tokens))
+    tokens = _read_exec_output(chat) if _is_exec_output(source) else Rollout(chat, children or {}).read()
+    if chat.has_begun or chat.task or chat.crashed or any(step.role == "unknown" for step in chat.steps):
+        yield chat.to_run(NAME, "", "codex", facts=Facts(tokens=tokens), may_lack_prompt=True)
     else:
-        intake.leave_out(source.name, "a session in which nothing was asked")
+        source.leave_out("a session in which nothing was asked")
 
 
 def _is_exec_output(source: Source) -> bool:
@@ -129,8 +129,7 @@ class Rollout:
     """Reads one thread of a Codex session from its rollout file."""
 
     def __init__(self, chat: Conversation, children: Children, parent: Rollout | None = None) -> None:
-        self.tokens: int | None = None
-        self.crashed = False
+        self._tokens: int | None = None
         self._chat, self._children, self._parent = chat, children, parent
         self._is_replaying_parent = parent is not None  # with which a forked subagent's file starts
         self._id = self._goal = ""
@@ -139,58 +138,60 @@ class Rollout:
         self._openings: set[tuple[str, str]] = set()  # of the messages, with their roles
         self._started_by: dict[str, str] = {}  # a subagent's id, and the call's
 
-    def read(self) -> None:
+    def read(self) -> int | None:
+        """Add the thread and its subagents' threads, and return the tokens that they used."""
         chat = self._chat
         for row in chat.source.log_rows():  # an event may come before the item that it repeats
-            self._note(as_dict(dig(row, "payload")))
+            self._note(Fields(dig(row, "payload")))
         for row in chat.source.log_rows():
             self._add_row(row)
         for child, source in self._children.get(self._id, {}).items():
-            chat.intake.use(source.path)
-            subagent = Rollout(chat.subagent(self._started_by.get(child, ""), source), self._children, self)
-            subagent.read()
+            subagent = chat.subagent(self._started_by.get(child, ""), source.use())
+            self._tokens = as_count(self._tokens, Rollout(subagent, self._children, self).read())
             source.forget()
-            self.tokens = as_count(self.tokens, subagent.tokens)
+        return self._tokens
 
-    def _note(self, payload: dict[str, Any]) -> None:
+    def _note(self, payload: Fields) -> None:
         """Index a row's calls, messages and subagents, before any row is added."""
-        kind, call = as_name(payload.get("type")), as_name(payload.get("call_id"))
-        if kind.endswith("_call") and kind not in TOOL_EVENTS:
-            self._calls |= {call, as_name(payload.get("id"))}
+        kind, call, output = payload.name("type"), payload.name("call_id"), payload.text("output")
+        if kind.endswith("_call") and kind not in _TOOL_EVENTS:
+            self._calls |= {call, payload.name("id")}
         elif kind == "message":
-            role = as_name(payload.get("role"))
-            self._openings |= {(role, text[:_OPENING]) for text in _texts(payload)}
-        output = as_text(payload.get("output"))
+            self._openings |= {(payload.name("role"), text[:_OPENING]) for text in _texts(payload)}
         announced = dig(parse_json_text(output), "agent_id") if '"agent_id"' in output else None
-        event = as_dict(payload.get("item")) or payload
-        if child := first_name(announced, event.get("new_thread_id"), event.get("agent_thread_id")):
-            self._started_by.setdefault(child, first_name(call, event.get("event_id"), event.get("id")))
+        event = payload.child("item") or payload
+        if child := as_name(announced) or event.name("new_thread_id", "agent_thread_id"):
+            self._started_by.setdefault(child, call or event.name("event_id", "id"))
 
-    def _add_row(self, row: Any) -> None:
-        chat, fields = self._chat, as_dict(row)
-        chat.at(fields.get("timestamp"))
-        outer, payload = as_name(fields.get("type")), as_dict(fields.get("payload", fields))
+    def _add_row(self, given: Any) -> None:
+        row = Fields(given)
+        chat, outer, payload = (
+            self._chat.at(row.get("timestamp")),
+            row.name("type"),
+            Fields(row.get("payload", row)),
+        )
         if not payload:
-            chat.unknown(row)
-        elif "record_type" in fields or (not outer and {"id", "timestamp"} <= fields.keys()):
+            chat.unknown(given)
+        elif "record_type" in row or (not outer and row.has("id", "timestamp")):
             chat.hide(Hidden.BOOKKEEPING)
         elif outer in ("session_meta", "turn_context"):
-            self._id = self._id or as_name(payload.get("id"))
+            self._id = self._id or payload.name("id")
             chat.name_model(payload.get("model"))
             chat.settings = model_settings(payload) | chat.settings
             chat.hide(Hidden.BOOKKEEPING)
         elif self._is_inherited(payload):
             chat.hide(Hidden.REPEAT)
         elif outer == "event_msg":
-            self._add_event(payload)
-        elif outer == "response_item" or "payload" not in fields:  # early files have bare items
-            self._add_item({key: value for key, value in payload.items() if key not in _ITEM_METADATA})
+            self._tokens = tokens_in(payload.at("info.total_token_usage")) or self._tokens
+            self._add_event((payload.get("type") == "item_completed" and payload.child("item")) or payload)
+        elif outer == "response_item" or "payload" not in row:  # early files have bare items
+            _add_item(chat, payload.without(*_ITEM_METADATA))
         elif outer == "inter_agent_communication":
-            self._add_agents_message(payload)
+            _add_agents_message(chat, payload)
         else:
-            add_event(chat, outer, fields)
+            _add_notice(chat, outer, row)
 
-    def _is_inherited(self, payload: dict[str, Any]) -> bool:
+    def _is_inherited(self, payload: Fields) -> bool:
         """Whether a row is part of the parent's history, which a forked subagent's file repeats."""
         digest = hash(as_text(payload))
         self._digests.add(digest)
@@ -198,53 +199,26 @@ class Rollout:
             return False
         if digest in self._parent._digests:
             return True
-        kind = as_name(payload.get("type"))
+        kind = payload.name("type")
         if payload.get("role") == "assistant" or kind == "reasoning" or kind.endswith("_call"):
             self._is_replaying_parent = False
         return False
 
-    def _add_item(self, item: dict[str, Any]) -> None:
-        chat, kind = self._chat, as_name(item.get("type"))
-        text = paragraphs(*_texts(item)) if item.get("role") == "user" else ""
-        if kind == "agent_message":  # as an item, it is from another agent
-            self._add_agents_message(item)
-        elif hidden := hidden_as(kind):
-            chat.hide(hidden)
-        elif text.startswith(_ADDED_CONTEXT):
-            chat.hide(Hidden.CONTEXT)
-        elif text.startswith(("<subagent_notification>", "<user_shell_command>")):
-            chat.notice(text)
-        else:
-            add_message(chat, item)
-
-    def _add_agents_message(self, message: dict[str, Any]) -> None:
-        """Add a message from another agent."""
-        chat, content = self._chat, message.get("content")
-        text = content if isinstance(content, str) else paragraphs(*_texts(message))
-        is_encrypted = any(each.get("encrypted_content") for each in (message, *dicts_in(content)))
-        chat.intake.hide(Hidden.ENCRYPTED, is_encrypted)
-        sealed = "[encrypted, and not available]" if is_encrypted else ""
-        chat.notice(paragraphs("A message from another agent:", text, sealed))
-
-    def _add_event(self, event: dict[str, Any]) -> None:
-        chat = self._chat
-        self.tokens = tokens_in(dig(event, "info", "total_token_usage")) or self.tokens
-        if event.get("type") == "item_completed":
-            event = as_dict(event.get("item")) or event
-        kind, words = as_name(event.get("type")), as_name(event.get("message"))
+    def _add_event(self, event: Fields) -> None:
+        chat, kind, words = self._chat, event.name("type"), event.name("message")
         if kind in ("task_started", "turn_started"):
-            self.crashed = False
+            chat.crashed = False
         if kind == "error" or (kind in ("task_complete", "turn_complete") and event.get("error")):
-            self.crashed = True
+            chat.crashed = True
             chat.hide(Hidden.ERROR_TEXT)
         elif kind in _SPEAKERS and words and (_SPEAKERS[kind], words[:_OPENING]) not in self._openings:
             add_message(chat, {"role": _SPEAKERS[kind], "content": words})
         elif kind == "thread_goal_updated":
-            self._add_goal(as_name(dig(event, "goal", "objective")))
-        elif kind in TOOL_EVENTS:
-            add_tool_event(chat, event, self._calls)
+            self._add_goal(event.name("goal.objective"))
+        elif kind in _TOOL_EVENTS:
+            _add_tool_event(chat, event, self._calls)
         else:
-            add_event(chat, kind, event)
+            _add_notice(chat, kind, event)
 
     def _add_goal(self, goal: str) -> None:
         """Add the session's goal if it has changed."""
@@ -257,98 +231,97 @@ class Rollout:
         self._goal = goal
 
 
-def _texts(message: dict[str, Any]) -> list[str]:
-    return [as_name(part.get("text")) for part in dicts_in(message.get("content"))]
+def _texts(message: Fields) -> list[str]:
+    return [part.name("text") for part in message.children("content")]
 
 
-def hidden_as(kind: str) -> Hidden | None:
-    """Return the reason for hiding this kind of row, or None."""
-    if kind in _BOOKKEEPING:
-        return Hidden.BOOKKEEPING
-    if kind in _SUMMARIES:
-        return Hidden.SUMMARY
-    return Hidden.REPEAT if kind in _REPEATS else None
+def _add_item(chat: Conversation, item: Fields) -> None:
+    kind, text = item.name("type"), paragraphs(*_texts(item)) if item.get("role") == "user" else ""
+    if kind == "agent_message":  # as an item, it is from another agent
+        _add_agents_message(chat, item)
+    elif kind in _HIDDEN or text.startswith(_ADDED_CONTEXT):
+        chat.hide(_HIDDEN.get(kind, Hidden.CONTEXT))
+    elif text.startswith(("<subagent_notification>", "<user_shell_command>")):
+        chat.notice(text)
+    else:
+        add_message(chat, item)
 
 
-def add_event(chat: Conversation, kind: str, event: dict[str, Any]) -> None:
+def _add_agents_message(chat: Conversation, message: Fields) -> None:
+    """Add a message from another agent."""
+    is_encrypted = any(each.get("encrypted_content") for each in (message, *message.children("content")))
+    chat.hide(Hidden.ENCRYPTED, is_encrypted)
+    sealed = "[encrypted, and not available]" if is_encrypted else ""
+    chat.notice(
+        paragraphs("A message from another agent:", message.name("content"), *_texts(message), sealed)
+    )
+
+
+def _add_notice(chat: Conversation, kind: str, event: Fields) -> None:
+    """Add or hide an event that is neither a message nor a tool's."""
     if kind in _NOTICES:
         chat.notice(_NOTICES[kind])
     elif kind in ("entered_review_mode", "EnteredReviewMode"):
-        asked = first_name(dig(event, "target", "instructions"), event.get("user_facing_hint"))
-        chat.user(f"Review: {asked}")
+        chat.user(f"Review: {event.name('target.instructions', 'user_facing_hint')}")
     elif kind == "undo_completed":
         outcome = "undid" if event.get("success") else "tried and failed to undo"
         chat.notice(f"The user {outcome} the latest changes.")
     elif kind == "guardian_assessment":  # a refusal is also the result of its call
         chat.hide(Hidden.REPEAT if event.get("status") == "denied" else Hidden.BOOKKEEPING)
-    elif hidden := hidden_as(kind):
-        chat.hide(hidden)
+    elif kind in _HIDDEN:
+        chat.hide(_HIDDEN[kind])
     else:
         chat.unknown(event)
 
 
-def add_tool_event(chat: Conversation, event: dict[str, Any], calls: set[str]) -> None:
+def _add_tool_event(chat: Conversation, event: Fields, calls: set[str]) -> None:
     """Show a call that one of the agent's scripts made, which only this event records."""
-    call = first_name(event.get("call_id"), event.get("id"))
+    call = event.name("call_id", "id")
     # The provider's own searches and pictures have items, under other ids or none.
     is_hosted = call.startswith(("ws_", "ig_"))
-    if call in calls or is_hosted or as_name(event.get("source")).lower() in ("user_shell", "usershell"):
+    if call in calls or is_hosted or event.name("source").lower() in ("user_shell", "usershell"):
         chat.hide(Hidden.REPEAT)
-        return
-    done = {key: event[key] for key in _WHAT_A_TOOL_DID if event.get(key)}
-    if changes := as_dict(done.get("changes")):  # their text is in the script
-        done["changes"] = {path: dig(change, "type") or change for path, change in changes.items()}
-    failed = event.get("success") is False or event.get("status") in ("failed", "declined")
-    if done:
+    elif done := {key: event[key] for key in _WHAT_A_TOOL_DID if event.get(key)}:
+        if changes := event.child("changes"):  # their text is in the script
+            done["changes"] = {path: dig(change, "type") or change for path, change in changes.items()}
+        failed = event.get("success") is False or event.get("status") in ("failed", "declined")
         chat.result("", f"A call made on the way:\n{spell_out(done)}", failed=failed)
     else:
         chat.unknown(event)
 
 
-class ExecEvents:
-    """Reads what `codex exec --json` prints, where each item starts and then completes."""
-
-    def __init__(self, chat: Conversation) -> None:
-        self.tokens: int | None = None
-        self.crashed = False
-        self._chat = chat
-        self._running: dict[str, dict[str, Any]] = {}
-
-    def read(self) -> None:
-        for row in self._chat.source.log_rows():
-            self._add_row(row)
-        self._add_unfinished()
-
-    def _add_row(self, row: Any) -> None:
-        chat, fields = self._chat, as_dict(row)
-        kind, item = fields.get("type"), as_dict(fields.get("item"))
-        if kind in _EXEC_BOOKKEEPING or _STOCK_LINE.fullmatch(as_name(row)):
-            self._add_unfinished()  # a resumed thread numbers its items anew
+def _read_exec_output(chat: Conversation) -> int | None:
+    """Add what `codex exec --json` prints, where each item starts and then completes. Return its tokens."""
+    running: dict[str, Fields] = {}  # these are added too, since Codex may be stopped while they run
+    tokens = None
+    for given in chat.source.log_rows():
+        row = Fields(given)
+        kind, item = row.get("type"), row.child("item")
+        if kind in _EXEC_BOOKKEEPING or _STOCK_LINE.fullmatch(as_name(given)):
+            _add_exec_items(chat, *running.values())
+            running.clear()  # a resumed thread numbers its items anew
             chat.hide(Hidden.BOOKKEEPING)
         elif kind == "turn.completed":
-            self.crashed = False
-            self.tokens = as_count(tokens_in(fields.get("usage"))) or self.tokens
+            chat.crashed, tokens = False, tokens_in(row.get("usage")) or tokens
             chat.hide(Hidden.BOOKKEEPING)
         elif kind in ("error", "turn.failed"):
-            self.crashed |= kind == "turn.failed"
+            chat.crashed |= kind == "turn.failed"
             chat.hide(Hidden.ERROR_TEXT)
         elif kind in ("item.started", "item.updated") and item:
-            self._running[as_name(item.get("id"))] = item
+            running[item.name("id")] = item
             chat.hide(Hidden.REPEAT)
         elif kind == "item.completed" and item:
-            self._running.pop(as_name(item.get("id")), None)
-            self._add_item(item)
+            running.pop(item.name("id"), None)
+            _add_exec_items(chat, item)
         else:
-            chat.unknown(row)
+            chat.unknown(given)
+    _add_exec_items(chat, *running.values())
+    return tokens
 
-    def _add_unfinished(self) -> None:
-        """Add the items that were still running when Codex was stopped."""
-        for item in self._running.values():
-            self._add_item(item)
-        self._running.clear()
 
-    def _add_item(self, item: dict[str, Any]) -> None:
-        chat, kind = self._chat, first_name(item.get("type"), item.get("item_type"))
+def _add_exec_items(chat: Conversation, *items: Fields) -> None:
+    for item in items:
+        kind = item.name("type", "item_type")
         if kind in ("agent_message", "assistant_message"):
             chat.agent(item.get("text"), joins=True)
         elif kind == "reasoning":
@@ -357,21 +330,19 @@ class ExecEvents:
             chat.hide(Hidden.BOOKKEEPING)
         elif kind in _CALLS:
             chat.agent(None, [_call(kind, item)], joins=True)
-            result, error = item.get("result"), item.get("error")
-            output = item.get("aggregated_output") or dig(result, "content") or result
+            output = item.first("aggregated_output", "result.content", "result", "error.message", "error")
             failed = item.get("status") in ("failed", "declined")
-            output = output or dig(error, "message") or error
             chat.result("", output, failed=failed, exit_code=item.get("exit_code"))
         else:
             chat.unknown(item)
 
 
-def _call(kind: str, item: dict[str, Any]) -> Call:
-    arguments = {key: value for key, value in item.items() if key not in _NO_ARGUMENTS}
+def _call(kind: str, item: Fields) -> Call:
+    arguments = item.without(*_NO_ARGUMENTS)
     if kind == "command_execution":
         return Call("bash", arguments | {"command": _as_words(item.get("command"))})
     if kind == "mcp_tool_call" and arguments.keys() == {"server", "tool", "arguments"}:
-        return Call(f"{as_name(item['server'])}.{as_name(item['tool'])}", item["arguments"])
+        return Call(f"{item.name('server')}.{item.name('tool')}", item["arguments"])
     return Call(kind, arguments)
 
 

@@ -4,26 +4,35 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
 from sidewise.content import Facts
-from sidewise.errors import InputError
 from sidewise.formats.intake import Intake, Run
 from sidewise.formats.mappings import STEP_PATHS, FormatMapping
-from sidewise.formats.readers import with_scenario_from_path
 from sidewise.formats.records import MediaFile, ReadStep, add_reasoning
 from sidewise.formats.report import Hidden
-from sidewise.formats.sources import MEDIA_SUFFIXES, Source
+from sidewise.formats.sources import MEDIA_SUFFIXES, MISSING_SCREENSHOTS, Source
 from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.gui_actions import read_gui_action
 from sidewise.formats.steps.messages import add_messages
 from sidewise.formats.steps.parts import read_call
-from sidewise.formats.values import as_dict, as_list, as_name, as_outcome, as_text, one_or_many, paragraphs
+from sidewise.formats.values import (
+    Fields,
+    as_dict,
+    as_list,
+    as_name,
+    as_outcome,
+    as_text,
+    one_or_many,
+    paragraphs,
+)
 
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 _LABELS = {"role", "name", "type"}
+_NO_MODEL = "no model is named, so the system is named after its format. Name it with --system."
 _LONGEST_PATH = 1000  # a longer value is a picture in base64
 
 
@@ -37,26 +46,29 @@ class MappedReader:
 
     def read(self, sources: Sequence[Source], intake: Intake) -> None:
         intake.confirmed.update(() if self._is_preset else (source.path for source in sources))
-        intake.add_runs(sources, self.mapping.name, with_scenario_from_path(self.runs_in))
+        intake.add_runs(
+            sources, self.mapping.name, partial(self._runs_in, is_named=bool(intake.options.system))
+        )
         keys = [*self.mapping.paths, *(key for key in ("screenshots", "video") if getattr(self.mapping, key))]
         missing = " or ".join(f"“{key}”" for key in keys if key not in self._found)
         if missing and not (self._is_preset or intake.bad_files):
-            raise InputError(
-                f"nothing was found for the mapping’s {missing}, here or in any other file",
-                file=sources[0].name,
+            raise sources[0].error(
+                f"nothing was found for the mapping’s {missing}, here or in any other file"
             )
 
-    def runs_in(self, source: Source, intake: Intake) -> Iterator[Run]:
+    def _runs_in(self, source: Source, is_named: bool) -> Iterator[Run]:
         records = source.records()
         if self.mapping.file_is_one_run:
-            records = iter([(None, [record for _, record in records])])
+            records = iter([(source, [record for _, record in records])])
         for row, record in records:
-            runs = as_list(self._find("runs", record, source)) if "runs" in self.mapping.paths else [record]
-            for run in runs:
-                if found := self._read_run(run, Conversation(intake, source, row)):
-                    yield found
-        for path in source.related:
-            intake.use(path)
+            for each in (
+                as_list(self._find("runs", record, row)) if "runs" in self.mapping.paths else [record]
+            ):
+                for run in self._read_run(each, row):
+                    if self.mapping.scaffold and not (run.system or is_named):
+                        run.system = self.mapping.scaffold
+                        source.warn(_NO_MODEL)
+                    yield run
 
     def _find(self, key: str, value: Any, source: Source) -> Any:
         found = self.mapping.find(key, value, source)
@@ -64,8 +76,8 @@ class MappedReader:
             self._found.add(key)
         return found
 
-    def _read_run(self, record: Any, chat: Conversation) -> Run | None:
-        mapping, source, intake = self.mapping, chat.source, chat.intake
+    def _read_run(self, record: Any, source: Source) -> Iterator[Run]:
+        mapping, chat = self.mapping, Conversation(source)
         task, scenario, system, answer, outcome = (
             self._find(key, record, source) for key in ("task", "scenario", "system", "answer", "outcome")
         )
@@ -76,35 +88,26 @@ class MappedReader:
             steps = [step for step in chat.steps if step.action]
         else:
             steps, pictures = self._add_steps(record, chat)
-        _attach_pictures(chat, steps, pictures or self._numbered_pictures(chat), mapping.screenshot_is)
+        _attach_pictures(chat, steps, pictures or self._numbered_pictures(source), mapping.screenshot_is)
         chat.task, chat.answer = as_text(task).strip() or chat.task, as_text(answer) or chat.answer
         if not (chat.steps or chat.answer or chat.task):
-            intake.warn(source.name, "left out, since the mapping finds no task, steps or answer in it.")
-            return None
+            source.warn("left out, since the mapping finds no task, steps or answer in it.")
+            return
         if not (chat.steps or chat.answer):
-            intake.warn(
-                source.name, "the mapping finds no steps and no answer, so the run is shown as empty."
-            )
-        intake.hide(Hidden.UNMAPPED)
+            source.warn("the mapping finds no steps and no answer, so the run is shown as empty.")
+        source.hide(Hidden.UNMAPPED)
         run = chat.to_run(
             mapping.name,
             as_name(scenario),
             mapping.scaffold,
             system_from=f"the mapping’s {mapping.paths['system'].expression}" if system else "the files",
-            video=next(iter(self._files("video", chat)), None),
+            video=next(iter(self._files("video", source)), None),
             facts=Facts(outcome=as_outcome(outcome)),
             clicks=mapping.clicks,
+            may_lack_prompt=True,
         )
-        run.counts["screenshot"] = sum(bool(step.screenshot) for step in run.steps) + bool(
-            run.first_screenshot
-        )
-        if not (run.system or intake.options.system) and mapping.scaffold:
-            run.system = mapping.scaffold
-            intake.warn(
-                source.name,
-                "no model is named, so the system is named after its format. Name it with --system.",
-            )
-        return run
+        run.counts["screenshot"] = len(run.screenshots)
+        yield run
 
     def _add_steps(self, record: Any, chat: Conversation) -> tuple[list[ReadStep], dict[int, MediaFile]]:
         """Add a run's steps. Return them, and their pictures by step number from 1."""
@@ -116,66 +119,66 @@ class MappedReader:
             lists = (as_list(self._find(key, record, chat.source)) for key in keys)
             items = rows = [dict(zip(keys, row, strict=True)) for row in zip_longest(*lists)]
         steps, pictures = [], {}
-        for number, (item, row) in enumerate(zip(items, rows, strict=True), start=1):
-            if picture := self._picture(as_name(row.get("screenshot")), chat):
+        for number, (item, row) in enumerate(zip(items, map(Fields, rows), strict=True), start=1):
+            if picture := self._picture(row.name("screenshot"), chat.source):
                 pictures[number] = picture
             chat.at(row.get("time"))
-            rest = as_dict(_without(item, as_text(row.get("reasoning"))))
-            rest = {key: value for key, value in rest.items() if value and value != row.get("reasoning")}
-            if (
-                "action" in keys
-                and row.get("result") not in _EMPTY
-                and not (row["action"] or row.get("message"))
-            ):
-                lost = "some steps have a result but no action. Check the mapping’s path for `action`."
-                chat.intake.warn(chat.source.name, lost)
-            is_only_reasoning = row.get("reasoning") and rest.keys() <= _LABELS
+            unread = _unread(item, [row.get("reasoning")])
+            is_only_reasoning = row.get("reasoning") and as_dict(unread).keys() <= _LABELS
+            if "action" in keys and row.get("result") not in _EMPTY and not row["action"]:
+                self._show_missed_action(chat, item, row)
             if is_only_reasoning or any(
-                row.get(key) not in _EMPTY for key in ("action", "message", "result")
+                each not in _EMPTY for each in row.each("action", "message", "result")
             ):
                 steps.append(_add_step(chat, row))
             elif not (picture and number == len(rows)):  # the last may be only the final screen
-                chat.unknown(rest or _without(item, as_text(row.get("reasoning"))))
-                add_reasoning(chat.steps[-1], as_text(row.get("reasoning")))
+                chat.unknown(unread)
+                add_reasoning(chat.steps[-1], row.text("reasoning"))
                 steps.append(chat.steps[-1])
         return steps, pictures
 
-    def _picture(self, written: str, chat: Conversation) -> MediaFile | None:
+    def _show_missed_action(self, chat: Conversation, item: Any, row: Fields) -> None:
+        """Show what no key took from a step with a result but no action, since the action may be in it."""
+        if not row.get("message"):
+            chat.source.warn("some steps have a result but no action. Check the mapping’s path for `action`.")
+        unread = _unread(item, [row.get("reasoning"), *row.values()])
+        if not self._is_preset and (Fields(unread).without(*_LABELS) if isinstance(unread, dict) else unread):
+            chat.unknown(unread)
+
+    def _picture(self, written: str, source: Source) -> MediaFile | None:
         """Find a step's picture: base64, or a path whose start may be another machine's."""
         if not written:
             return None
         if written.startswith("data:") or len(written) > _LONGEST_PATH:
-            return chat.intake.inline_image(written, chat.source.name)
+            return source.inline_image(written)
         parts = re.split(r"[/\\]", written)
         for start in range(len(parts)):
             relative = "/".join(filter(None, (self.mapping.screenshot_folder, *parts[start:])))
-            if file := chat.intake.companion(chat.source, chat.source.path.parent, relative):
-                return MediaFile(file.path, file.name)
-        chat.intake.warn(chat.source.name, "some screenshots are missing, so those steps have none.")
+            if file := source.find(relative):
+                return file.as_media()
+        source.warn(MISSING_SCREENSHOTS)
         return None
 
-    def _files(self, key: str, chat: Conversation) -> list[MediaFile]:
+    def _files(self, key: str, source: Source) -> list[MediaFile]:
         """List the media files that match the mapping's pattern for `screenshots` or `video`."""
-        pattern, folder = getattr(self.mapping, key), chat.source.path.parent
+        pattern, folder = getattr(self.mapping, key), source.path.parent
         paths = [
             path
-            for path in sorted(folder.glob(pattern) if pattern else ())
+            for path in (folder.glob(pattern) if pattern else ())
             if path.suffix.lower() in MEDIA_SUFFIXES
         ]
-        files = [
-            chat.intake.media(chat.source, folder, path.relative_to(folder).as_posix()) for path in paths
-        ]
         self._found |= {key} if paths else set()
-        return [file for file in files if file]
+        return [file for path in sorted(paths) if (file := source.media(path.relative_to(folder).as_posix()))]
 
-    def _numbered_pictures(self, chat: Conversation) -> dict[int, MediaFile]:
+    def _numbered_pictures(self, source: Source) -> dict[int, MediaFile]:
         """Map step numbers to the files of `screenshots`, by the number in which their names differ."""
-        files = self._files("screenshots", chat)
+        files = self._files("screenshots", source)
         numbers = [[int(digits) for digits in re.findall(r"\d{1,18}", file.path.stem)] for file in files]
         columns = [column for column in zip(*numbers, strict=False) if len(set(column)) == len(files)]
         if files and not columns:
-            cause = "the files of the mapping’s “screenshots” need a number each. Narrow the pattern"
-            raise InputError(cause, file=chat.source.name)
+            raise source.error(
+                "the files of the mapping’s “screenshots” need a number each. Narrow the pattern"
+            )
         column = min(columns, key=max, default=())  # and not a timestamp
         shift = self.mapping.screenshot_is == "before" and 0 in column
         return {number + shift: file for number, file in zip(column, files, strict=True)}
@@ -204,12 +207,9 @@ def _add_step(chat: Conversation, row: dict[str, Any]) -> ReadStep:
 def _as_call(action: Any) -> Call | None:
     """Read `{"click": {…}}` or an object with a `name` as a call. Return None for code and words."""
     given = {key: value for key, value in as_dict(action).items() if value is not None}
-    if (
-        len(given) == 1
-        and "function" not in given
-        and isinstance(arguments := next(iter(given.values())), dict)
-    ):
-        return Call(next(iter(given)), {key: value for key, value in arguments.items() if value is not None})
+    name, arguments = next(iter(given.items()), ("", None))
+    if len(given) == 1 and name != "function" and isinstance(arguments, dict):
+        return Call(name, {key: value for key, value in arguments.items() if value is not None})
     return read_call(given) if given.keys() & {"name", "function", "tool_name"} else None
 
 
@@ -227,10 +227,11 @@ def _attach_pictures(
             chat.notice([picture])
 
 
-def _without(value: Any, reasoning: str) -> Any:
-    """A step's data without its reasoning, at any depth, since that is hidden from annotators."""
+def _unread(value: Any, taken: list[Any]) -> Any:
+    """Copy a step's data without the values `taken`. The first, its reasoning, goes from texts too."""
     if isinstance(value, dict):
-        return {key: _without(each, reasoning) for key, each in value.items()}
+        rest = {key: _unread(each, taken) for key, each in value.items() if each not in taken}
+        return {key: each for key, each in rest.items() if each not in _EMPTY}
     if isinstance(value, list):
-        return [_without(each, reasoning) for each in value]
-    return value.replace(reasoning, "") if isinstance(value, str) and reasoning else value
+        return [_unread(each, taken) for each in value]
+    return value.replace(as_text(taken[0]), "") if isinstance(value, str) else value

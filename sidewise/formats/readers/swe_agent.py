@@ -10,7 +10,6 @@ from typing import Any
 import yaml
 
 from sidewise.content import Facts
-from sidewise.errors import InputError
 from sidewise.formats.intake import Intake, Run
 from sidewise.formats.report import Hidden
 from sidewise.formats.scenarios import task_in
@@ -20,16 +19,13 @@ from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_message
 from sidewise.formats.systems import model_settings
 from sidewise.formats.values import (
+    Fields,
     as_count,
     as_dict,
-    as_list,
     as_name,
-    as_number,
     as_step_limit,
     as_text,
-    dicts_in,
     dig,
-    first_name,
     parse_json_text,
 )
 
@@ -39,42 +35,37 @@ _FORCED_EXIT = re.compile(r"Exit(?:ing)? due to ")
 
 
 def recognises(source: Source) -> bool:
-    keys = as_dict(source.document).keys()
-    return ({"trajectory", "info"} <= keys and "messages" not in keys) or {"history", "replay_config"} <= keys
+    run = source.fields
+    return (run.has("trajectory", "info") and "messages" not in run) or run.has("history", "replay_config")
 
 
 def read(sources: Sequence[Source], intake: Intake) -> None:
     intake.add_runs(sources, NAME, runs_in)
 
 
-def runs_in(source: Source, intake: Intake) -> Iterator[Run]:
-    document = source.document
-    info, config = as_dict(document.get("info")), as_dict(parse_json_text(document.get("replay_config")))
-    config = config or _arguments(source, intake)
-    model = as_dict(dig(config, "agent", "model"))
-    chat = Conversation(intake, source)
-    chat.name_model(first_name(model.get("name"), model.get("model_name"), _model_in_folder_name(source)))
-    _add_steps(chat, as_list(document.get("history")), as_list(document.get("trajectory")))
-    chat.task = task_in(as_text(dig(config, "problem_statement", "text"))) or chat.task
-    stats = as_dict(info.get("model_stats"))
-    is_named = source.path.suffix == ".traj"
-    for name in (
-        f"{source.path.stem}.patch",
-        f"patches/{source.path.stem}.patch",
-        f"{source.path.stem}.pred",
-    ):
-        intake.companion(source, source.path.parent, name)
+def runs_in(source: Source) -> Iterator[Run]:
+    run, stem, folder = source.fields, source.path.stem, source.path.parent.name
+    config = Fields(parse_json_text(run.get("replay_config"))) or _arguments(source)
+    model, stats = config.child("agent.model"), run.child("info.model_stats")
+    chat = Conversation(source)
+    # Early folders are named `<model>__<data set>__<config>__t-0.00__…`.
+    chat.name_model(
+        model.name("name", "model_name") or (folder.partition("__")[0] if "__t-" in folder else "")
+    )
+    _add_steps(chat, run.array("history"), run.array("trajectory"))
+    chat.task = task_in(config.text("problem_statement.text")) or chat.task
+    for name in (f"{stem}.patch", f"patches/{stem}.patch", f"{stem}.pred"):
+        source.companion(name)
     yield chat.to_run(
         NAME,
-        source.path.stem if is_named else as_name(dig(config, "problem_statement", "id")),
+        stem if source.path.suffix == ".traj" else config.name("problem_statement.id"),
         "swe-agent",
         step_limit=as_step_limit(model.get("per_instance_call_limit")),
         step_limit_from="per_instance_call_limit",
-        crashed=bool(_CRASH.search(as_name(info.get("exit_status")))),
-        patch=as_text(info.get("submission")),
+        crashed=bool(_CRASH.search(run.name("info.exit_status"))),
+        patch=run.text("info.submission"),
         facts=Facts(
-            cost=as_number(stats.get("instance_cost")),
-            tokens=as_count(stats.get("tokens_sent"), stats.get("tokens_received")),
+            cost=stats.number("instance_cost"), tokens=as_count(*stats.each("tokens_sent", "tokens_received"))
         ),
         settings=model_settings(model),
         config=config,
@@ -86,19 +77,18 @@ def _add_steps(chat: Conversation, history: list[Any], trajectory: list[Any]) ->
     if trajectory and _is_forced_exit(trajectory[-1]):
         chat.hide(Hidden.ERROR_TEXT)
         trajectory = trajectory[:-1]
-        history = list(
-            takewhile(lambda message: not (_is_turn(message) and _is_forced_exit(message)), history)
-        )
+        history = list(takewhile(lambda each: not (_is_turn(each) and _is_forced_exit(each)), history))
     turns = list(filter(_is_turn, history))
     lost = _missing_steps(turns, trajectory)
     if lost is None:  # the two disagree, and the trajectory is what ran
         opening = list(takewhile(lambda message: not _is_turn(message), history))
-        chat.intake.hide(Hidden.REPEAT, len(history) - len(opening))
+        chat.hide(Hidden.REPEAT, len(history) - len(opening))
         history, turns, lost = opening, [], [trajectory]
     if trajectory and not history:
-        history = dicts_in(dig(trajectory[0], "query") or dig(trajectory[0], "messages"))[:2]
-        history = [message for message in history if not _is_turn(message)]
-    chat.intake.hide(Hidden.REPEAT, len(trajectory) - sum(map(len, lost)))
+        history = [
+            each for each in Fields(trajectory[0]).children("query", "messages")[:2] if not _is_turn(each)
+        ]
+    chat.hide(Hidden.REPEAT, len(trajectory) - sum(map(len, lost)))
     gaps = iter(lost)
     for message in history:
         if _is_turn(message):
@@ -149,18 +139,16 @@ def _add_missing_steps(chat: Conversation, steps: list[Any]) -> None:
             chat.reply(step.get("observation") or "This reply was rejected, and nothing ran.", failed=True)
 
 
-def _arguments(source: Source, intake: Intake) -> dict[str, Any]:
+def _arguments(source: Source) -> Fields:
     """Read the model's settings from `args.yaml`, where versions before 1 kept them."""
-    file = intake.companion(source, source.path.parent, "args.yaml")
+    if not (file := source.companion("args.yaml")):
+        return Fields()
     try:
-        settings = yaml.load(file.text(), getattr(yaml, "CBaseLoader", yaml.BaseLoader)) if file else None
+        model = Fields(yaml.load(file.text(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))).child(
+            "agent.model"
+        )
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError("not valid YAML", file=file.name if file else None) from error
-    model = as_dict(dig(settings, "agent", "model"))
-    return {"agent": {"model": {key: value for key, value in model.items() if isinstance(value, str)}}}
-
-
-def _model_in_folder_name(source: Source) -> str:
-    """Read the model from a folder named `<model>__<data set>__<config>__t-0.00__…`."""
-    name = source.path.parent.name
-    return name.partition("__")[0] if "__t-" in name else ""
+        raise file.error("not valid YAML") from error
+    return Fields(
+        {"agent": {"model": {key: value for key, value in model.items() if isinstance(value, str)}}}
+    )

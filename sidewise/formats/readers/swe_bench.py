@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from sidewise.errors import InputError
 from sidewise.formats.decoding import storable
 from sidewise.formats.intake import Intake, Run
 from sidewise.formats.records import CandidateRecord, ScenarioRecord
 from sidewise.formats.sources import Source, partition
-from sidewise.formats.values import as_dict, as_list, as_name, as_text, first_name
+from sidewise.formats.values import Fields, as_dict, as_name, as_text, dig
 from sidewise.wording import count_of
 
 PREDICTIONS, REPORTS = "SWE-bench predictions", "SWE-bench reports"
@@ -51,10 +49,9 @@ class _Runs:
         return folder, list(self._systems.get(folder, {}).values())
 
 
-def _entries(source: Source) -> list[dict[str, Any]]:
+def _entries(source: Source) -> list[Fields]:
     """Return the first records, whether they are rows or are keyed by task."""
-    values = list(as_dict(source.document).values())[:1]
-    return [*source.first_records[:1], *(value for value in values if isinstance(value, dict))]
+    return [source.first_record, Fields(next(iter(source.fields.values()), None))]
 
 
 def _is_predictions(source: Source) -> bool:
@@ -62,21 +59,15 @@ def _is_predictions(source: Source) -> bool:
 
 
 def _is_report(source: Source) -> bool:
-    if any("patch_exists" in entry and "resolved" in entry for entry in _entries(source)):
-        return True
-    document = as_dict(source.document)
-    has_ids = any(isinstance(document.get(key), list) for key in _RESOLVED)
-    return has_ids and bool(document.keys() & {*_RESOLVED[:2], *_TRIED})
-
-
-def _plain(name: str) -> str:
-    """Keep only a name's letters and digits, in lower case."""
-    return re.sub(r"[\W_]", "", name.lower())
+    has_ids = any(isinstance(ids, list) for ids in source.fields.each(*_RESOLVED))
+    is_summary = has_ids and source.fields.has_any(*_RESOLVED[:2], *_TRIED)
+    return is_summary or any(entry.has("patch_exists", "resolved") for entry in _entries(source))
 
 
 def _is_named_in(run: CandidateRecord, text: str) -> bool:
-    model = _plain(run.system.rpartition("/")[2])
-    return len(model) > 1 and model in _plain(text)
+    """Whether a text holds the letters and digits of a run's model."""
+    model, text = (re.sub(r"[\W_]", "", each.lower()) for each in (run.system.rpartition("/")[2], text))
+    return len(model) > 1 and model in text
 
 
 def _changed_lines(patch: str) -> list[str]:
@@ -84,70 +75,57 @@ def _changed_lines(patch: str) -> list[str]:
 
 
 def _read_predictions(source: Source, runs: _Runs, intake: Intake) -> None:
-    keyed = as_dict(source.document)
-    if keyed and "model_patch" not in keyed:
-        rows = [
-            (row, {"instance_id": task, **as_dict(each)})
-            for row, (task, each) in enumerate(keyed.items(), start=1)
-        ]
-    else:
-        rows = [(row or 1, as_dict(record)) for row, record in source.records()]
-    by_model: dict[str, dict[str, tuple[int, str]]] = defaultdict(dict)
-    for row, record in rows:
-        if not (task := as_name(record.get("instance_id"))):
-            raise InputError("this prediction has no instance_id", file=source.name, row=row)
-        patches = by_model[first_name(record.get("model_name_or_path"), record.get("model_name"))]
-        if task in patches:
-            intake.warn(
-                source.name, "it has several predictions for one task, and the last counts, as in SWE-bench."
-            )
-        patch = record.get("model_patch")
-        if isinstance(patch, dict):  # a script has put SWE-agent's whole prediction here
-            patch = patch.get("model_patch", patch)
-        patches[task] = row, as_text(patch)
-    for model, patches in by_model.items():
-        if joined := _matching_runs(patches, model, source, runs):
-            for run in joined:
-                run.patch = run.patch or storable(patches[run.scenario][1].strip("\n"))
-                intake.redactor.scan(run.patch)
+    rows = source.records()
+    if source.fields and "model_patch" not in source.fields:
+        rows = source.numbered({"instance_id": task, **as_dict(each)} for task, each in source.fields.items())
+    by_model: dict[str, dict[str, Run]] = defaultdict(dict)  # each as a run that is only a patch
+    for row, given in rows:
+        record = Fields(given)
+        task, model = record.name("instance_id"), record.name("model_name_or_path", "model_name")
+        if not task:
+            raise row.error("this prediction has no instance_id")
+        if task in by_model[model]:
+            source.warn("it has several predictions for one task, and the last counts, as in SWE-bench.")
+        run = by_model[model][task] = Run(source=row, task=ScenarioRecord(task), format_name=PREDICTIONS)
+        run.system, run.system_from = model, "model_name_or_path"
+        # A script may have put SWE-agent's whole prediction in place of the patch.
+        run.patch = as_text(
+            (record.child("model_patch") or record).get("model_patch", record.get("model_patch"))
+        )
+    bad_names = {
+        part.removesuffix(".json").removesuffix(".traj")
+        for error in intake.bad_files
+        for part in (error.file or "").split("/")
+    }
+    for model, predictions in by_model.items():
+        if joined := _matching_runs(predictions, model, source, runs):
+            for each in joined:
+                each.patch = each.patch or storable(predictions[each.scenario].patch.strip("\n"))
+                intake.redactor.scan(each.patch)
             intake.count(PREDICTIONS, joined_prediction=len(joined))
-            if lacking := len(patches.keys() - {run.scenario for run in joined}):
-                intake.warn(
-                    source.name, f"left out, since their runs are missing: {count_of(lacking, 'prediction')}."
-                )
-            continue
-        if any(_is_a_run_of(error.file or "", patches) for error in intake.bad_files):
-            intake.warn(
-                source.name, "its predictions are left out, since their runs are among the bad files."
-            )
-            continue
-        for task, (row, patch) in patches.items():
-            scenario = ScenarioRecord(task)
-            alone = Run(
-                scenario, [], source, row, model, "model_name_or_path", patch=patch, format_name=PREDICTIONS
-            )
-            intake.add_run(alone)
-
-
-def _is_a_run_of(file: str, tasks: Collection[str]) -> bool:
-    return any(part.removesuffix(".json").removesuffix(".traj") in tasks for part in file.split("/"))
+            if lacking := len(predictions.keys() - {each.scenario for each in joined}):
+                source.warn(f"left out, since their runs are missing: {count_of(lacking, 'prediction')}.")
+        elif not bad_names.isdisjoint(predictions):
+            source.warn("its predictions are left out, since their runs are among the bad files.")
+        else:
+            for run in predictions.values():
+                intake.add_run(run)
 
 
 def _matching_runs(
-    patches: dict[str, tuple[int, str]], model: str, source: Source, runs: _Runs
+    predictions: dict[str, Run], model: str, source: Source, runs: _Runs
 ) -> list[CandidateRecord]:
     """Find the runs of the one system that wrote these patches, judging by the whole file."""
     folder, _ = runs.nearest(source.path)
     by_system: dict[str, list[CandidateRecord]] = defaultdict(list)
-    for task in patches:
+    for task in predictions:
         for run in runs.by_task.get(task, ()):
             if run.path and run.path.is_relative_to(folder):
                 by_system[run.system].append(run)
 
     def likeness(own: list[CandidateRecord]) -> tuple[float, bool]:
-        alike = [
-            _changed_lines(run.patch) == _changed_lines(patches[run.scenario][1]) for run in own if run.patch
-        ]
+        patches = [(run.patch, predictions[run.scenario].patch) for run in own if run.patch]
+        alike = [_changed_lines(logged) == _changed_lines(predicted) for logged, predicted in patches]
         is_named = _is_named_in(own[0], model) or not model
         is_beside = folder == source.path.parent and len(by_system) == 1
         if alike and (is_named or is_beside or len(alike) > 2):
@@ -160,33 +138,24 @@ def _matching_runs(
 
 def _outcomes(source: Source) -> dict[str, bool]:
     """Map each task in a report to whether it was resolved."""
-    document = as_dict(source.document)
-    if "patch_exists" in document:  # only its folder names the task
-        return {source.path.parent.name: document.get("resolved") is True}
-    if listed := [document[key] for key in _RESOLVED if isinstance(document.get(key), list)]:
-        failed = [task for key in (*_UNRESOLVED, *_TRIED) for task in as_list(document.get(key))]
+    report = source.fields
+    if "patch_exists" in report:  # only its folder names the task
+        return {source.path.parent.name: report.get("resolved") is True}
+    if listed := [ids for ids in report.each(*_RESOLVED) if isinstance(ids, list)]:
+        failed = [task for key in (*_UNRESOLVED, *_TRIED) for task in report.array(key)]
         return dict.fromkeys(map(as_name, failed), False) | dict.fromkeys(map(as_name, listed[0]), True)
-    return {task: as_dict(report).get("resolved") is True for task, report in document.items()}
+    return {task: dig(each, "resolved") is True for task, each in report.items()}
 
 
 def _read_report(source: Source, runs: _Runs, intake: Intake) -> None:
     outcomes = _outcomes(source)
     folder, systems = runs.nearest(source.path)
     if len(systems) > 1:
-        words = (
-            f"{source.path.relative_to(folder)} {as_name(as_dict(source.document).get('model_name_or_path'))}"
-        )
+        words = f"{source.path.relative_to(folder)} {source.fields.name('model_name_or_path')}"
         named = [run for run in systems if _is_named_in(run, words)]
-        systems = [
-            run
-            for run in named
-            if not any(other is not run and _is_named_in(run, other.system) for other in named)
-        ]
+        systems = [run for run in named if sum(_is_named_in(run, other.system) for other in named) == 1]
     if len(systems) != 1:
-        intake.warn(
-            source.name,
-            "this report is left out: it is unclear whose runs it scores. Import it with them.",
-        )
+        source.warn("this report is left out: it is unclear whose runs it scores. Import it with them.")
         return
     system = systems[0].system
 

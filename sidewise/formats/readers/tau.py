@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sidewise.content import Facts, Step
-from sidewise.errors import InputError
 from sidewise.formats.intake import Intake, Run
 from sidewise.formats.limits import MAX_NAME_CHARACTERS
 from sidewise.formats.records import ScenarioRecord
@@ -17,17 +16,7 @@ from sidewise.formats.sources import Source
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_messages
 from sidewise.formats.systems import as_settings, model_settings
-from sidewise.formats.values import (
-    as_dict,
-    as_list,
-    as_name,
-    as_number,
-    as_step_limit,
-    as_text,
-    dicts_in,
-    dig,
-    paragraphs,
-)
+from sidewise.formats.values import Fields, as_step_limit, paragraphs
 
 _DOMAIN = re.compile(r"[-_.]?(airline|retail)")
 _RUN_SUFFIX = re.compile(r"-\d+\.\d+_range_.*")  # the temperature, the tasks, the user's model and the date
@@ -50,75 +39,65 @@ _BRIEF = {
 
 
 def recognises(source: Source) -> bool:
-    document = source.document
-    if isinstance(document, list):
-        return bool(document) and {"task_id", "traj"} <= as_dict(document[0]).keys()
-    return {"info", "simulations"} <= as_dict(document).keys()
+    is_tau = isinstance(source.document, list) and source.first_record.has("task_id", "traj")
+    return is_tau or source.fields.has("info", "simulations")
 
 
 def read(sources: Sequence[Source], intake: Intake) -> None:
-    intake.add_runs(sources, "tau-bench results", _runs_in)
-
-
-def _runs_in(source: Source, intake: Intake) -> Iterator[Run]:
-    if isinstance(source.document, dict):
-        yield from _read_tau2(source.document, source, intake)
-    else:
-        for row, record in source.records():
-            yield _read_tau(as_dict(record), source, row, intake)
-
-
-def _read_tau(record: dict[str, Any], source: Source, row: int | None, intake: Intake) -> Run:
-    domain = _DOMAIN.search(source.path.stem)
-    system = _DOMAIN.sub("", _RUN_SUFFIX.sub("", source.path.stem)).strip("-_. ")
-    is_named = bool(domain or _RUN_SUFFIX.search(source.path.stem)) and system.lower() not in _GENERIC_STEMS
-    scenario = _scenario("tau", domain[1] if domain else "", record, source, row)
-    scenario.prompt = as_name(dig(record, "info", "task", "instruction"))
-    chat = _read_dialogue(record.get("traj"), source, row, intake)
-    return chat.to_run(
-        "tau-bench results",
-        scenario=scenario,
-        system=system if is_named else "",
-        system_from="the file’s name",
-        crashed=bool(dig(record, "info", "error")),
-        facts=Facts(outcome=as_number(record.get("reward"))),
+    intake.add_runs(
+        sources, "tau-bench results", lambda source: (_read_tau2 if source.fields else _read_tau)(source)
     )
 
 
-def _read_tau2(document: dict[str, Any], source: Source, intake: Intake) -> Iterator[Run]:
-    info = as_dict(document["info"])
-    tasks = {as_name(task.get("id")): task for task in dicts_in(document.get("tasks"))}
-    scaffold = as_name(dig(info, "agent_info", "implementation"))
-    if not as_list(document["simulations"]):
-        intake.warn(source.name, "it holds no simulations.")
-    for row, record in enumerate(map(as_dict, as_list(document["simulations"])), start=1):
-        scenario = _scenario(
-            "tau2", as_name(dig(info, "environment_info", "domain_name")), record, source, row
+def _read_tau(source: Source) -> Iterator[Run]:
+    domain = _DOMAIN.search(source.path.stem)
+    system = _DOMAIN.sub("", _RUN_SUFFIX.sub("", source.path.stem)).strip("-_. ")
+    is_named = bool(domain or _RUN_SUFFIX.search(source.path.stem)) and system.lower() not in _GENERIC_STEMS
+    for row, given in source.records():
+        record = Fields(given)
+        task = _scenario("tau", domain[1] if domain else "", record, row)
+        task.prompt = record.name("info.task.instruction")
+        yield _read_dialogue(record.get("traj"), row).to_run(
+            "tau-bench results",
+            task=task,
+            system=system if is_named else "",
+            system_from="the file’s name",
+            crashed=bool(record.at("info.error")),
+            facts=Facts(outcome=record.number("reward")),
         )
-        scenario.prompt = _brief(tasks.get(as_name(record["task_id"]), {}))
-        scenario.reference = as_text(record.get("policy") or dig(info, "environment_info", "policy"))
+
+
+def _read_tau2(source: Source) -> Iterator[Run]:
+    info, simulations = source.fields.child("info"), source.fields.array("simulations")
+    briefs = {task.name("id"): _brief(task) for task in source.fields.children("tasks")}
+    scaffold = info.name("agent_info.implementation")
+    if not simulations:
+        source.warn("it holds no simulations.")
+    for row, record in source.numbered(map(Fields, simulations)):
+        task = _scenario("tau2", info.name("environment_info.domain_name"), record, row)
+        task.prompt = briefs.get(record.name("task_id"), "")
+        task.reference = record.text("policy") or info.text("environment_info.policy")
         if record.get("ticks") and not record.get("messages"):
-            raise InputError("full-duplex voice simulations are not supported", file=source.name, row=row)
-        chat = _read_dialogue(record.get("messages") or [], source, row, intake)
+            raise row.error("full-duplex voice simulations are not supported")
+        chat = _read_dialogue(record.get("messages") or [], row)
         if chat.steps and chat.steps[0].message == _GREETING and not chat.steps[0].action:
             chat.steps[0] = Step("setup")
             chat.hide(Hidden.FRAMING)
-        ending = as_name(record.get("termination_reason"))
+        ending = record.name("termination_reason")
         yield chat.to_run(
             "tau2-bench results",
-            scenario=scenario,
-            system=as_name(dig(info, "agent_info", "llm")),
+            task=task,
+            system=info.name("agent_info.llm"),
             system_from="agent_info.llm",
-            settings=as_settings({"scaffold": scaffold})
-            | model_settings(dig(info, "agent_info", "llm_args")),
+            settings=as_settings({"scaffold": scaffold}) | model_settings(info.at("agent_info.llm_args")),
             step_limit=as_step_limit(info.get("max_steps")),
             step_limit_from="info.max_steps",
             expects_step_limit=True,
             crashed="error" in ending and ending not in ("user_error", _NOT_GRADED),
             facts=Facts(
-                outcome=as_number(dig(record, "reward_info", "reward")),
-                cost=as_number(record.get("agent_cost")),
-                seconds=as_number(record.get("duration")),
+                outcome=record.number("reward_info.reward"),
+                cost=record.number("agent_cost"),
+                seconds=record.number("duration"),
                 not_run=ending if ending == _NOT_GRADED else None,
             ),
             aliases=["" if scaffold == "llm_agent" else scaffold],
@@ -126,27 +105,24 @@ def _read_tau2(document: dict[str, Any], source: Source, intake: Intake) -> Iter
         )
 
 
-def _scenario(
-    benchmark: str, domain: str, record: dict[str, Any], source: Source, row: int | None
-) -> ScenarioRecord:
-    task = as_name(record.get("task_id"))
-    if not task:
-        raise InputError("this run has no task_id", file=source.name, row=row)
-    name = "/".join(filter(None, (benchmark, domain, task)))
+def _scenario(benchmark: str, domain: str, record: Fields, source: Source) -> ScenarioRecord:
+    if not record.name("task_id"):
+        raise source.error("this run has no task_id")
+    name = "/".join(filter(None, (benchmark, domain, record.name("task_id"))))
     if len(name) > MAX_NAME_CHARACTERS:  # the telecom domain's ids list every fault of the task
         name = f"{name[: MAX_NAME_CHARACTERS - 9]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
     return ScenarioRecord(name, tags=(domain,) if domain else ())
 
 
-def _brief(task: dict[str, Any]) -> str:
+def _brief(task: Fields) -> str:
     """Write the simulated user's instructions as the prompt."""
-    instructions = dig(task, "user_scenario", "instructions")
-    parts = [f"{label}: {text}" for key, label in _BRIEF.items() if (text := as_name(dig(instructions, key)))]
-    return paragraphs(as_name(instructions), *parts) or as_name(task.get("ticket"))
+    brief = task.child("user_scenario.instructions")
+    parts = [f"{label}: {brief.name(key)}" for key, label in _BRIEF.items() if brief.name(key)]
+    return paragraphs(*parts) or task.name("user_scenario.instructions", "ticket")
 
 
-def _read_dialogue(messages: Any, source: Source, row: int | None, intake: Intake) -> Conversation:
-    chat = add_messages(Conversation(intake, source, row, opens_with_task=False), messages)
+def _read_dialogue(messages: Any, source: Source) -> Conversation:
+    chat = add_messages(Conversation(source, opens_with_task=False), messages)
     for step in chat.steps:
         if step.role == "user":
             for signal, words in _SIGNALS.items():

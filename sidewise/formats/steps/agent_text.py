@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.parts import read_call
-from sidewise.formats.values import as_dict, as_text, dicts_in, paragraphs, parse_json_text
+from sidewise.formats.values import Fields, as_text, paragraphs, parse_json_text
 
 _REASONING = "think|thinking|reasoning|scratchpad|thought"
 # Code is matched only to be passed over.
@@ -33,6 +33,7 @@ _XML_KEYSTROKES = re.compile(r"<keystrokes[^<>]*>(.*?)(?:</keystrokes>|\Z)", re.
 _LABELLED_THOUGHT = re.compile(
     r"\A\s*thought:(.*?)(?=^(?:action:|final answer:|```|<code>)|\Z)", re.I | re.S | re.M
 )
+_TERMINUS_KEYS = {"analysis", "plan", "commands"}
 _NEXT_LABEL = re.compile(r"^(?:action|final answer):", re.I | re.M)
 _FENCE = re.compile(r"(^[ \t]*```.*?(?:\n[ \t]*```+[ \t]*$|\Z))", re.S | re.M)
 
@@ -166,7 +167,7 @@ def _without_tags(text: str, finds_calls: bool) -> AgentText:
 
 def _extract_json_thought(said: AgentText) -> None:
     """Move the thought out of a message such as `{"thought": …, "reply": …}`."""
-    reply = as_dict(parse_json_text(said.message)) if said.message.startswith("{") else {}
+    reply = Fields(parse_json_text(said.message) if said.message.startswith("{") else None)
     key = next((key for key in ("thought", "thinking", "reasoning") if isinstance(reply.get(key), str)), "")
     if key and len(reply) == 2:
         said.reasoning.append(reply.pop(key))
@@ -180,21 +181,12 @@ def _extract_terminus_plan(said: AgentText, has_calls: bool) -> None:
         notes, commands, is_complete = [text], [], False
     elif '"analysis"' in text and '"commands"' in text:
         start, end = text.find("{"), text.rfind("}") + 1
-        reply = as_dict(parse_json_text(text[start:end]))
-        commands = [command.get("keystrokes") for command in dicts_in(reply.get("commands"))]
-        is_plan = (
-            {"analysis", "plan", "commands"}
-            <= reply.keys()
-            <= {"analysis", "plan", "commands", "task_complete"}
-        )
-        if (
-            not is_plan
-            or None in commands
-            or (reply["commands"] and not commands)
-            or text[end:].strip("`\n ")
-        ):
+        reply = Fields(parse_json_text(text[start:end]))
+        commands = [command.get("keystrokes") for command in reply.children("commands")]
+        is_plan = reply.keys() - {"task_complete"} == _TERMINUS_KEYS and not text[end:].strip("`\n ")
+        if not is_plan or None in commands or (reply["commands"] and not commands):
             return
-        notes = [text[:start].replace("```json", ""), as_text(reply["analysis"]), as_text(reply["plan"])]
+        notes = [text[:start].replace("```json", ""), reply.text("analysis"), reply.text("plan")]
         is_complete = reply.get("task_complete") is True
     elif text.startswith(("<response>", "<analysis>")) and "<analysis>" in text and "<commands" in text:
         notes = [match[2] for match in _XML_PLAN.finditer(text)]

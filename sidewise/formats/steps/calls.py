@@ -1,4 +1,4 @@
-"""Write tool calls in one form, whichever scaffold made them."""
+"""Write tool calls, their output and their exit codes in one form, whichever scaffold made them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
-from sidewise.formats.values import parse_json_text
+from sidewise.formats.values import Fields, as_number, paragraphs, parse_json_text
 
 _WRITTEN_CALL = re.compile(r"([^(]+)\((\{.*\})\)")
 _THINKING_TOOLS = frozenset({"think", "thinking", "sequentialthinking", "sequential_thinking"})
@@ -33,6 +33,40 @@ _SHELL_SETTINGS = frozenset(
         "blocking",
     }
 )
+
+_FRAMES = tuple(
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        r"(?:<exception>(?P<lead>.*?)</exception>\s*)?+"
+        r"<returncode>(?P<code>-?\d{1,9})</returncode>\s*<output>\n?(?P<text>.*)</output>\s*",
+        r"<returncode>(?P<code>-?\d{1,9})</returncode>\n(?P<text>.*)",
+        r"Exit code: (?P<code>-?\d{1,9})\nWall time: [^\n]*\n"
+        r"(?:Total output lines: \d+\n)?Output:\n?(?P<text>.*)",
+        r"(?:Command: [^\n]*\n)?(?:Chunk ID: \w+\n)?Wall time: [^\n]*\nProcess exited with code "
+        r"(?P<code>-?\d{1,9})\n(?:Original token count: \d+\n)?Output:\n?(?P<text>.*)",
+        r"(?:Chunk ID: \w+\n)?Wall time: [^\n]*\n(?P<lead>Process running with session ID \d+\n)"
+        r"(?:Original token count: \d+\n)?Output:\n?(?P<text>.*)",
+        r"(?:Script completed\n|(?P<lead>Script (?:failed|terminated|running with cell ID \w+)\n))"
+        r"Wall time [^\n]*\nOutput:\n*(?P<text>.*)",
+        r"Exit code (?P<code>-?\d{1,9})(?:\n|\Z)(?P<text>.*)",
+        r"(?P<text>.*)\[Command finished with exit code (?P<code>-?\d{1,9})\]\s*",
+        r"<tool_use_error>(?P<text>.*)</tool_use_error>",
+        r"(?:OBSERVATION|EXECUTION RESULT of \[\w+\]):\n(?P<text>.*)",
+        r"Observation: (?P<text>.*<response clipped>.*)",
+        r"Your (?:last )?command ran successfully and did not produce any output\.(?P<text>.*)",
+    )
+)
+_STOCK_LINE = re.compile(
+    r"\n(?:New Terminal Output:|Current [Tt]erminal (?:state|Screen):|bash-\$"
+    r"|\((?:Open file|Current directory): .*\)"
+    r"|\[(?:Python interpreter|Current working directory): .*\]"
+    r"|\[The command completed with exit code -?\d+\.\]"
+    r"|Are you sure you want to mark the task as complete\?.*)\r?(?=\n|\Z)"
+)
+_CODEXS_METADATA = {"exit_code", "duration_seconds"}
+_KEYS_OF_CUT_OUTPUT = {"output_head", "output_tail", "elided_chars", "warning"}
+_COMPLETED = re.compile(r"\[The command completed with exit code (-?\d{1,9})\.\]")
+_JSON_FRAME = re.compile(r'\{\s*"(?:output|returncode)":')
 
 
 @dataclass(slots=True)
@@ -59,11 +93,7 @@ def read_calls(action: str) -> list[Call] | None:
     """Parse the calls that `format_call` wrote. Return None for any other action, such as code."""
     found = [_WRITTEN_CALL.fullmatch(line) for line in action.split("\n")]
     calls = [Call(each[1], parse_json_text(each[2])) for each in found if each]
-    return (
-        calls
-        if len(calls) == len(found) and all(isinstance(call.arguments, dict) for call in calls)
-        else None
-    )
+    return calls if all(found) and all(isinstance(call.arguments, dict) for call in calls) else None
 
 
 def count_calls(action: str) -> int:
@@ -81,11 +111,8 @@ def write_call(call: Call) -> WrittenCall:
     if arguments.get("keystrokes") == "" and "duration" in arguments:  # how Terminus waits for output
         name, arguments = "wait", {"duration": arguments["duration"]}
     elif name.lower() in _SHELL_TOOLS and (command := _command_line(arguments.get(key))) is not None:
-        others = {
-            each: value
-            for each, value in arguments.items()
-            if value not in (None, "", [], {}) and each != key
-        }
+        del arguments[key]
+        others = {each: value for each, value in arguments.items() if value not in (None, "", [], {})}
         name, arguments = "bash", {"command": command.removesuffix("\n"), **others}
         private += ["description", "summary"]
         settings |= _SHELL_SETTINGS
@@ -108,3 +135,42 @@ def _as_arguments(arguments: Any) -> dict[str, Any]:
     if isinstance(parsed := parse_json_text(arguments), dict):
         return parsed
     return {} if arguments in (None, "", []) else {"input": arguments}
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    text: str
+    failed: bool
+    was_framed: bool
+
+
+def read_output(framed: str, exit_code: object = None) -> Output:
+    """Return the output without its framing, and whether it reports a failure."""
+    text, code = framed, as_number(exit_code)
+    if unwrapped := _from_json(text):
+        text, code = unwrapped
+    for frame in _FRAMES:
+        if found := frame.fullmatch(text):
+            groups = found.groupdict()
+            text = paragraphs(groups["lead"], found["text"]) if groups.get("lead") else found["text"]
+            code = as_number(groups.get("code")) if code is None else code
+    if code is None and (completed := _COMPLETED.search(text)):
+        code = as_number(completed[1])
+    text = _STOCK_LINE.sub("", f"\n{text}").removeprefix("\n")
+    says_so = text.startswith(("Error:", "ERROR:\n")) or framed.startswith("Script failed\n")
+    failed = says_so if code is None else bool(code)
+    return Output(paragraphs(text, f"Exit code {code:.0f}" if code else ""), failed, text != framed)
+
+
+def _from_json(text: str) -> tuple[str, float | None] | None:
+    """Unwrap the output and exit code from Codex's or mini-swe-agent's JSON, or return None."""
+    wrapped = Fields(parse_json_text(text) if _JSON_FRAME.match(text) else None)
+    keys = wrapped.keys() - {"returncode", "exception_info"}
+    if wrapped.keys() == {"output", "metadata"} and wrapped.child("metadata").keys() == _CODEXS_METADATA:
+        return wrapped.text("output"), wrapped.number("metadata.exit_code")
+    if "returncode" not in wrapped or keys not in ({"output"}, _KEYS_OF_CUT_OUTPUT):
+        return None
+    if "elided_chars" in keys:
+        wrapped["output"] = f"[{wrapped.text('elided_chars')} characters were not shown to the agent]"
+    pieces = map(wrapped.text, ("output_head", "output", "output_tail", "exception_info"))
+    return paragraphs(*pieces), wrapped.number("returncode")

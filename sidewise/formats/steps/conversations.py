@@ -9,38 +9,35 @@ from dataclasses import dataclass
 from typing import Any
 
 from sidewise.content import Role, Step
-from sidewise.errors import InputError
 from sidewise.formats import limits
 from sidewise.formats.checks import CALL_TWICE, NO_ACTIONS
 from sidewise.formats.cleaning import extract_pictures
-from sidewise.formats.intake import Intake, Run
+from sidewise.formats.intake import Run
 from sidewise.formats.records import MediaFile, ReadStep, add_reasoning, start_clock
 from sidewise.formats.report import Hidden
 from sidewise.formats.scenarios import scenario_for, task_in
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.agent_text import split_agent_text
-from sidewise.formats.steps.calls import Call, write_call
-from sidewise.formats.steps.outputs import read_output
-from sidewise.formats.steps.parts import MISSING_PICTURE, Parts, PartSorter, read_result
-from sidewise.formats.steps.unknown import unknown_step
+from sidewise.formats.steps.calls import Call, read_output, write_call
+from sidewise.formats.steps.parts import MISSING_PICTURE, Parts, PartSorter, read_result, unknown_step
 from sidewise.formats.values import (
-    as_dict,
-    as_list,
+    Fields,
     as_name,
     as_text,
     as_timestamp,
-    dig,
-    first_name,
+    objects_in,
     paragraphs,
     parse_json_text,
 )
 
+LOOSE_SUBAGENT = "a subagent’s steps stand at the end, since its call was not found."
 _ADDED_CONTEXT = re.compile(
     r"(?P<header># AGENTS\.md instructions[^\n]*\s*)?"
     r"<(?P<tag>system-reminder|environment_context|ide_opened_file|ide_selection|recommended_plugins"
     r"|(?P<common>user_instructions|INSTRUCTIONS|skill))>.*?</(?P=tag)>\s*",
     re.DOTALL,
 )
+_LONE_TAG = "words beside a lone reasoning tag were taken for private reasoning. Check that they are."
 _REMINDER = "\n<system-reminder>", "</system-reminder>"
 _STOCK_MESSAGES = frozenset(
     {"All done! What's next on the agenda?", "(no content)", "No response requested."}
@@ -80,28 +77,22 @@ class Conversation:
     """Collects one run's steps. Readers call `user`, `agent`, `result` and the like, then `to_run`."""
 
     def __init__(
-        self,
-        intake: Intake,
-        source: Source,
-        row: int | None = None,
-        *,
-        opens_with_task: bool = True,
-        resolve: Callable[[str], str] = str,
+        self, source: Source, *, opens_with_task: bool = True, resolve: Callable[[str], str] = str
     ) -> None:
-        self.intake, self.source, self.row = intake, source, row
-        self.parts = PartSorter(intake, source.name, resolve)
+        self.source, self.hide = source, source.hide
+        self.parts = PartSorter(source, resolve)
         self.steps: list[ReadStep] = []
         self.task = self.answer = ""
         self.first_screenshot: MediaFile | None = None
         self.models: dict[str, None] = {}
         self.settings: dict[str, str] = {}  # see sidewise.formats.systems
         self.messages = self.calls = 0
+        self.crashed = False
         self.has_begun = not opens_with_task
         self.awaits_result_as_message = False  # its last calls were written as text
         # Claude Code and Codex do. From any other scaffold, such a tag is the user's or a tool's own text.
         self.adds_tagged_context = False
         self.time: float | None = None  # of what is being added
-        self._resolve = resolve
         # Ids repeat, so a result goes to the latest unanswered call.
         self._unanswered: dict[str, list[CallResult]] = defaultdict(list)
         self._callers: dict[str, ReadStep] = {}
@@ -122,9 +113,6 @@ class Conversation:
         """Record the names of models that took part. The first names the system."""
         self.models.update(dict.fromkeys(name for name in map(as_name, models) if name and name[0] != "<"))
 
-    def hide(self, kind: Hidden) -> None:
-        self.intake.hide(kind)
-
     def setup(self, kind: Hidden) -> None:
         """Add a hidden step for a message that only set the model up, such as a system prompt."""
         self.hide(kind)
@@ -132,19 +120,21 @@ class Conversation:
 
     def system_prompt(self, content: Any) -> None:
         """Hide a system prompt, but keep a task that a scaffold put there, in case no user states one."""
-        text = paragraphs(*(as_text(dig(part, "text")) for part in as_list(content))) or as_text(content)
+        text = paragraphs(*(part.text("text") for part in objects_in(content))) or as_text(content)
         if not self.has_begun and (task := task_in(text, is_scaffolds=True)) != text.strip():
             self._task_in_system_prompt = task
         self.setup(Hidden.SYSTEM_PROMPT)
 
-    def unknown(self, item: Any) -> None:
-        """Add an item that no reader understands, to be shown raw."""
-        self._append(unknown_step(item, self.intake, self.source.name)).time = self.time
+    def unknown(self, *items: Any) -> None:
+        """Add items that no reader understands, to be shown raw."""
+        for item in items:
+            self._append(unknown_step(item, self.source)).time = self.time
 
     def user(self, content: Any, calls: Sequence[Call] = ()) -> None:
         """Add a user's message. Before the agent's first turn it is the task."""
         parts = self.parts.sort(content)
-        self._add_results(parts)
+        for result in parts.results:
+            self.add_result(result)
         had_text = bool(parts.text)
         parts.texts = [self._without_added_context(text) for text in parts.texts]
         calls = [*parts.calls, *calls]
@@ -161,7 +151,9 @@ class Conversation:
             self._add_pictures(step, parts.images)
         elif had_text:
             self._append(Step("setup"))
-        self._add_rest(parts)
+        if any(parts.reasoning):
+            add_reasoning(self._new_step("user"), *parts.reasoning)
+        self.unknown(*parts.unknown)
 
     def agent(
         self,
@@ -181,10 +173,7 @@ class Conversation:
         said = split_agent_text(parts.text, has_calls=bool(calls) or calls_follow)
         add_reasoning(step, *reasoning, *parts.reasoning, *said.reasoning)
         if said.is_doubtful:
-            problem = (
-                "words beside a lone reasoning tag were taken for private reasoning. Check that they are."
-            )
-            self.intake.warn(self.source.name, problem)
+            self.source.warn(_LONE_TAG)
         if said.message.strip() in _STOCK_MESSAGES:
             self.hide(Hidden.FRAMING)
         else:
@@ -193,9 +182,10 @@ class Conversation:
             self.answer = ""
         self._add_calls(step, calls + said.calls)
         self._add_pictures(step, parts.images)
-        self._add_results(parts)
+        for result in parts.results:
+            self.add_result(result)
         self.awaits_result_as_message = bool(said.calls)
-        self._add_rest(Parts(unknown=parts.unknown))
+        self.unknown(*parts.unknown)
         return step
 
     def result(self, call: str, content: Any, *, failed: bool = False, exit_code: Any = None) -> None:
@@ -220,13 +210,13 @@ class Conversation:
         """Add a message from the environment that answers no turn."""
         self._observe(self._new_step("environment"), self.parts.sort(content, is_output=True), failed)
 
-    def add_result(self, fields: dict[str, Any]) -> None:
+    def add_result(self, fields: Fields) -> None:
         """Add a tool's result from a message or a part, as a provider writes it."""
         self._has_tool_results = True
         result, error = read_result(fields), fields.get("error")
-        exit_code = fields.get("exit_code", dig(fields, "extra", "returncode"))
+        exit_code = fields.at("exit_code", "extra.returncode")
         self.result(result.id, result.content, failed=result.failed or bool(error), exit_code=exit_code)
-        cause = as_name(dig(error, "message") or error)
+        cause = fields.name("error.message", "error")
         if cause and cause not in as_text(result.content):
             self.result(result.id, cause)
 
@@ -241,10 +231,10 @@ class Conversation:
 
     def subagent(self, call: str = "", source: Source | None = None) -> Conversation:
         """Start a subagent's conversation, shown after the call with this id or else the latest step."""
-        child = Conversation(self.intake, source or self.source, self.row, resolve=self._resolve)
+        child = Conversation(source or self.source, resolve=self.parts.resolve)
         child._depth, child.adds_tagged_context = self._depth + 1, self.adds_tagged_context
         if child._depth > limits.MAX_SUBAGENT_DEPTH:
-            raise self._error(f"subagents are nested more than {limits.MAX_SUBAGENT_DEPTH} deep")
+            raise self.source.error(f"subagents are nested more than {limits.MAX_SUBAGENT_DEPTH} deep")
         caller = self._callers.get(call) or (self.steps[-1] if self.steps else self._append(Step("setup")))
         self._subagents[id(caller)].append(child)
         return child
@@ -255,27 +245,27 @@ class Conversation:
         start_clock(steps)
         self.task = self.task or self._task_in_system_prompt
         conversations = list(self._with_subagents())
-        calls = sum(each.calls for each in conversations)
-        messages = {"message": self.messages} if self.messages else {}
         model = next(iter(self.models), "")
         picture = self.first_screenshot.path.name if self.first_screenshot else ""
         name = scenario_for(
             self.task.replace(MISSING_PICTURE, "").strip() or self.task, task_id, picture
         ).name
         known: dict[str, Any] = {
-            "scenario": scenario_for(self.task, name),
+            "task": scenario_for(self.task, name),
             "system": system_name(scaffold, model) if model else "",
             "system_from": "the agent and its model" if scaffold else "the transcript’s model",
             "first_screenshot": self.first_screenshot,
             "answer": self.answer,
             "settings": self.settings,
+            "crashed": self.crashed,
         }
-        run = Run(steps=steps, source=self.source, row=self.row, calls=calls, model=model, **known | more)
-        run.aliases = [*run.aliases, scaffold, *(model for each in conversations for model in each.models)]
-        run.format_name = format_name
-        run.misreadings += [NO_ACTIONS] if self._has_tool_results and not calls else []
+        run = Run(steps=steps, source=self.source, model=model, format_name=format_name, **known | more)
+        run.calls = sum(each.calls for each in conversations)
+        run.aliases = (*run.aliases, scaffold, *(model for each in conversations for model in each.models))
+        run.misreadings += [NO_ACTIONS] if self._has_tool_results and not run.calls else []
         run.misreadings += [CALL_TWICE] if self._has_call_twice else []
-        run.counts = {**messages, "tool_call": calls, "step": len(steps), "subagent": len(conversations) - 1}
+        run.counts = {"message": self.messages} if self.messages else {}
+        run.counts |= {"tool_call": run.calls, "step": len(steps), "subagent": len(conversations) - 1}
         return run
 
     def _with_subagents(self) -> Iterator[Conversation]:
@@ -294,12 +284,9 @@ class Conversation:
             for child in self._subagents.get(id(step), ()):
                 yield from child._all_steps()
 
-    def _error(self, cause: str) -> InputError:
-        return InputError(cause, file=self.source.name, row=self.row)
-
     def _append(self, step: ReadStep) -> ReadStep:
         if len(self.steps) >= limits.MAX_STEPS:
-            raise self._error(f"it has more steps than the limit of {limits.MAX_STEPS:,}")
+            raise self.source.error(f"it has more steps than the limit of {limits.MAX_STEPS:,}")
         self.steps.append(step)
         return step
 
@@ -315,7 +302,7 @@ class Conversation:
 
     def _open(self, parts: Parts) -> None:
         """Take a message before the agent's first turn as the task."""
-        text, pictures = extract_pictures(parts.text, self.intake, self.source.name)
+        text, pictures = extract_pictures(parts.text, self.source)
         task, pictures = task_in(text), parts.images + pictures
         if self._depth:
             self.hide(Hidden.BRIEF)
@@ -342,7 +329,7 @@ class Conversation:
         for call in calls:
             self.calls += 1
             written = write_call(call)
-            self.intake.hide(Hidden.CALL_SETTING, written.settings_left_out)
+            self.hide(Hidden.CALL_SETTING, written.settings_left_out)
             add_reasoning(step, *written.reasoning)
             self._has_call_twice |= self._callers.get(call.id) is step and written.line in lines
             lines += [written.line] if written.line else []
@@ -355,21 +342,8 @@ class Conversation:
                 self._unanswered[call.id].append(result)
                 self._callers[call.id] = step
             if call.name in _ANSWER_TOOLS and step.role == "agent":
-                self.answer = first_name(
-                    *map(as_dict(parse_json_text(call.arguments)).get, _ANSWER_ARGUMENTS)
-                )
+                self.answer = Fields(parse_json_text(call.arguments)).name(*_ANSWER_ARGUMENTS)
         step.action = "\n".join(lines)
-
-    def _add_results(self, parts: Parts) -> None:
-        for result in parts.results:
-            self.add_result(result)
-
-    def _add_rest(self, parts: Parts) -> None:
-        """Add the reasoning and the unknown parts that a message has left."""
-        if any(parts.reasoning):
-            add_reasoning(self._new_step("user"), *parts.reasoning)
-        for item in parts.unknown:
-            self.unknown(item)
 
     def _observe(
         self,
@@ -386,7 +360,7 @@ class Conversation:
             text = text.rpartition(_REMINDER[0])[0]
             self.hide(Hidden.CONTEXT)
         output = read_output(text, exit_code)
-        self.intake.hide(Hidden.FRAMING, output.was_framed)
+        self.hide(Hidden.FRAMING, output.was_framed)
         step.observation = paragraphs(step.observation, output.text)
         step.failed |= failed or output.failed
         if result and result.is_shown:
@@ -400,10 +374,8 @@ class Conversation:
         for picture in pictures:
             if picture == step.screenshot:
                 continue
-            holder = (
-                self._new_step("user" if step.role == "user" else "environment") if step.screenshot else step
-            )
-            holder.screenshot = picture
+            role: Role = "user" if step.role == "user" else "environment"
+            (self._new_step(role) if step.screenshot else step).screenshot = picture
 
 
 def system_name(scaffold: str, model: str) -> str:

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from sidewise.formats.steps.calls import format_call
-from sidewise.formats.values import as_dict, as_name, as_text, paragraphs
+from sidewise.formats.values import Fields, as_text, paragraphs
 
 _SIGNALS = ("DONE", "FAIL", "WAIT")
-_BOOKKEEPING = frozenset(
-    {"action_type", "action_space", "id", "call_id", "raw_response", "reasoning", "thought"}
-)
+_REASONING = ("raw_response", "reasoning", "thought")
+_BOOKKEEPING = ("action_type", "action_space", "id", "call_id", *_REASONING)
 _TAG_DEFINITION = re.compile(r"^(tag_\d+) ?= ?\((-?[\d.]+), ?(-?[\d.]+)\)[ \r]*$\n?", re.MULTILINE)
 _TRIPLE_QUOTED = r"""'''(?:\\.|[^\\])*?(?:'''|\Z)|\"\"\"(?:\\.|[^\\])*?(?:\"\"\"|\Z)"""
 # Strings are matched only so that a "#" inside one is not taken for a comment. Nor is one inside a word.
@@ -27,9 +26,8 @@ _TOKEN = re.compile(
 )
 _POINTING_CALL = re.compile(r'[\w.]+\(\{.*"(?:x|coordinate)": ')
 _QWENS_TOOLS = ("computer_use(", "mobile_use(")
-_QWEN_ON_A_GRID = re.compile(
-    r"qwen-?(?:2-vl|3)", re.IGNORECASE
-)  # Qwen2.5-VL counts the pixels of a resized image
+# Qwen2.5-VL counts the pixels of a resized image.
+_QWEN_ON_A_GRID = re.compile(r"qwen-?(?:2-vl|3)", re.IGNORECASE)
 _NOT_IN_PIXELS = re.compile(r"gemini|qwen|tars|doubao|glm|internvl", re.IGNORECASE)
 _FENCE = re.compile(r"\A```(?:\w+\n)?(.*)```\Z", re.DOTALL)
 
@@ -48,27 +46,22 @@ def read_gui_action(action: Any, *, surely_code: bool = True) -> tuple[str, str]
         parts = [read_gui_action(item, surely_code=surely_code) for item in action]
         return "\n".join(part[0] for part in parts), paragraphs(*(part[1] for part in parts))
     if isinstance(action, dict):
-        return _read_object(action, surely_code)
+        return _read_object(Fields(action), surely_code)
     text = as_text(action).strip()
     return _split_code(text) if surely_code or "pyautogui." in text else (text, "")
 
 
-def _read_object(action: dict[str, Any], surely_code: bool) -> tuple[str, str]:
-    said = paragraphs(*(as_name(action.get(key)) for key in ("raw_response", "reasoning", "thought")))
-    kind = as_name(action.get("action_type"))
+def _read_object(action: Fields, surely_code: bool) -> tuple[str, str]:
+    said, kind = paragraphs(*map(action.name, _REASONING)), action.name("action_type")
     if kind.upper() in _SIGNALS:
         return kind.upper(), said
-    for key in ("command", "action", "code"):
-        code = as_name(action.get(key))
+    for code in map(action.name, ("command", "action", "code")):
         if "(" in code or code in _SIGNALS:
             code, comments = read_gui_action(code, surely_code=surely_code)
             return code, paragraphs(said, comments)
-    if "input" in action or "arguments" in action:
-        arguments = action.get("input", action.get("arguments"))
-        return format_call(as_name(action.get("name")) or "computer", arguments), said
-    arguments = as_dict(action.get("parameters")) or {
-        key: value for key, value in action.items() if key not in _BOOKKEEPING
-    }
+    if action.has_any("input", "arguments"):
+        return format_call(action.name("name") or "computer", action.at("input", "arguments")), said
+    arguments = action.child("parameters") or action.without(*_BOOKKEEPING)
     return format_call(kind.lower() or "computer", arguments), said
 
 

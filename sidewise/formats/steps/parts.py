@@ -1,4 +1,7 @@
-"""Parse the parts of any provider's message: text, images, reasoning, calls and results."""
+"""Parse the parts of any provider's message: text, images, reasoning, calls and results.
+
+What no reader understands is shown raw, since it may be the action that matters.
+"""
 
 from __future__ import annotations
 
@@ -7,21 +10,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from sidewise.formats.intake import Intake
-from sidewise.formats.records import MediaFile
+from sidewise.content import Step
+from sidewise.formats.cells import quote
+from sidewise.formats.records import MediaFile, ReadStep
 from sidewise.formats.report import Hidden
+from sidewise.formats.sources import Source
 from sidewise.formats.steps.calls import Call
 from sidewise.formats.values import (
+    Fields,
     as_dict,
     as_name,
     as_text,
-    dig,
-    first_name,
     one_or_many,
     paragraphs,
     parse_json_text,
+    snake_case,
     without_keys,
 )
+from sidewise.wording import spell_out
 
 MISSING_PICTURE = "[a picture, not available]"
 
@@ -45,6 +51,12 @@ ROLES = {
 _NAME_KEYS = ("name", "toolName", "tool.name", "tool_name", "function_name")
 _ARGUMENT_KEYS = ("arguments", "input", "args", "tool.args", "parameters", "server_tool_call")
 _RESULT_KEYS = ("content", "output", "response", "result", "server_tool_call_response")
+_IMAGE_DATA = ("source.data", "source.bytes", "image_url.url", "image_url", "image", "data", "url")
+_KINDS_AS_KEYS = (*CALLS, *RESULTS, "inline_data", "image", "cache_point", "text")
+_KEYS_OF_TEXT = (
+    *("type", "text", "annotations", "cache_control", "cache_prompt", "citations", "internal"),
+    "enable_truncation",  # OpenHands
+)
 _ATTACHMENT = ("audio", "input_audio", "video", "document", "file", "input_file", "container_upload")
 _HIDDEN = {
     "compaction": Hidden.SUMMARY,
@@ -54,6 +66,17 @@ _HIDDEN = {
 }
 _ID_KEYS = ("tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "call_id", "id")
 _PROVIDERS_KEYS = frozenset({"type", "tool_use_id", "signature", "encrypted_content", "encrypted_index"})
+
+# Settings, costs and scores, in the item itself or in its metadata. Deeper down they may be the action's own.
+_NEVER_SHOWN = re.compile(
+    r"(?:parent)?uuid|(?:call|session|request|response|parenttooluse|turn|thread)id|timestamp|model(?:name)?"
+    r"|provider|config|(?:total)?cost(?:usd)?|\w*tokens|duration(?:api)?(?:ms|seconds)|rewards?|resolved|scores?"
+)
+_OF_EVERY_ROW = re.compile(r"cwd|version|gitbranch|usertype|issidechain|slug|entrypoint")  # of a session
+_METADATA = ("metadata", "meta", "extra", "extras")
+_PROVIDER_METADATA = re.compile(r"encrypted\w*|llmmetrics|llmconfig|totalcostusd|modelresponse")
+_OPAQUE = re.compile(r"[a-z]{1,10}_[A-Za-z\d]+|[\da-f-]{32,}|[\w+/=-]{60,}")
+_THOUGHTS = ("reasoning", "reasoning_content", "thought", "thinking")
 
 
 @dataclass(slots=True)
@@ -70,7 +93,7 @@ class Parts:
     images: list[MediaFile] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
-    results: list[dict[str, Any]] = field(default_factory=list)
+    results: list[Fields] = field(default_factory=list)
     unknown: list[Any] = field(default_factory=list)
 
     @property
@@ -81,8 +104,8 @@ class Parts:
 class PartSorter:
     """Sorts content into `Parts`. `resolve` turns a reference, as to an attachment, into its text."""
 
-    def __init__(self, intake: Intake, file: str, resolve: Callable[[str], str] = str) -> None:
-        self._intake, self._file, self.resolve = intake, file, resolve
+    def __init__(self, source: Source, resolve: Callable[[str], str] = str) -> None:
+        self._source, self.resolve = source, resolve
 
     def sort(self, content: Any, *, is_output: bool = False) -> Parts:
         """Sort content by kind. With `is_output` it is a tool's, so data of no known kind is text."""
@@ -116,69 +139,44 @@ class PartSorter:
             }
         return call
 
-    def _add(self, part: Any, parts: Parts) -> None:
-        kind = part_kind(part)
-        part = part_body(part)
-        if kind in _TEXT and part.keys() - {"type"} and not part.keys() & {"text", "refusal", "content"}:
-            parts.unknown.append(part)
-        elif kind in _TEXT:
-            text = part.get("text") or part.get("refusal") or part.get("content")
-            (parts.reasoning if part.get("thought") is True else parts.texts).append(
-                self.resolve(as_text(text))
-            )
+    def _add(self, given: Any, parts: Parts) -> None:
+        kind, part = part_kind(given), part_body(given)
+        if kind in _TEXT and (part.has_any("text", "refusal", "content") or part.keys() <= {"type"}):
+            text = self.resolve(as_text(part.first("text", "refusal", "content")))
+            (parts.reasoning if part.get("thought") is True else parts.texts).append(text)
         elif kind in _IMAGE or (
             kind == "inline_data" and "image" in as_text(part)[:60] + as_text(part)[-60:]
         ):
-            image = self._image(part)
+            image = self._source.inline_image(self.resolve(part.name(*_IMAGE_DATA)))
             parts.images += [image] if image else []
             parts.texts += [] if image else [MISSING_PICTURE]
         elif kind in _REASONING:
-            keys = (
-                ("summary",)
-                if part.get("redacted")
-                else ("thinking", "reasoning", "text", "content", "summary")
-            )
-            readable = self.sort(next(filter(None, map(part.get, keys)), None), is_output=True).text
-            parts.reasoning.append(readable)
-            self._intake.hide(Hidden.ENCRYPTED, not readable)
+            keys = () if part.get("redacted") else ("thinking", "reasoning", "text", "content")
+            parts.reasoning.append(self.sort(part.first(*keys, "summary"), is_output=True).text)
+            self._source.hide(Hidden.ENCRYPTED, not parts.reasoning[-1])
         elif kind in CALLS:
             parts.calls.append(self.call(part))
             if "result" in part:  # Inspect keeps a provider's own tool and its result in one part
-                result = _without_providers_keys(parse_json_text(self.resolve(as_text(part["result"]))))
-                parts.results.append({"id": call_id(part), "content": result, "error": part.get("error")})
+                result = _without_providers_keys(parse_json_text(self.resolve(part.text("result"))))
+                parts.results.append(
+                    Fields({"id": call_id(part), "content": result, "error": part.get("error")})
+                )
         elif kind in RESULTS:
             parts.results.append(part)
         elif kind.endswith("_tool_result"):
-            content = part.get("content")
-            failed = part.get("is_error") or as_name(dig(content, "type")).endswith("_error")
-            shown = content if kind == "mcp_tool_result" else _providers_result(content)
-            code = dig(content, "return_code")
-            parts.results.append(
-                {"id": call_id(part), "content": shown, "is_error": failed, "exit_code": code}
-            )
+            parts.results.append(_providers_result(part, kind))
         elif kind in _ATTACHMENT or kind == "inline_data":
-            is_text = dig(part, "source", "type") == "text"
-            parts.texts.append(
-                as_text(dig(part, "source", "data")) if is_text else "[an attachment, not shown]"
-            )
-            self._intake.hide(Hidden.ATTACHMENT, not is_text)
+            is_text = part.at("source.type") == "text"
+            parts.texts.append(part.text("source.data") if is_text else "[an attachment, not shown]")
+            self._source.hide(Hidden.ATTACHMENT, not is_text)
         elif kind in _HIDDEN or (kind == "data" and "compaction" in as_text(part)[:80]):
-            self._intake.hide(_HIDDEN.get(kind, Hidden.SUMMARY))
+            self._source.hide(_HIDDEN.get(kind, Hidden.SUMMARY))
         else:
-            parts.unknown.append(part)
-
-    def _image(self, part: dict[str, Any]) -> MediaFile | None:
-        places = (dig(part, "source", "data"), dig(part, "source", "bytes"), dig(part, "image_url", "url"))
-        encoded = first_name(*places, *map(part.get, ("image_url", "image", "data", "url")))
-        return self._intake.inline_image(self.resolve(encoded), self._file)
+            parts.unknown.append(part or given)
 
 
-def call_id(item: dict[str, Any]) -> str:
-    return first_name(*map(item.get, _ID_KEYS))
-
-
-def _snake(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower()
+def call_id(item: Any) -> str:
+    return Fields(item).name(*_ID_KEYS)
 
 
 def part_kind(part: Any) -> str:
@@ -188,73 +186,109 @@ def part_kind(part: Any) -> str:
     if is_call or "tool.name" in fields or ("toolName" in fields and "type" not in fields):
         return "tool_call"
     if "type" in fields:
-        return _snake(as_name(fields["type"]))
-    named = (_snake(key) for key, value in fields.items() if value is not None)
-    return next(
-        (key for key in named if key in (*CALLS, *RESULTS, "inline_data", "image", "cache_point", "text")), ""
-    )
+        return snake_case(as_name(fields["type"]))
+    named = (snake_case(key) for key, value in fields.items() if value is not None)
+    return next((key for key in named if key in _KINDS_AS_KEYS), "")
 
 
-def part_body(part: Any) -> Any:
+def part_body(part: Any) -> Fields:
     """Return a part's fields. Gemini and Bedrock put them under the name of the part's type."""
-    if not isinstance(part, dict) or "type" in part:
-        return part
-    kind = part_kind(part)
-    return next((value for key, value in part.items() if _snake(key) == kind and as_dict(value)), part)
+    fields, kind = Fields(part), part_kind(part)
+    keys = [key for key in fields if "type" not in fields and snake_case(key) == kind]
+    return fields.child(*keys) or fields
 
 
 def read_call(written: Any) -> Call:
     """Read a tool call in any provider's shape. One in an unknown shape keeps all that it holds."""
-    fields = as_dict(parse_json_text(written))
-    details = as_dict(fields.get("function") or fields.get("custom")) or fields
-    name = first_name(*map(details.get, _NAME_KEYS), fields.get("function"), fields.get("type"))
+    fields = Fields(parse_json_text(written))
+    details = fields.child("function", "custom") or fields
     labels = (*_NAME_KEYS, *_ID_KEYS, "type", "index", "status")
     rest = {key: value for key, value in details.items() if value is not None and key not in labels}
     arguments = next((details[key] for key in _ARGUMENT_KEYS if key in details), rest if fields else written)
-    return Call(name, arguments, call_id(fields))
+    return Call(details.name(*_NAME_KEYS) or fields.name("function", "type"), arguments, call_id(fields))
 
 
-def calls_beside(message: dict[str, Any]) -> list[Any]:
+def calls_beside(message: Fields) -> list[Any]:
     """List the calls that a message keeps beside its content."""
-    extra = as_dict(message.get("additional_kwargs"))
-    listed = parse_json_text(message.get("tool_calls") or message.get("toolCalls") or extra.get("tool_calls"))
-    single = message.get("function_call") or extra.get("function_call")
+    listed = parse_json_text(message.first("tool_calls", "toolCalls", "additional_kwargs.tool_calls"))
+    single = message.first("function_call", "additional_kwargs.function_call")
     return [*one_or_many(listed), *one_or_many(message.get("invalid_tool_calls"))] or one_or_many(single)
 
 
-def read_result(fields: dict[str, Any]) -> Result:
+def read_result(fields: Fields) -> Result:
     """Read a tool's result in any provider's shape."""
     content = next((fields[key] for key in _RESULT_KEYS if fields.get(key) is not None), None)
-    failed = fields.get("is_error") or fields.get("isError") or fields.get("status") == "error"
-    return Result(
-        call_id(fields), first_name(fields.get("name"), fields.get("toolName")), content, bool(failed)
-    )
+    failed = bool(fields.first("is_error", "isError")) or fields.get("status") == "error"
+    return Result(call_id(fields), fields.name("name", "toolName"), content, failed)
 
 
 def _is_shown_part(part: Any) -> bool:
     """Whether this is a text or media part, and not a tool's own data with similar keys."""
-    kind = part_kind(part)
+    kind, fields = part_kind(part), Fields(part)
     if kind in _TEXT:
-        known = {"type", "text", "annotations", "cache_control", "cache_prompt", "citations", "internal"}
-        known.add("enable_truncation")  # OpenHands
-        return isinstance(part.get("text"), str) and all(key in known or not part[key] for key in part)
-    has_data = bool(
-        as_dict(part).keys()
-        & {"source", "image", "image_url", "data", "file_id", "audio", "video", "document"}
+        return isinstance(fields.get("text"), str) and not any(fields.without(*_KEYS_OF_TEXT).values())
+    has_data = fields.has_any("source", "image", "image_url", "data", "file_id", "audio", "video", "document")
+    return kind in _IMAGE + _ATTACHMENT and "type" in fields and has_data
+
+
+def _providers_result(part: Fields, kind: str) -> Fields:
+    """Rewrite the result of a tool that the provider ran, so that it looks like any other."""
+    content = part.get("content")
+    if kind != "mcp_tool_result" and "stdout" in (
+        result := Fields(content := _without_providers_keys(content))
+    ):
+        rest = {
+            key: value for key, value in result.without("stdout", "stderr", "return_code").items() if value
+        }
+        content = paragraphs(result.text("stdout"), result.text("stderr"), as_text(rest or None))
+    failed, code = (
+        part.get("is_error") or part.name("content.type").endswith("_error"),
+        part.at("content.return_code"),
     )
-    return kind in _IMAGE + _ATTACHMENT and "type" in part and has_data
-
-
-def _providers_result(content: Any) -> Any:
-    """Format the result of a tool that the provider ran like any other shell's."""
-    result = _without_providers_keys(content)
-    if "stdout" not in as_dict(result):
-        return result
-    printed = [as_text(result.pop(key, None)) for key in ("stdout", "stderr")]
-    rest = {key: value for key, value in result.items() if value and key != "return_code"}
-    return paragraphs(*printed, as_text(rest or None))
+    return Fields({"id": call_id(part), "content": content, "is_error": failed, "exit_code": code})
 
 
 def _without_providers_keys(value: Any) -> Any:
     """Remove the keys that would reveal the provider."""
     return without_keys(value, lambda key, _: key in _PROVIDERS_KEYS)
+
+
+def unknown_step(item: Any, source: Source) -> ReadStep:
+    """Make a step that shows an unknown item, with its reasoning set apart."""
+    thoughts = [key for key, text in as_dict(item).items() if key in _THOUGHTS and isinstance(text, str)]
+    shown = without_metadata(Fields(item).without(*thoughts) if thoughts else item, source)
+    return Step("unknown", message=spell_out(shown), reasoning="\n\n".join(item[key] for key in thoughts))
+
+
+def without_metadata(item: Any, source: Source) -> Any:
+    """Remove settings, costs and scores from an unknown item, and warn that it will be shown."""
+    kind = Fields(item).name("type", "kind", "role", "action", "observation", "source")
+    what = f"an item of the unknown kind {quote(kind)}" if kind else "an item of no known kind"
+    source.warn(f"{what} is shown as it came. Check that it does not reveal its system.")
+    shown = without_keys(_allowed(item) if isinstance(item, dict) else item, _is_provider_metadata)
+    source.hide(Hidden.BOOKKEEPING, shown != item)
+    source.workspace.redactor.scan_settings(shown)
+    return shown
+
+
+def _plain(key: str) -> str:
+    """Normalise a key's case and underscores."""
+    return key.lower().replace("_", "")
+
+
+def _allowed(fields: dict[str, Any]) -> dict[str, Any]:
+    """Keep the fields that annotators may see."""
+    is_a_row = bool(fields.keys() & {"uuid", "sessionId", "session_id"})
+    return {
+        key: _allowed(value) if key in _METADATA and isinstance(value, dict) else value
+        for key, value in fields.items()
+        if not _NEVER_SHOWN.fullmatch(_plain(key))
+        and not (is_a_row and _OF_EVERY_ROW.fullmatch(_plain(key)))
+        and not (key == "id" and _OPAQUE.fullmatch(as_name(value)))
+    }
+
+
+def _is_provider_metadata(key: str, value: Any) -> bool:
+    if key == "signature":
+        return bool(_OPAQUE.fullmatch(as_name(value)))
+    return bool(_PROVIDER_METADATA.fullmatch(_plain(key))) or (key == "usage" and isinstance(value, dict))

@@ -4,48 +4,46 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sidewise.errors import InputError, locate
+from sidewise.errors import locate
 from sidewise.formats import limits
 from sidewise.formats.cells import unescape_cell
-from sidewise.formats.tables import grids
-from sidewise.formats.tables.grids import Header, Table
+from sidewise.formats.tables.grids import Header, Table, has_content
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t !#-/:-@|~])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _HEADER_BYTES = 1_000_000
 
 
-def read_delimited(table: Table, data: bytes, known: Collection[str], keep: Collection[str] | None) -> None:
+def read_delimited(table: Table, data: bytes) -> None:
     """Fill `table` from delimited text in UTF-8 that ends with a line break."""
     if b"\0" in data:
-        raise InputError("this is not a text file: it holds NUL characters", file=table.name)
-    separator, header = _find_layout(data[:_HEADER_BYTES], known)
+        raise table.error("this is not a text file: it holds NUL characters")
+    separator, header = _find_layout(data[:_HEADER_BYTES], table)
     masked, has_bad_quote = _mask_quoted(data, separator)
     widths = _row_widths(masked, separator)
     if has_bad_quote:
         cause = 'a quote that opens here is not closed at the end of its cell. Inside quotes, write " as ""'
-        raise InputError(cause, file=table.name, row=len(widths) + 1)
+        raise table.error(cause, len(widths) + 1)
     if header is None:
-        raise InputError("the file is empty", file=table.name)
-    positions = grids.name_columns(table, header.cells, known, keep, header.position + 1)
-    grids.check_size(len(widths) - header.position - 1, int(widths.max()), table.name)
+        raise table.error("the file is empty")
+    positions = table.name_columns(header.cells, header.position + 1)
+    table.check_size(len(widths) - header.position - 1, int(widths.max()))
     named = max(index + 1 for index, cell in enumerate(header.cells) if cell.strip())
     # Of a column that is not kept, one byte is enough to tell whether the row is empty.
     kinds = {
         at: "S1" if at < named and at not in positions.values() else "category" for at in range(widths.max())
     }
     rows = _parse(data, masked, separator, widths, kinds).iloc[header.position + 1 :]
-    if (overflows := grids.has_content(rows.iloc[:, named:])).any():
+    if (overflows := has_content(rows.iloc[:, named:])).any():
         row = rows.index[int(overflows.argmax())]
         cause = f"it has {widths[row]} cells, but the header names {named}"
         advice = "Put double quotes around text that holds the separator"
-        raise InputError(f"{cause}. {advice}", file=table.name, row=row + 1)
-    grids.fill_table(table, header, rows, positions, keep, clean=unescape_cell)
+        raise table.error(f"{cause}. {advice}", row + 1)
+    table.fill(header, rows, positions, clean=unescape_cell)
     if len(short := table.frame.index[widths[table.frame.index - 1] < named]):
         others = f", as do {len(short) - 1:,} more rows" if len(short) > 1 else ""
         table.warnings.append(
@@ -54,7 +52,7 @@ def read_delimited(table: Table, data: bytes, known: Collection[str], keep: Coll
         )
 
 
-def _find_layout(start: bytes, known: Collection[str]) -> tuple[bytes, Header | None]:
+def _find_layout(start: bytes, table: Table) -> tuple[bytes, Header | None]:
     """Choose the separator that gives the best header. Sniffers are misled by titles and by short rows."""
     declared = _SEPARATOR_LINE.match(start)
     present = [separator for separator in (b",", b"\t", b";", b"|") if separator in start] or [b","]
@@ -67,8 +65,8 @@ def _find_layout(start: bytes, known: Collection[str]) -> tuple[bytes, Header | 
             continue
         widths = _row_widths(masked, separator)[: len(ends)]
         rows = _parse(start[: ends[-1] + 1], masked, separator, widths, object).to_numpy()
-        if header := grids.find_header(
-            [row[:width].tolist() for row, width in zip(rows, widths, strict=True)], known
+        if header := table.find_header(
+            [row[:width].tolist() for row, width in zip(rows, widths, strict=True)]
         ):
             layouts.append((separator, header))
     if not layouts:
@@ -88,9 +86,7 @@ def _mask_quoted(data: bytes, separator: bytes) -> tuple[bytes, bool]:
         quoted = re.compile(rb'%b(?!%b)(?:[^"]++|"")*+(%b)?' % (opening, simple, closing))
         data = quoted.sub(lambda cell: b"x" * len(cell[0]) if cell[1] else b"\0", data)
     masked, bad_quote, _ = data.partition(b"\0")
-    return masked.replace(b"\r\n", b"\nx").replace(b"\r", b"\n") if b"\r" in masked else masked, bool(
-        bad_quote
-    )
+    return masked.replace(b"\r\n", b"\nx").replace(b"\r", b"\n"), bool(bad_quote)
 
 
 def _row_ends(masked: bytes) -> np.ndarray:

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import Any, TextIO
 
 import numpy as np
 
-from sidewise.errors import InputError
-from sidewise.formats import limits
 from sidewise.formats.cells import normalise_header, quote, trim
-from sidewise.formats.decoding import parse_json
-from sidewise.formats.tables.grids import Table, check_cell, check_size, text_frame
+from sidewise.formats.decoding import load_json
+from sidewise.formats.tables.grids import Table
+from sidewise.formats.values import as_list, as_text, objects_in
 
 
 class _Number(str):
@@ -23,51 +23,46 @@ class _Number(str):
 _DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=lambda _: None)
 
 
-def read_json(table: Table, text: TextIO, known: Collection[str], keep: Collection[str] | None) -> None:
+def read_json(table: Table, text: TextIO) -> None:
     columns: dict[str, list[Any]] = {}
-    column_of: dict[str, str] = {}
+    column_of = cache(normalise_header)
     shared: dict[str, str] = {}  # equal cells share one string, which keeps a million rows small
     numbers: list[int] = []
-    for number, record in _records(text, table.name, known):
+    for number, record in _records(text, table):
         if not isinstance(record, dict):
-            raise InputError("each row must be a JSON object, with names", file=table.name, row=number)
-        if not record:
-            continue
+            raise table.error("each row must be a JSON object, with names", number)
         for key, value in record.items():
-            if key not in column_of:
-                column_of[key] = column = normalise_header(key)
-                table.headers.setdefault(column, trim(key))
-                if len(table.headers) > limits.MAX_COLUMNS:
-                    raise InputError(
-                        f"the table has more than {limits.MAX_COLUMNS:,} columns", file=table.name
-                    )
-            column = column_of[key]
-            if keep is not None and column not in keep:
+            if (column := column_of(key)) not in table.headers:
+                table.headers[column] = trim(key)
+            if table.keep is not None and column not in table.keep:
                 continue
             cells = columns.setdefault(column, [])
-            if len(cells) > len(numbers):
-                if column in known:
-                    raise InputError(f"two fields are called {quote(column)}", file=table.name, row=number)
-                continue
-            cell = _cell(value, table.name, number)
-            cells.extend([""] * (len(numbers) - len(cells)))
-            cells.append(shared.setdefault(cell, cell) if isinstance(cell, str) else cell)
-        numbers.append(number)
-        check_size(len(numbers), len(columns), table.name)
+            if len(cells) <= len(numbers):
+                cell = _cell(value)
+                cells.extend([""] * (len(numbers) - len(cells)))
+                cells.append(
+                    shared.setdefault(cell, table.check_cell(cell, number)) if isinstance(cell, str) else cell
+                )
+            elif column in table.known:
+                raise table.error(f"two fields are called {quote(column)}", number)
+        numbers += [number] if record else []
+        table.check_size(len(numbers), len(columns))
     for cells in columns.values():
         cells.extend([""] * (len(numbers) - len(cells)))
-    table.frame = text_frame({name: np.fromiter(cells, object) for name, cells in columns.items()}, numbers)
+    table.set_frame({name: np.fromiter(cells, object) for name, cells in columns.items()}, numbers)
 
 
-def _records(text: TextIO, name: str, known: Collection[str]) -> Iterator[tuple[int, Any]]:
+def _records(text: TextIO, table: Table) -> Iterator[tuple[int, Any]]:
     """Yield each row's number and value."""
-    if _is_json_lines(text):
+    ends = [line[0] + line[-1] for _, line in islice(_lines(text), 2)]
+    if len(ends) == 2 and ends[0] == "{}" and ends[1][0] not in ",]}":  # JSON Lines
         for number, line in _lines(text):
-            yield number, parse_json(_DECODER.decode, line, name, number)
+            yield number, load_json(line, table.name, number, _DECODER.decode)
     else:
         text.seek(0)
-        whole = parse_json(_DECODER.decode, text.read(), name, None)
-        yield from enumerate(_unwrap(whole, name, known), start=1)
+        yield from enumerate(
+            _unwrap(load_json(text.read(), table.name, None, _DECODER.decode), table), start=1
+        )
 
 
 def _lines(text: TextIO) -> Iterator[tuple[int, str]]:
@@ -78,42 +73,36 @@ def _lines(text: TextIO) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _is_json_lines(text: TextIO) -> bool:
-    ends = [line[0] + line[-1] for _, line in islice(_lines(text), 2)]
-    return len(ends) == 2 and ends[0] == "{}" and ends[1][0] not in ",]}"
-
-
-def _unwrap(value: Any, name: str, known: Collection[str]) -> list[Any]:
+def _unwrap(value: Any, table: Table) -> list[Any]:
     """Find the list of rows in a JSON document, bare or under the key that fits best."""
+
+    def count_known(record: dict[str, Any]) -> int:
+        return sum(normalise_header(key) in table.known for key in record)
+
     if isinstance(value, list):
         return value
     if not isinstance(value, dict):
-        raise InputError("a JSON table is a list of objects", file=name)
-    lists = {
-        key: item
-        for key, item in value.items()
-        if isinstance(item, list) and item and isinstance(item[0], dict)
+        raise table.error("a JSON table is a list of objects")
+    matches = {
+        key: count_known(first) for key, item in value.items() for first in objects_in(as_list(item)[:1])
     }
-    matches = {key: _count_known(item[0], known) for key, item in lists.items()}
     best = [key for key, count in matches.items() if count == max(matches.values())]
-    if not best or _count_known(value, known) >= max(2, matches[best[0]]):
+    if not best or count_known(value) >= max(2, matches[best[0]]):
         return [] if list(value.values()) == [[]] else [value]
     if len(best) > 1:
-        raise InputError(f"the rows could be under {' or '.join(map(quote, best[:5]))}. Keep one", file=name)
-    return lists[best[0]]
+        raise table.error(f"the rows could be under {' or '.join(map(quote, best[:5]))}. Keep one")
+    return as_list(value[best[0]])
 
 
-def _count_known(record: dict[str, Any], known: Collection[str]) -> int:
-    return sum(normalise_header(key) in known for key in record)
-
-
-def _cell(value: Any, name: str, row: int) -> Any:
+def _cell(value: Any) -> Any:
     """Convert a JSON value to a cell: text, a list or a dict."""
-    if isinstance(value, str):
-        return check_cell(str(value), name, row)
-    if value is None:
-        return ""
-    return str(value).lower() if isinstance(value, bool) else _with_numbers(value)
+    return (
+        _with_numbers(value)
+        if isinstance(value, list | dict)
+        else str(value)
+        if isinstance(value, str)
+        else as_text(value)
+    )
 
 
 def _with_numbers(value: Any) -> Any:

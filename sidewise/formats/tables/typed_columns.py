@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from sidewise.errors import InputError
-from sidewise.formats.cells import is_missing, parse_step_limit, parse_tags, quote, trim
-from sidewise.formats.tables.grids import Table
+from sidewise.formats.cells import is_missing, quote, trim
+from sidewise.formats.tables.grids import Table, categorical
 
 Value = TypeVar("Value")
 
@@ -32,18 +32,17 @@ class Column:
     """One column of a table, as its distinct values and a code for each row."""
 
     def __init__(self, table: Table, column: str, flatten: Callable[[Any], str] | None = None) -> None:
-        self.file = table.name
-        self.header = table.headers[column]
-        self.rows = table.frame.index
+        self.table, self.header = table, table.headers[column]
         stored = table.frame[column].array
         cells = stored if isinstance(stored, pd.Categorical) else stored.to_numpy()
         try:
             codes, values = pd.factorize(cells)
         except TypeError:  # JSON lists and objects cannot be hashed
-            nested = [not isinstance(cell, str) for cell in cells]
             if flatten is None:
-                cause = f"{self.header} holds a list or an object, where text belongs"
-                raise InputError(cause, file=self.file, row=self.rows[nested.index(True)]) from None
+                nested = np.array([not isinstance(cell, str) for cell in cells])
+                raise table.error_at(
+                    nested, f"{self.header} holds a list or an object, where text belongs"
+                ) from None
             flat: Any = np.array([flatten(cell) for cell in cells], dtype=object)
             codes, values = pd.factorize(flat)
         self.codes = codes.astype(np.int32)
@@ -51,8 +50,7 @@ class Column:
 
     def refuse(self, value: str, cause: str) -> InputError:
         """Make an error that names the first row holding `value`."""
-        row = self.rows[int(np.argmax(self.codes == self.values.index(value)))]
-        return InputError(cause, file=self.file, row=int(row))
+        return self.table.error_at(self.codes == self.values.index(value), cause)
 
     def parse(self, parser: Callable[[str], Value]) -> list[Value]:
         """Parse each distinct value, and add the row to any error."""
@@ -64,29 +62,24 @@ class Column:
                 raise self.refuse(value, error.cause) from None
         return parsed
 
-    def as_text(self, clean: Callable[[str], str] = trim) -> pd.Categorical:
-        codes, names = pd.factorize(np.array(self.parse(clean), dtype=object))
-        categories = pd.Index(names, dtype=object)
-        return pd.Categorical.from_codes(codes.astype(np.int32)[self.codes], categories, validate=False)
+    def per_row(self, parser: Callable[[str], Any], dtype: type) -> np.ndarray:
+        return np.array(self.parse(parser), dtype=dtype)[self.codes]
 
-    def as_step_limits(self, default: int | None) -> Any:
-        limits = [limit or default for limit in self.parse(parse_step_limit)]
-        return pd.array(limits, dtype="Int64")[self.codes]
+    def as_text(self, clean: Callable[[str], str] = trim) -> pd.Categorical:
+        return categorical(self.parse(clean), self.codes)
 
     def as_flags(self) -> np.ndarray:
-        return np.array(self.parse(self._flag), dtype=bool)[self.codes]
+        return self.per_row(self._flag, bool)
 
     def as_numbers(self, *, signed: bool = True, whole: bool = False) -> np.ndarray:
-        return np.array(self.parse(lambda text: self._number(text, signed, whole)), dtype=float)[self.codes]
+        return self.per_row(lambda text: parse_number(text, self.header, signed=signed, whole=whole), float)
 
     def as_shares(self) -> np.ndarray:
-        return np.array(self.parse(self._share), dtype=float)[self.codes]
+        return self.per_row(self._share, float)
 
     def is_mostly_numbers(self) -> bool:
-        counts = np.bincount(self.codes, minlength=len(self.values))
-        numbers = np.array([bool(_NUMBER.fullmatch(trim(value))) for value in self.values], dtype=bool)
-        filled = np.array([not is_missing(value) for value in self.values], dtype=bool)
-        return bool(counts[numbers].sum() >= counts[filled].sum() / 2)
+        numbers = self.per_row(lambda value: bool(_NUMBER.fullmatch(trim(value))), bool)
+        return bool(numbers.sum() >= (~self.per_row(is_missing, bool)).sum() / 2)
 
     def as_times(self) -> pd.DatetimeIndex | None:
         """Parse UTC times. Return None if days cannot be told from months."""
@@ -126,14 +119,11 @@ class Column:
     def _share(self, cell: str) -> float:
         """Read a share from `0.25` or `25%`."""
         text = trim(cell)
-        share = self._number(text.removesuffix("%").replace(",", "."), signed=False, whole=False)
+        share = parse_number(text.removesuffix("%").replace(",", "."), self.header, signed=False)
         share /= 100 if text.endswith("%") else 1
         if share > 1:
             raise InputError(f"{self.header} is {quote(cell)}, not a share from 0 to 1, or from 0% to 100%")
         return share
-
-    def _number(self, cell: str, signed: bool, whole: bool) -> float:
-        return parse_number(cell, self.header, signed=signed, whole=whole)
 
 
 def parse_number(cell: str, header: str, *, signed: bool = True, whole: bool = False) -> float:
@@ -155,7 +145,3 @@ def parse_number(cell: str, header: str, *, signed: bool = True, whole: bool = F
     if number < 0 and not signed:
         raise InputError(f"{header} is {quote(cell)}, but cannot be negative")
     return number
-
-
-def join_tags(value: object) -> str:
-    return ";".join(parse_tags(value))

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from sidewise.formats.readers.traces.payloads import is_cut, messages_in
-from sidewise.formats.readers.traces.spans import Kind, Span, is_blank, with_names
+from sidewise.formats.readers.traces.spans import Kind, Span, is_blank, is_cut, messages_in, with_names
 from sidewise.formats.values import (
+    Fields,
     as_count,
     as_dict,
     as_list,
-    as_name,
-    as_number,
     as_text,
-    dicts_in,
     dig,
+    objects_in,
     parse_json_text,
     total,
 )
@@ -75,52 +73,15 @@ _ADK = "gcp.vertex.agent"
 # ADK sums up parallel calls in one more span, and OpenAI's Agents SDK adds one to a call that hands over.
 _SECOND_RECORDS = ("(merged", "handoff to ")
 
-
-class Attributes:
-    """A span's attributes, which exporters write flat, nested or as typed pairs."""
-
-    def __init__(self, written: Any) -> None:
-        self.values = as_mapping(written)
-
-    def get(self, *keys: str) -> Any:
-        """Return the value of the first key that has one."""
-        for key in keys:
-            value = self.values[key] if key in self.values else dig(self.values, *key.split("."))
-            if value not in (None, ""):
-                return value
-        return None
-
-    def name(self, *keys: str) -> str:
-        """Return the first of these keys' values that is text or a number, as text."""
-        return next(filter(None, (as_name(self.get(key)) for key in keys)), "")
-
-    def listed(self, prefix: str) -> list[dict[str, Any]]:
-        """Rebuild the list that was flattened into `prefix.0.…`, `prefix.1.…`."""
-        pairs = [(key, value) for key, value in self.values.items() if key.startswith(f"{prefix}.")]
-        pairs += _flattened(prefix, as_list(parse_json_text(self.get(prefix))))
-        tree: dict[str, Any] = {}
-        for key, value in pairs:
-            *path, last = key[len(prefix) + 1 :].split(".", _DEEPEST)
-            branch = tree
-            for part in path:
-                if not isinstance(branch.get(part), dict):
-                    branch[part] = {}
-                branch = branch[part]
-            branch.setdefault(last, value)
-        return in_order(tree)
+Event = tuple[str, Fields]  # its name and its values
 
 
-def in_order(numbered: Any) -> list[dict[str, Any]]:
-    """List the values of `{"0": …, "1": …}` by number."""
-    numbers = sorted(filter(str.isdecimal, as_dict(numbered)), key=lambda number: (len(number), number))
-    return dicts_in([numbered[number] for number in numbers])
-
-
-def as_mapping(written: Any) -> dict[str, Any]:
+def as_mapping(written: Any) -> Fields:
+    """Read attributes, which exporters write as an object, as JSON text or as typed pairs."""
     written = parse_json_text(written)
-    if isinstance(written, dict):
-        return written
-    return {as_name(pair.get("key")): untyped(pair.get("value", pair)) for pair in dicts_in(written)}
+    return Fields(written) or Fields(
+        {pair.name("key"): untyped(pair.get("value", pair)) for pair in objects_in(written)}
+    )
 
 
 def untyped(value: Any) -> Any:
@@ -138,6 +99,21 @@ def untyped(value: Any) -> Any:
     return value or None
 
 
+def _unflattened(attributes: Fields, prefix: str) -> list[Fields]:
+    """Rebuild the list that was flattened into `prefix.0.…`, `prefix.1.…`."""
+    pairs = [(key, value) for key, value in attributes.items() if key.startswith(f"{prefix}.")]
+    tree: dict[str, Any] = {}
+    for key, value in (*pairs, *_flattened(prefix, as_list(parse_json_text(attributes.at(prefix))))):
+        *path, last = key[len(prefix) + 1 :].split(".", _DEEPEST)
+        branch = tree
+        for part in path:
+            if not isinstance(branch.get(part), dict):
+                branch[part] = {}
+            branch = branch[part]
+        branch.setdefault(last, value)
+    return _in_order(tree)
+
+
 def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
     """Yield nested values under dotted keys."""
     if isinstance(value, list | dict) and not key.endswith(_OWN_WORDS):
@@ -147,33 +123,59 @@ def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield key, value
 
 
-class Event(NamedTuple):
-    name: str
-    values: dict[str, Any]
+def _in_order(numbered: Any) -> list[Fields]:
+    """List the values of `{"0": …, "1": …}` by number."""
+    numbers = sorted(filter(str.isdecimal, as_dict(numbered)), key=lambda number: (len(number), number))
+    return objects_in([numbered[number] for number in numbers])
 
 
-def flat_sent(attributes: Attributes) -> list[Any]:
-    """Rebuild a model's input messages from flattened attributes."""
-    return _flat(attributes, "llm.input_messages", "gen_ai.prompt")
+def _flat_sent(attributes: Fields) -> list[Any]:
+    return _flat_messages(attributes, "llm.input_messages", "gen_ai.prompt")
 
 
-def flat_replies(attributes: Attributes) -> list[Any]:
-    """Rebuild a model's output messages from flattened attributes."""
-    reasoning = attributes.get("ai.response.reasoning")
-    text = attributes.get("ai.response.text", "ai.response.object", "ai.result.text")
-    calls = parse_json_text(attributes.get("ai.response.toolCalls", "ai.result.toolCalls"))
+def _flat_replies(attributes: Fields) -> list[Any]:
+    reasoning = attributes.at("ai.response.reasoning")
+    text = attributes.at("ai.response.text", "ai.response.object", "ai.result.text")
+    calls = parse_json_text(attributes.at("ai.response.toolCalls", "ai.result.toolCalls"))
     if text or calls:
         return [{"role": "assistant", "content": text, "tool_calls": calls, "reasoning": reasoning}]
-    return _flat(attributes, "llm.output_messages", "gen_ai.completion")
+    return _flat_messages(attributes, "llm.output_messages", "gen_ai.completion")
 
 
-def messages_of_events(attributes: Attributes, events: Sequence[Event], of_tool: bool) -> tuple[Any, Any]:
+def _flat_messages(attributes: Fields, openinference: str, openllmetry: str) -> list[Any]:
+    """Rebuild the messages that were flattened under either convention's prefix."""
+    flat = _unflattened(attributes, openinference)
+    if not (flat or attributes.name(openllmetry)):
+        flat = _unflattened(attributes, openllmetry)
+    messages = [_rejoined(each.child("message") or each) for each in flat]
+    # With roles alone, the content is in another attribute or nowhere.
+    return messages if any(each["content"] or each["tool_calls"] for each in messages) else []
+
+
+def _rejoined(message: Fields) -> dict[str, Any]:
+    """Rebuild one message's content and calls from their numbered pieces."""
+    parts = [
+        {"type": "image", "url": url} if (url := part.at("image.image.url")) else {"type": "text", **part}
+        for part in (each.child("message_content") for each in _in_order(message.get("contents")))
+    ]
+    content = message.get("content")
+    if isinstance(content, dict) and all(map(str.isdecimal, content)):
+        content = "\n\n".join(map(as_text, content.values()))
+    if parts and content and all(part.get("text") != content for part in parts):
+        parts.append({"type": "text", "text": content})
+    calls = [each.get("tool_call", each) for each in _in_order(message.get("tool_calls"))]
+    if name := message.get("function_call_name"):
+        calls.append({"name": name, "arguments": message.get("function_call_arguments_json")})
+    return {**message, "content": parts or content, "tool_calls": calls}
+
+
+def _messages_of_events(attributes: Fields, events: Sequence[Event], of_tool: bool) -> tuple[Any, Any]:
     """Return the input and the output that a span's events record."""
-    listed = dicts_in(parse_json_text(attributes.get("events")))  # Logfire keeps them in an attribute
+    listed = objects_in(parse_json_text(attributes.at("events")))  # Logfire keeps them in an attribute
     sent: list[Any] = []
     replies: list[Any] = []
-    for name, values in [*events, *(Event(as_name(each.get("event.name")), each) for each in listed)]:
-        values = as_dict(parse_json_text(values.get("gen_ai.event.content"))) or values
+    for name, values in [*events, *((each.name("event.name"), each) for each in listed)]:
+        values = Fields(parse_json_text(values.get("gen_ai.event.content"))) or values
         if name in _ROLE_EVENTS:
             content = values.get("content")
             sent.append(content if of_tool else {"role": _ROLE_EVENTS[name], **values})
@@ -183,8 +185,8 @@ def messages_of_events(attributes: Attributes, events: Sequence[Event], of_tool:
             calls = {"tool_calls": values["tool_calls"]} if "tool_calls" in values else {}
             replies.append(message if of_tool else {"role": "assistant", **calls, **reply})
         else:
-            sent += _listed(values.get("gen_ai.input.messages") or values.get("gen_ai.prompt"))
-            replies += _listed(values.get("gen_ai.output.messages") or values.get("gen_ai.completion"))
+            sent += _listed(values.first("gen_ai.input.messages", "gen_ai.prompt"))
+            replies += _listed(values.first("gen_ai.output.messages", "gen_ai.completion"))
     if of_tool:
         return sent[0] if len(sent) == 1 else sent, replies[0] if len(replies) == 1 else replies
     return sent, replies
@@ -196,41 +198,12 @@ def _listed(value: Any) -> list[Any]:
     return parsed if isinstance(parsed, list) else [value] if value else []
 
 
-def _flat(attributes: Attributes, openinference: str, openllmetry: str) -> list[Any]:
-    """Rebuild the messages under either convention's prefix."""
-    flat = attributes.listed(openinference) or (
-        [] if attributes.name(openllmetry) else attributes.listed(openllmetry)
-    )
-    messages = [_rejoined(as_dict(each.get("message")) or each) for each in flat]
-    # With roles alone, the content is in another attribute or nowhere.
-    return messages if any(each["content"] or each["tool_calls"] for each in messages) else []
-
-
-def _rejoined(message: dict[str, Any]) -> dict[str, Any]:
-    """Rebuild one message's content and calls from their numbered pieces."""
-    parts = [_part(as_dict(each.get("message_content"))) for each in in_order(message.get("contents"))]
-    content = message.get("content")
-    if isinstance(content, dict) and all(map(str.isdecimal, content)):
-        content = "\n\n".join(map(as_text, content.values()))
-    if parts and content and all(part.get("text") != content for part in parts):
-        parts.append({"type": "text", "text": content})
-    calls = [each.get("tool_call", each) for each in in_order(message.get("tool_calls"))]
-    if name := message.get("function_call_name"):
-        calls.append({"name": name, "arguments": message.get("function_call_arguments_json")})
-    return {**message, "content": parts or content, "tool_calls": calls}
-
-
-def _part(part: dict[str, Any]) -> dict[str, Any]:
-    if url := dig(part, "image", "image", "url"):
-        return {"type": "image", "url": url}
-    return {"type": "text", **part}
-
-
-def describe(span: Span, attributes: Attributes, events: Sequence[Event] = ()) -> None:
-    """Fill in a span's kind, names, usage and content from its attributes."""
+def describe(span: Span, attributes: Fields, events: Sequence[Event] = ()) -> Span:
+    """Fill in a span's kind, names, usage and content from its attributes, and return it."""
     if span.kind is Kind.UNKNOWN:
         span.kind = _kind(span, attributes)
-    span.tool = attributes.name(*_TOOL_NAMES) or _AROUND_A_TOOLS_NAME.sub("", span.name)
+    named = attributes.name("name") if attributes.at("mlflow.spanType") == "TOOL" else ""  # by LlamaIndex
+    span.tool = attributes.name(*_TOOL_NAMES) or named or _AROUND_A_TOOLS_NAME.sub("", span.name)
     if span.tool.startswith(_SECOND_RECORDS):
         span.kind = Kind.PLUMBING
     if attributes.name("gen_ai.system") == _ADK:  # Tempo may put every span under one scope
@@ -238,24 +211,31 @@ def describe(span: Span, attributes: Attributes, events: Sequence[Event] = ()) -
     span.call_id = attributes.name(*_CALL_IDS)
     span.model = span.model or attributes.name(*_MODELS, "langfuse.observation.model.name")
     span.agent = attributes.name("gen_ai.agent.name", "agent.name")
-    span.failed |= bool(attributes.get("error.type")) or attributes.get("gen_ai.tool.status") == "error"
-    span.has_instructions = bool(attributes.get("gen_ai.system_instructions"))
-    counts = (as_count(*map(attributes.get, keys)) for keys in _TOKENS)
-    span.tokens = span.tokens or next(filter(None, counts), None)
-    span.cost = span.cost or _cost(attributes)
-    span.config = [span.config, parse_json_text(attributes.get("llm.invocation_parameters"))]
-    span.config.append(
-        {key: value for key, value in attributes.values.items() if key.startswith("gen_ai.request.")}
+    span.failed |= bool(attributes.at("error.type")) or attributes.at("gen_ai.tool.status") == "error"
+    span.has_instructions = bool(attributes.at("gen_ai.system_instructions"))
+    span.tokens = span.tokens or next(
+        filter(None, (as_count(*attributes.each(*keys)) for keys in _TOKENS)), None
     )
+    parts = attributes.each("gen_ai.usage.input_cost", "gen_ai.usage.output_cost")
+    span.cost = (
+        span.cost
+        or attributes.number("llm.cost.total", "gen_ai.usage.cost", "operation.cost")
+        or total(*parts)
+    )
+    requested = {key: value for key, value in attributes.items() if key.startswith("gen_ai.request.")}
+    span.config = [span.config, parse_json_text(attributes.at("llm.invocation_parameters")), requested]
     span.release = span.release or attributes.name("langfuse.release")
     _find_content(span, attributes, events)
     if span.kind is Kind.MODEL and not span.model:
-        span.model = attributes.name("mlflow.llm.model") or as_name(dig(parse_json_text(span.input), "model"))
+        span.model = attributes.name("mlflow.llm.model", "model_name") or Fields(
+            parse_json_text(span.input)
+        ).name("model")
     if span.kind is Kind.TOOL:
-        span.input = with_names(span.input, attributes.get("tool.parameters"))
+        span.input = with_names(span.input, attributes.at("tool.parameters"))
+    return span
 
 
-def _kind(span: Span, attributes: Attributes) -> Kind:
+def _kind(span: Span, attributes: Fields) -> Kind:
     words = [attributes.name(key).lower() for key in _KIND_KEYS]
     if kind := next((KINDS[word] for word in words if word in KINDS), None):
         return kind
@@ -263,23 +243,23 @@ def _kind(span: Span, attributes: Attributes) -> Kind:
         return Kind.TOOL
     if operation := attributes.name("ai.operationId"):
         return Kind.MODEL if operation.endswith((".doGenerate", ".doStream")) else Kind.PLUMBING
-    if attributes.get("llm.prompt_template.template") and not attributes.name(*_MODELS):
+    if attributes.at("llm.prompt_template.template") and not attributes.name(*_MODELS):
         return Kind.PLUMBING
-    has_messages = attributes.get(*_SENT, *_REPLIES) or flat_sent(attributes) or flat_replies(attributes)
+    has_messages = attributes.at(*_SENT, *_REPLIES) or _flat_sent(attributes) or _flat_replies(attributes)
     return Kind.MODEL if has_messages or attributes.name(*_MODELS) else Kind.UNKNOWN
 
 
-def _find_content(span: Span, attributes: Attributes, events: Sequence[Event]) -> None:
-    sent, replies = messages_of_events(attributes, events, of_tool=span.kind is Kind.TOOL)
-    inputs = [*map(attributes.get, _SENT), flat_sent(attributes)]
-    outputs = [*map(attributes.get, _REPLIES), flat_replies(attributes)]
+def _find_content(span: Span, attributes: Fields, events: Sequence[Event]) -> None:
+    sent, replies = _messages_of_events(attributes, events, of_tool=span.kind is Kind.TOOL)
+    inputs = [*map(attributes.at, _SENT), _flat_sent(attributes)]
+    outputs = [*map(attributes.at, _REPLIES), _flat_replies(attributes)]
     if span.kind is Kind.TOOL:
-        inputs, outputs = [attributes.get(*_ARGUMENTS), *inputs], [attributes.get(*_RESULTS), *outputs]
+        inputs, outputs = [attributes.at(*_ARGUMENTS), *inputs], [attributes.at(*_RESULTS), *outputs]
     elif span.kind is Kind.RETRIEVAL:
-        documents = [each.get("document", each) for each in attributes.listed("retrieval.documents")]
+        documents = [each.get("document", each) for each in _unflattened(attributes, "retrieval.documents")]
         outputs.append([each.get("content", each) if isinstance(each, dict) else each for each in documents])
-    inputs += [span.input, sent, *map(attributes.get, _INPUTS)]
-    outputs += [span.output, replies, *map(attributes.get, _OUTPUTS)]
+    inputs += [span.input, sent, *map(attributes.at, _INPUTS)]
+    outputs += [span.output, replies, *map(attributes.at, _OUTPUTS)]
     if span.kind is Kind.MODEL:
         span.input, span.output = _fullest(inputs, "user"), _fullest(outputs, "assistant")
     else:
@@ -299,8 +279,3 @@ def _first(values: Sequence[Any]) -> Any:
     return next((value for value in values if not is_blank(value)), None) or next(
         (value for value in values if value not in (None, [])), None
     )
-
-
-def _cost(attributes: Attributes) -> float | None:
-    whole = as_number(attributes.get("llm.cost.total", "gen_ai.usage.cost", "operation.cost"))
-    return whole or total(*map(attributes.get, ("gen_ai.usage.input_cost", "gen_ai.usage.output_cost")))

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sidewise.formats.readers.traces.conventions import (
-    KINDS,
-    Attributes,
-    Event,
-    as_mapping,
-    describe,
-    untyped,
-)
+from sidewise.formats.readers.traces.conventions import KINDS, Event, as_mapping, describe, untyped
 from sidewise.formats.readers.traces.spans import Kind, Span
 from sidewise.formats.values import (
+    Fields,
     as_count,
     as_dict,
+    as_list,
     as_name,
     as_number,
     as_timestamp,
-    dicts_in,
-    dig,
     first_name,
+    objects_in,
     parse_json_text,
 )
+
+OTEL, LANGFUSE, LANGSMITH = "OpenTelemetry traces", "Langfuse traces", "LangSmith traces"
+WHOLE_TRACE = "(trace)"  # the id of the span that stands for the trace's own record
+Logs = dict[str, list[Event]]  # by the id of their span
 
 _OTEL_CONTAINERS = (
     *("data", "result", "trace", "traces", "batches", "spans", "child_spans", "children"),
@@ -47,132 +45,101 @@ _DROPPED = ("droppedAttributesCount", "dropped_attributes_count", "droppedEvents
 _ERRORS = ("2", "ERROR", "STATUS_CODE_ERROR", "STATUSCODE.ERROR")
 _LATEST_SECOND = 1e11
 
-Logs = dict[str, list[Event]]  # by the id of their span
-
 _LANGFUSE_CONTAINERS = ("data", "traces", "trace", "observations", "children")
-_OBSERVATION_TYPES = frozenset(
-    {
-        "SPAN",
-        "EVENT",
-        "GENERATION",
-        "AGENT",
-        "TOOL",
-        "CHAIN",
-        "RETRIEVER",
-        "EVALUATOR",
-        "EMBEDDING",
-        "GUARDRAIL",
-    }
+_OBSERVATION_TYPE = re.compile(
+    "SPAN|EVENT|GENERATION|AGENT|TOOL|CHAIN|RETRIEVER|EVALUATOR|EMBEDDING|GUARDRAIL"
 )
-_KEYS_OF_A_TRACE = frozenset(
-    {"observations", "htmlPath", "html_path", "bookmarked", "projectId", "project_id"}
-)
+_KEYS_OF_A_TRACE = ("observations", "htmlPath", "html_path", "bookmarked", "projectId", "project_id")
 _TOKENS = ("usageDetails.total", "usage_details.total", "usage.total", "totalUsage", "totalTokens")
 _COSTS = (
     *("costDetails.total", "cost_details.total", "calculatedTotalCost", "calculated_total_cost"),
     *("totalCost", "total_cost"),
 )
-WHOLE_TRACE = "(trace)"  # the id of the span that stands for the trace's own record
 
 
-@dataclass(frozen=True, slots=True)
-class _Envelope:
-    """The fields that an export states once for all the spans under them."""
-
-    service: str = ""
-    release: str = ""
-    scope: str = ""
-    trace: str = ""
-    processes: dict[str, Any] = field(default_factory=dict)
-
-
-def otel_spans(record: Any, logs: Logs) -> Iterator[Span]:
-    for fields, envelope in _walk(record, _Envelope()):
-        yield _read_span(fields, envelope, logs)
+def spans_in(record: Any, logs: Logs) -> tuple[str, list[Span]]:
+    """Return the name of a record's format, and its spans. Those of OpenTelemetry take their `logs`."""
+    if spans := list(_langfuse_spans(record)):
+        return LANGFUSE, spans
+    if spans := list(_langsmith_spans(record)):
+        return LANGSMITH, spans
+    return OTEL, list(_otel_spans(record, Fields(), logs))
 
 
 def otel_logs(record: Any) -> Iterator[tuple[str, Event]]:
     """Yield the log records in which some libraries send a span's messages, with the span's id."""
-    for resource in dicts_in(dig(record, "resourceLogs")):
-        for scope in dicts_in(resource.get("scopeLogs")):
-            for log in dicts_in(scope.get("logRecords")):
-                values = as_mapping(log.get("attributes")) | as_mapping(untyped(log.get("body")))
-                name = first_name(log.get("eventName"), values.get("event.name"))
-                yield as_name(log.get("spanId")), Event(name, values)
+    for resource in Fields(record).children("resourceLogs"):
+        for log in (log for scope in resource.children("scopeLogs") for log in scope.children("logRecords")):
+            values = Fields(as_mapping(log.get("attributes")) | as_mapping(untyped(log.get("body"))))
+            yield log.name("spanId"), (log.name("eventName") or values.name("event.name"), values)
 
 
-def _walk(value: Any, envelope: _Envelope) -> Iterator[tuple[Attributes, _Envelope]]:
-    """Yield every span nested in a value, with the fields that it inherits."""
-    if isinstance(value, list):
-        for item in value:
-            yield from _walk(item, envelope)
-    elif isinstance(value, dict):
-        fields = Attributes(value)
-        resource = Attributes(fields.get("resource.attributes", "resource", "resource_attributes"))
-        envelope = replace(
-            envelope,
-            release=resource.name("service.version") or envelope.release,
-            service=resource.name("service.name") or fields.name("service_name") or envelope.service,
-            scope=fields.name(*(f"{key}.name" for key in _SCOPES), "scope_name") or envelope.scope,
-            trace=fields.name(*_TRACE_IDS) or envelope.trace,
-            processes=as_dict(value.get("processes")) or envelope.processes,
-        )
-        if _is_span(fields):
-            yield fields, envelope
-        for key in _OTEL_CONTAINERS:
-            yield from _walk(value.get(key), envelope)
+def _objects(value: Any) -> Iterator[Fields]:
+    """Yield an object, or the objects in lists of any depth."""
+    if isinstance(value, dict):
+        yield Fields(value)
+    for item in as_list(value):
+        yield from _objects(item)
 
 
-def _is_span(fields: Attributes) -> bool:
-    """Whether an object is a span, and not just a table's row with a span id."""
-    has_id = fields.name(*_SPAN_IDS) or (fields.name("id") and fields.name(*_TRACE_IDS))
-    has_attributes = any(key.partition(".")[0] in _ATTRIBUTES[:2] for key in fields.values)
-    return bool(has_id) and (has_attributes or bool(fields.values.keys() & {"operationName", *_STARTS[:2]}))
+def _otel_spans(value: Any, above: Fields, logs: Logs) -> Iterator[Span]:
+    """Yield every span nested in a value. `above` has what an export states once for all the spans below."""
+    for fields in _objects(value):
+        resource = as_mapping(fields.at("resource.attributes", "resource", "resource_attributes"))
+        stated = {
+            "service": resource.name("service.name") or fields.name("service_name"),
+            "scope": fields.name(*(f"{key}.name" for key in _SCOPES), "scope_name"),
+            "trace": fields.name(*_TRACE_IDS),
+            "processes": fields.child("processes"),
+        }
+        shared = Fields({key: each or above.get(key) for key, each in stated.items()})
+        # A table's row may have a span's id too.
+        has_id = fields.name(*_SPAN_IDS) or (fields.name("id") and stated["trace"])
+        has_attributes = any(key.partition(".")[0] in _ATTRIBUTES[:2] for key in fields)
+        if has_id and (has_attributes or fields.has_any("operationName", *_STARTS[:2])):
+            yield _otel_span(fields, shared, logs)
+        yield from _otel_spans(list(fields.each(*_OTEL_CONTAINERS)), shared, logs)
 
 
-def _read_span(fields: Attributes, envelope: _Envelope, logs: Logs) -> Span:
-    columns = {key[11:]: value for key, value in fields.values.items() if key.startswith("attributes.")}
-    attributes = Attributes(as_mapping(fields.get(*_ATTRIBUTES)) | columns)
-    for key in [key for key in attributes.values if key.startswith("mlflow.")]:
-        attributes.values[key] = _decoded(attributes.values[key])
+def _otel_span(fields: Fields, shared: Fields, logs: Logs) -> Span:
+    attributes = as_mapping(fields.at(*_ATTRIBUTES))
+    attributes |= {key[11:]: value for key, value in fields.items() if key.startswith("attributes.")}
+    if any(key.startswith("mlflow.") for key in attributes):
+        attributes |= {key: _decoded(value) for key, value in attributes.items()}
     if kind := fields.name("span_kind", "spanKind"):  # Phoenix moves it out of the attributes
-        attributes.values["phoenix.span.kind"] = kind
+        attributes["phoenix.span.kind"] = kind
     own_id = fields.name(*_SPAN_IDS, "id")
-    events = [*map(_read_event, dicts_in(fields.get("events", "span_events", "logs"))), *logs.pop(own_id, ())]
-    parents = [each.get("spanID") for each in dicts_in(fields.get("references"))]
-    process = fields.get("process") or envelope.processes.get(fields.name("processID"))
+    events = [*map(_event, fields.children("events", "span_events", "logs")), *logs.pop(own_id, ())]
+    process = fields.child("process") or shared.child("processes").child(fields.name("processID"))
     status = fields.name(*_STATUSES) or attributes.name("otel.status_code")
-    exceptions = [event.values.get("exception.message") for event in events]
     span = Span(
-        trace=envelope.trace,
+        trace=shared.name("trace"),
         id=own_id,
-        parent=first_name(fields.name(*_PARENTS), *parents),
+        parent=first_name(
+            *fields.each(*_PARENTS), *(each.get("spanID") for each in fields.children("references"))
+        ),
         name=fields.name("name", "operationName", "span_name"),
-        start=_seconds(fields.get(*_STARTS)),
-        end=_seconds(fields.get(*_ENDS)),
+        start=_seconds(fields.at(*_STARTS)),
+        end=_seconds(fields.at(*_ENDS)),
         failed=status.upper() in _ERRORS or attributes.get("error") in (True, "true"),
         error=first_name(
             fields.name("status.message", "status.description", "status_message", "statusMessage"),
             attributes.name("otel.status_description", "error.message"),
-            *exceptions,
+            *(values.get("exception.message") for _, values in events),
             attributes.name("error.type"),
         ),
-        has_lost_attributes=bool(as_number(fields.get(*_DROPPED))),
-        service=first_name(dig(process, "serviceName"), envelope.service),
-        scope=attributes.name("otel.scope.name", "otel.library.name") or envelope.scope,
+        has_lost_attributes=bool(fields.number(*_DROPPED)),
+        service=process.name("serviceName") or shared.name("service"),
+        scope=attributes.name("otel.scope.name", "otel.library.name") or shared.name("scope"),
     )
     if span.start and not span.end and (microseconds := as_number(fields.name("duration"))):
         span.end = span.start + microseconds / 1e6
-    describe(span, attributes, events)
-    return span
+    return describe(span, attributes, events)
 
 
-def _read_event(event: dict[str, Any]) -> Event:
-    values = as_mapping(event.get("attributes") or event.get("fields"))
-    return Event(
-        first_name(event.get("name"), event.get("event_name"), values.get("event"), values.get("event.name")),
-        values,
-    )
+def _event(event: Fields) -> Event:
+    values = as_mapping(event.first("attributes", "fields"))
+    return event.name("name", "event_name") or values.name("event", "event.name"), values
 
 
 def _seconds(time: Any) -> float | None:
@@ -187,108 +154,83 @@ def _seconds(time: Any) -> float | None:
     return number
 
 
-def langfuse_spans(record: Any, trace: str = "") -> Iterator[Span]:
-    if isinstance(record, list):
-        for item in record:
-            yield from langfuse_spans(item, trace)
-    elif isinstance(record, dict):
-        fields = Attributes(record)
-        trace = fields.name("traceId", "trace_id", "trace.id") or trace
+def _langfuse_spans(record: Any, above: str = "") -> Iterator[Span]:
+    for fields in _objects(record):
+        trace = fields.name("traceId", "trace_id", "trace.id") or above
+        has_observations = fields.name("id") and any(
+            map(_is_observation, objects_in(fields.array("observations")[:1]))
+        )
         if _is_observation(fields):
-            yield _read_observation(fields, trace)
-        elif _is_trace(fields):
-            trace = fields.name("id")
-            yield _read_trace_record(fields)
-        for key in _LANGFUSE_CONTAINERS:
-            yield from langfuse_spans(record.get(key), trace)
+            yield _observation(fields, trace)
+        elif has_observations or (
+            fields.has("id", "timestamp", "input", "output") and fields.has_any(*_KEYS_OF_A_TRACE)
+        ):
+            trace, name, release = fields.name("id"), fields.name("name"), fields.name("release", "version")
+            given, gave = _decoded(fields.at("input")), _decoded(fields.at("output"))
+            yield Span(
+                trace, WHOLE_TRACE, name=name, kind=Kind.PLUMBING, release=release, input=given, output=gave
+            )
+        yield from _langfuse_spans(list(fields.each(*_LANGFUSE_CONTAINERS)), trace)
 
 
-def _is_observation(fields: Attributes) -> bool:
-    has_place = fields.values.keys() & {"startTime", "start_time", "parentObservationId", "traceId"}
-    return bool(fields.name("type") in _OBSERVATION_TYPES and fields.name("id") and has_place)
+def _is_observation(fields: Fields) -> bool:
+    has_place = fields.has_any("startTime", "start_time", "parentObservationId", "traceId")
+    return bool(_OBSERVATION_TYPE.fullmatch(fields.name("type")) and fields.name("id") and has_place)
 
 
-def _is_trace(fields: Attributes) -> bool:
-    keys = fields.values.keys()
-    if any(_is_observation(Attributes(each)) for each in _first_observations(fields)):
-        return bool(fields.name("id"))
-    return {"id", "timestamp", "input", "output"} <= keys and bool(keys & _KEYS_OF_A_TRACE)
-
-
-def _first_observations(fields: Attributes) -> list[Any]:
-    listed = fields.get("observations")
-    return listed[:1] if isinstance(listed, list) else []
-
-
-def _read_trace_record(fields: Attributes) -> Span:
-    return Span(
-        fields.name("id"),
-        WHOLE_TRACE,
-        name=fields.name("name"),
-        kind=Kind.PLUMBING,
-        release=fields.name("release", "version"),
-        input=_decoded(fields.get("input")),
-        output=_decoded(fields.get("output")),
-    )
-
-
-def _read_observation(fields: Attributes, trace: str) -> Span:
-    metadata = Attributes(_decoded(fields.get("metadata")))
+def _observation(fields: Fields, trace: str) -> Span:
+    metadata = as_mapping(_decoded(fields.at("metadata")))
     span = Span(
         trace,
         fields.name("id"),
         parent=fields.name("parentObservationId", "parent_observation_id") or WHOLE_TRACE,
         name=fields.name("name"),
-        start=as_timestamp(fields.get("startTime", "start_time")),
-        end=as_timestamp(fields.get("endTime", "end_time")),
+        start=as_timestamp(fields.at("startTime", "start_time")),
+        end=as_timestamp(fields.at("endTime", "end_time")),
         failed=fields.name("level") == "ERROR",
         error=fields.name("statusMessage", "status_message"),
         kind=KINDS.get(fields.name("type").lower(), Kind.UNKNOWN),
-        input=_decoded(fields.get("input")),
-        output=_decoded(fields.get("output")),
+        input=_decoded(fields.at("input")),
+        output=_decoded(fields.at("output")),
         model=fields.name("model", "providedModelName", "provided_model_name"),
-        service=Attributes(metadata.get("resourceAttributes")).name("service.name"),
+        service=as_mapping(metadata.get("resourceAttributes")).name("service.name"),
         release=fields.name("release"),
         scope="langgraph" if metadata.get("langgraph_node") else metadata.name("scope.name"),
-        tokens=as_count(fields.get(*_TOKENS)),
-        cost=as_number(fields.get(*_COSTS)),
-        config=as_mapping(fields.get("modelParameters", "model_parameters")),
+        tokens=as_count(fields.at(*_TOKENS)),
+        cost=as_number(fields.at(*_COSTS)),
+        config=as_mapping(fields.at("modelParameters", "model_parameters")),
     )
     # What came in over OpenTelemetry keeps its attributes, which say more than Langfuse took from them.
-    describe(span, Attributes(metadata.get("attributes")))
-    return span
+    return describe(span, as_mapping(metadata.get("attributes")))
 
 
-def langsmith_spans(record: Any, trace: str = "", parent: str = "") -> Iterator[Span]:
+def _langsmith_spans(record: Any, trace: str = "", parent: str = "") -> Iterator[Span]:
     """Yield a span for each of LangSmith's runs, whether they are listed flat or under their parents."""
-    for run in dicts_in(record if isinstance(record, list) else [record]):
-        fields = Attributes(run)
-        own_id = fields.name("id", "run_id")
-        own_trace = fields.name("trace_id") or trace or own_id
-        if own_id and fields.name("run_type") and "inputs" in run:
-            yield Span(
-                own_trace,
-                own_id,
-                parent=fields.name("parent_run_id") or parent,
-                name=fields.name("name"),
-                tool=fields.name("name"),
-                start=_seconds(run.get("start_time")),
-                end=_seconds(run.get("end_time")),
-                failed=bool(run.get("error")),
-                error=fields.name("error"),
-                kind=KINDS.get(fields.name("run_type"), Kind.UNKNOWN),
-                input=_without_wrapper(run["inputs"], "input"),
-                output=_without_wrapper(run.get("outputs"), "output"),
-                model=fields.name(
-                    "extra.metadata.ls_model_name", "extra.invocation_params.model", "inputs.model"
-                ),
-                tokens=as_count(run.get("total_tokens")),
-                cost=as_number(run.get("total_cost")),
-                config=[fields.get("extra.invocation_params")],
-            )
-            yield from langsmith_spans(run.get("child_runs"), own_trace, own_id)
-        else:
-            yield from langsmith_spans(run.get("runs"), trace)
+    for run in _objects(record):
+        own_id = run.name("id", "run_id")
+        if not (own_id and run.name("run_type") and "inputs" in run):
+            yield from _langsmith_spans(run.get("runs"), trace)
+            continue
+        span = Span(
+            run.name("trace_id") or trace or own_id,
+            own_id,
+            parent=run.name("parent_run_id") or parent,
+            name=run.name("name"),
+            tool=run.name("name"),
+            start=_seconds(run.get("start_time")),
+            end=_seconds(run.get("end_time")),
+            failed=bool(run.get("error")),
+            error=run.name("error"),
+            kind=KINDS.get(run.name("run_type"), Kind.UNKNOWN),
+            input=_without_wrapper(run["inputs"], "input"),
+            output=_without_wrapper(run.get("outputs"), "output"),
+            model=run.name("extra.metadata.ls_model_name", "extra.invocation_params.model", "inputs.model"),
+            tokens=as_count(run.get("total_tokens")),
+            cost=run.number("total_cost"),
+            config=[run.at("extra.invocation_params")],
+        )
+        yield span
+        yield from _langsmith_spans(run.get("child_runs"), span.trace, own_id)
 
 
 def _without_wrapper(value: Any, key: str) -> Any:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from sidewise.formats.readers.traces.payloads import Message
-from sidewise.formats.readers.traces.spans import Span, arguments_in, latest_request, signature
+from sidewise.formats.readers.traces.spans import Span, arguments_in
 from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.parts import Result
-from sidewise.formats.values import as_dict, parse_json_text
+from sidewise.formats.values import as_dict, parse_json_text, parse_recorded
 
 _MOST_COMPARED = 50
 
@@ -41,12 +41,9 @@ class CallMatcher:
         self._known: dict[str, list[Action]] = defaultdict(list)
         self._open: dict[str, deque[Action]] = defaultdict(deque)
         self._latest: dict[str, deque[Action]] = {}  # of the last reply that had this name, id or arguments
-        self._reply = 0
+        self.reply = 0  # the number of the model's latest reply
         self._not_in_history: dict[str, deque[Action]] = defaultdict(deque)  # by name and arguments
         self._unrequested: dict[str, deque[Action]] = defaultdict(deque)
-
-    def start_reply(self) -> None:
-        self._reply += 1
 
     def add_requests(self, calls: Sequence[Call]) -> list[Action]:
         """Record the calls that a model requested. Return those not already known from a tool's span."""
@@ -55,12 +52,12 @@ class CallMatcher:
             if (ran := self.with_id(call.id)) and not ran.is_requested:
                 self._attach_request(ran, call)
                 continue
-            actions.append(action := Action(call, reply=self._reply))
+            actions.append(action := Action(call, reply=self.reply))
             for key in (call.name, *_keys(call)):
-                if not (self._latest.get(key) and self._latest[key][-1].reply == self._reply):
+                if not (self._latest.get(key) and self._latest[key][-1].reply == self.reply):
                     self._latest[key] = deque()
                 self._latest[key].append(action)
-            self._not_in_history[_signature_key(call)].append(action)
+            self._not_in_history[signature(call)].append(action)
             for key in _keys(call):
                 self._known[key].append(action)
                 self._open[key].append(action)
@@ -73,7 +70,7 @@ class CallMatcher:
             action.span = span
             action.call = _merge_arguments(action.call, call)
             if call.id and call.id != action.call.id:
-                self._known[_id_key(call.id)].append(action)
+                self._known[f"#{call.id}"].append(action)
             return None
         action = Action(call, span, is_requested=False)
         self._unrequested[call.name].append(action)
@@ -82,12 +79,12 @@ class CallMatcher:
         return action
 
     def with_id(self, call_id: str) -> Action | None:
-        known = self._known.get(_id_key(call_id))
+        known = self._known.get(f"#{call_id}")
         return known[-1] if known else None
 
     def match_history(self, calls: Sequence[Call]) -> list[Action | None]:
         """Return the known action for each call in a history, or None for a new call."""
-        keys = [self._key_in_history(call) for call in calls]
+        keys = [_keys(call)[0] for call in calls]
         # Ids and arguments repeat, and a history may have lost its start: like calls line up from the end.
         positions = {key: max(0, len(self._known[key]) - count) for key, count in Counter(keys).items()}
         actions = []
@@ -103,12 +100,9 @@ class CallMatcher:
             actions.append(action)
         return actions
 
-    def _key_in_history(self, call: Call) -> str:
-        return _id_key(call.id) if call.id else _signature_key(call)
-
     def _match_by_content(self, call: Call) -> Action | None:
         """Find a call whose id changed, by its name and arguments or by an unrequested tool span."""
-        alike = self._not_in_history[_signature_key(call)]
+        alike = self._not_in_history[signature(call)]
         while alike:
             if not (action := alike.popleft()).in_history:
                 return action
@@ -122,7 +116,7 @@ class CallMatcher:
             action.is_requested = True
             action.call = _merge_arguments(asked, action.call)
         if asked.id and not self.with_id(asked.id):
-            self._known[_id_key(asked.id)].append(action)
+            self._known[f"#{asked.id}"].append(action)
 
     def _request_for(self, call: Call) -> Action | None:
         """Find the open request that a tool's span carried out."""
@@ -130,9 +124,8 @@ class CallMatcher:
             # A like call that is still open from an earlier reply was most likely never run.
             if waiting := _still_open(self._latest.get(key)) or _still_open(self._open.get(key)):
                 return waiting.popleft()
-        named = [
-            each for each in islice(_still_open(self._latest.get(call.name)), _MOST_COMPARED) if each.is_open
-        ]
+        latest = islice(_still_open(self._latest.get(call.name)), _MOST_COMPARED)
+        named = [each for each in latest if each.is_open]
         agreeing = (each for each in named if _arguments_agree(each.call, call))
         return next(agreeing, None) or next((each for each in named if not (each.call.id and call.id)), None)
 
@@ -144,31 +137,26 @@ class UnansweredCalls:
         """`answered` has the ids of the history's results. A call with such an id takes no other."""
         self._answered = answered
         self._queues: dict[str, deque[Action]] = {}
-        self._matched: set[Action] = set()
-        self.extended(actions)
+        self.matched: set[Action] = set()
+        self.extend(actions)
 
-    def extended(self, actions: Sequence[Action]) -> UnansweredCalls:
-        """Add more calls, and return self."""
+    def extend(self, actions: Sequence[Action]) -> None:
         for action in actions:
             others = () if action.call.id in self._answered else (f"={action.call.name}", "")
             for key in (f"#{action.call.id}", *others):
                 self._queues.setdefault(key, deque()).append(action)
-        return self
 
     def has(self, result: Result) -> bool:
         """Whether one of the calls has this result's id."""
         return f"#{result.id}" in self._queues
-
-    def was_matched(self, action: Action) -> bool:
-        return action in self._matched
 
     def pop_match(self, result: Result) -> Action | None:
         """Remove and return the call that a result answers, by id, by name or by order."""
         keys = (f"#{result.id}", f"={result.name}") if result.id else (f"={result.name}",)
         queue = self._queues.get(next((key for key in keys if key in self._queues), ""))
         while queue:
-            if (action := queue.popleft()) not in self._matched:
-                self._matched.add(action)
+            if (action := queue.popleft()) not in self.matched:
+                self.matched.add(action)
                 return action
         return None
 
@@ -179,17 +167,14 @@ def _still_open(actions: deque[Action] | None) -> deque[Action]:
     return actions or deque()
 
 
-def _id_key(call_id: str) -> str:
-    return f"#{call_id}"
-
-
-def _signature_key(call: Call) -> str:
-    return f"={signature(call.name, call.arguments)}"
+def signature(call: Call) -> str:
+    """Return a key that is equal for two records of one call."""
+    return f"={call.name} {json.dumps(parse_recorded(call.arguments) or {}, sort_keys=True, default=str)}"
 
 
 def _keys(call: Call) -> list[str]:
     """List the keys that a call is indexed under: its id, and its name with its arguments."""
-    return [_id_key(call.id), _signature_key(call)] if call.id else [_signature_key(call)]
+    return [f"#{call.id}", signature(call)] if call.id else [signature(call)]
 
 
 def _arguments_agree(asked: Call, ran: Call) -> bool:
@@ -206,37 +191,3 @@ def _merge_arguments(asked: Call, ran: Call) -> Call:
     if not wanted:
         return replace(asked, arguments=ran.arguments or wanted)
     return replace(asked, arguments=wanted | given) if as_dict(wanted).keys() & given.keys() else asked
-
-
-@dataclass(frozen=True, slots=True)
-class ModelCall:
-    """A summary of one model call, to detect that two libraries both recorded it."""
-
-    span: Span
-    request: str
-    words: list[str]
-    calls: list[str]
-    ids: set[str]
-
-    @classmethod
-    def of(cls, span: Span, sent: Sequence[Message], replies: Sequence[Message]) -> ModelCall:
-        asked = [sent[at] for at in latest_request(sent) if sent[at].role == "user"]
-        calls = [call for reply in replies for call in reply.calls]
-        return cls(
-            span,
-            " ".join(asked[-1].text.split()) if asked else "",
-            [reply.key for reply in replies if reply.key],
-            [signature(call.name, call.arguments) for call in calls],
-            {call.id for call in calls} - {""},
-        )
-
-    def repeats(self, earlier: ModelCall) -> bool:
-        """Whether this is a second record of an earlier call, comparing what both have."""
-        has_ids = bool(self.ids and earlier.ids)
-        return (
-            self.span.interval[0] < earlier.span.interval[1]
-            and bool(self.words or self.calls)
-            and self.words == earlier.words
-            and (self.ids == earlier.ids if has_ids else self.calls == earlier.calls)
-            and (self.request in earlier.request or earlier.request in self.request)
-        )

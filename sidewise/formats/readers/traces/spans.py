@@ -1,21 +1,48 @@
-"""The span that every export becomes, and its tool's arguments and result, request and answer."""
+"""The span that every export becomes, and what its input and output hold, in any library's shape."""
 
 from __future__ import annotations
 
-import ast
 import json
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
-from sidewise.formats.readers.traces.payloads import REDACTED, Message, is_cut, messages_in
 from sidewise.formats.scenarios import task_in
-from sidewise.formats.values import as_dict, as_list, as_text, dig, paragraphs, parse_json_text
+from sidewise.formats.steps.calls import Call
+from sidewise.formats.steps.parts import (
+    CALLS,
+    RESULTS,
+    ROLES,
+    Result,
+    call_id,
+    calls_beside,
+    part_body,
+    part_kind,
+    read_call,
+    read_result,
+)
+from sidewise.formats.values import (
+    Fields,
+    as_dict,
+    as_list,
+    as_text,
+    dig,
+    first_name,
+    one_or_many,
+    paragraphs,
+    parse_json_text,
+    parse_recorded,
+)
 
-_LONGEST_LITERAL = 20_000
+_HOLDERS = ("messages", "contents", "choices", "candidates", "generations", "new_message", "message")
+_ITEM_ENDINGS = ("_call", "_call_output", "reasoning")  # of OpenAI's Responses API
+_MOST_CHOICES = 16  # more replies to one call than this are the chunks of a stream
+REDACTED = ("__REDACTED__", "<redacted>", "[REDACTED]")
+_OPENS_MESSAGES = re.compile(r'\[*\{(?=").{0,200}?"(?:role|messages|parts|lc)": ?["\[\d]', re.DOTALL)
+_LOST_INPUT = {"content": "role"}  # what LangSmith's exporter makes of a list of messages
 _KEYS_OF_MCP = frozenset({"content", "isError", "is_error", "structuredContent", "meta", "_meta"})
 _RESULT_KEYS = {frozenset({"output", "kwargs"}): "output", frozenset({"id", "name", "response"}): "response"}
 _KEYS_OF_A_SIGNATURE = frozenset({"args", "kwargs", "sanitize_inputs_outputs"})
@@ -38,7 +65,7 @@ _ANSWER_KEYS = (
 _CREW_TASK = re.compile(
     r"\s*Current Task: (.*?)\n\nThis is the expected criteria for your final answer", re.DOTALL
 )
-_STOCK_REMINDERS = frozenset({"Now proceed and carry out this plan."})
+STOCK_REMINDERS = ("Now proceed and carry out this plan.",)
 
 
 class Kind(Enum):
@@ -96,16 +123,182 @@ class Span:
         return not (is_blank(self.input) and is_blank(self.output))
 
 
+@dataclass(eq=False)
+class Message:
+    role: str  # "data" for a payload that is no message, and "item" for a message of another kind
+    content: list[Any] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    reasoning: str = ""
+
+    @cached_property
+    def text(self) -> str:
+        return "\n\n".join(part for part in self.content if isinstance(part, str)).strip()
+
+    @property
+    def words(self) -> str:
+        """Its text or, if it is data, that data as JSON."""
+        return as_text(self.content[0]) if self.role == "data" else self.text
+
+    @cached_property
+    def key(self) -> str:
+        """Text that is the same wherever this message is repeated."""
+        if self.role == "assistant" and self.text:
+            return " ".join(self.text.split())
+        if self.item_id:
+            return f"{part_kind(self.content[0])} {self.item_id}"
+        return " ".join(" ".join(map(as_text, self.content)).split())
+
+    @property
+    def attachments(self) -> list[Any]:
+        return [part for part in self.content if self.role == "user" and not isinstance(part, str)]
+
+    @property
+    def item_id(self) -> str:
+        return call_id(as_dict(self.content[0])) if self.role == "item" else ""
+
+    @property
+    def detail(self) -> int:
+        """A count of the agent's calls, results and words in this message."""
+        if self.role == "item":
+            kind = part_kind(self.content[0])
+            return 2 if kind.endswith("_call") else int(kind.endswith("_call_output"))
+        calls = sum(1 + bool(parse_json_text(call.arguments)) for call in self.calls)
+        results = sum(result.content is not None for result in self.results)
+        return calls + results + (self.role == "assistant" and bool(self.text))
+
+
 def is_blank(value: Any) -> bool:
     return value in (None, "", "{}", "[]", "null", {}, [], *REDACTED)
 
 
+def is_cut(payload: Any) -> bool:
+    """Whether JSON messages were cut off by a limit on an attribute's length."""
+    if not (isinstance(payload, str) and _OPENS_MESSAGES.match(payload)):
+        return False
+    try:
+        json.JSONDecoder().raw_decode(payload)  # words may follow JSON that a user quotes
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
+def messages_in(payload: Any, role: str) -> list[Message]:
+    """List the messages in a payload. `role` is given to a message that names none."""
+    parsed = parse_json_text(payload)
+    if parsed in (None, "", [], {}, _LOST_INPUT):
+        return []
+    if not isinstance(parsed, list | dict):
+        return [Message(role, [parsed if isinstance(parsed, str) else as_text(payload)])]
+    if isinstance(parsed, list) and all(isinstance(item, str) for item in parsed):
+        items = list(map(parse_json_text, parsed))
+        if all(isinstance(item, dict) for item in items):
+            parsed = items
+        elif role == "assistant":  # the chunks of a stream
+            return [Message(role, ["".join(parsed)])]
+    found = _find(parsed, role)
+    if found and len(found) > _MOST_CHOICES and all(map(_is_chunk, found)):
+        return [Message(role, ["".join(part for each in found for part in each.content)])]
+    return [Message("data", [parsed])] if found is None else found
+
+
+def _is_chunk(message: Message) -> bool:
+    has_more = message.calls or message.results or message.reasoning
+    return (
+        message.role == "assistant"
+        and not has_more
+        and all(isinstance(part, str) for part in message.content)
+    )
+
+
+def _find(value: Any, role: str) -> list[Message] | None:
+    """Search nested data for messages. Return None if it has none."""
+    if isinstance(value, list):
+        if value and all(part_kind(part) in (*CALLS, "text") and not dig(part, "call_id") for part in value):
+            return [_message({"content": value}, role)]
+        found = [[Message(role, [item])] if isinstance(item, str) else _find(item, role) for item in value]
+        if all(each is None for each in found):
+            return None
+        pairs = zip(value, found, strict=True)
+        return [one for item, each in pairs for one in ([Message("item", [item])] if each is None else each)]
+    fields = Fields(value)
+    named = ROLES.get(fields.name("role", "type").lower().rpartition(".")[2])
+    if "lc" in fields:  # LangChain's own serialisation
+        name = first_name(*fields.array("id")[-1:]).partition("Message")[0]
+        return _find(fields.child("kwargs") | {"type": name.lower()}, role)
+    if named and fields.has_any("role", "content", "data"):
+        return [_message(fields["data"] if isinstance(fields.get("data"), dict) else fields, named)]
+    if part_kind(fields) in CALLS + RESULTS:
+        return [_message({"content": [fields]}, "assistant" if part_kind(fields) in CALLS else "tool")]
+    if fields.keys() == {
+        "role",
+        "content",
+        "additional_kwargs",
+    }:  # LangChain.js has a tool's name as its role
+        return [_message({**fields, "name": fields["role"]}, "tool")]
+    if "role" in fields or fields.name("type").endswith(_ITEM_ENDINGS):
+        return [Message("item", [fields])]
+    for inner in fields.each(
+        *_HOLDERS, "input" if role == "user" else "output", "content", "kwargs", "inputs", "outputs"
+    ):
+        if isinstance(inner, list | dict) and (messages := _find(inner, role)):
+            return messages
+    is_message = fields.has_any("tool_calls", "toolCalls", "parts") or fields.keys() == {"content"}
+    return [_message(fields, role)] if is_message else None
+
+
+def _message(given: Any, role: str) -> Message:
+    fields = Fields(given)
+    content = fields.first("content", "parts", "contents", "blocks", "text", "refusal")
+    parts = _parts(content)
+    message = Message(role, reasoning=fields.name("reasoning_content", "reasoning"))
+    if role == "tool" and parts and all(part_kind(part) in CALLS for part in parts):
+        message.role = "assistant"
+    elif role == "tool" and not any(part_kind(part) in RESULTS for part in parts):
+        if dig(content, "type") == "function" or "input_schema" in as_dict(content):
+            return Message("system", [content])  # LangChain lists the tools on offer as messages
+        message.results.append(read_result(Fields({**fields, "content": content})))
+        return message
+    for part in parts:
+        _add_part(message, part)
+    ids = {call.id for call in message.calls} - {""}  # a call may be both in the content and beside it
+    message.calls += [call for call in map(read_call, calls_beside(fields)) if call.id not in ids]
+    return message
+
+
+def _parts(content: Any) -> list[Any]:
+    if isinstance(content, str) and content.startswith("[{"):
+        parsed = as_list(parse_json_text(content))
+        known = (*CALLS, *RESULTS, "text", "input_text", "output_text", "image_url", "image", "thinking")
+        if parsed and all(part_kind(part) in known or dig(part, "reasoningContent") for part in parsed):
+            return parsed
+    return one_or_many(content)
+
+
+def _add_part(message: Message, given: Any) -> None:
+    kind, part = part_kind(given), Fields(given)
+    if kind in CALLS:
+        message.calls.append(read_call(part_body(part)))
+    elif kind in RESULTS:
+        message.results.append(read_result(part_body(part)))
+    elif kind in ("text", "input_text", "output_text") and not part.get("thought"):
+        message.content.append(part.text("text", "content"))
+    elif part.first("reasoningContent.reasoningText") or kind.endswith("reasoning_content"):
+        message.content.append(
+            {"type": "reasoning", "text": part.at("reasoningContent.reasoningText.text", "content.text")}
+        )
+    elif kind in ("blob", "uri"):
+        form = "image" if "image" in part.name("modality", "mime_type") else "file"
+        message.content.append({"type": form, "data": part.first("content", "uri")})
+    else:
+        message.content.append(given if kind else as_text(given))
+
+
 def arguments_in(recorded: Any) -> Any:
     """Unwrap a tool's arguments from its framework's record."""
-    value = parse_recorded(recorded)
-    fields = as_dict(value)
+    fields = Fields(value := parse_recorded(recorded))
     if "input_str" in fields:  # OpenLLMetry's record of a LangChain tool
-        return fields.get("inputs") or dig(fields, "kwargs", "inputs") or parse_recorded(fields["input_str"])
+        return fields.first("inputs", "kwargs.inputs") or parse_recorded(fields["input_str"])
     if fields.keys() == {"input"} and isinstance(fields["input"], dict):
         return fields["input"]
     if fields.get("type") == "tool_call" and "args" in fields:
@@ -131,17 +324,17 @@ def result_in(recorded: Any, tool: str) -> tuple[Any, bool]:
     if key and value.get("name", tool) == tool:
         recorded = value[key]
         value = parse_json_text(recorded)
-    fields = as_dict(value)
-    if "totalTokens" in fields and "content" in fields:  # a subagent's answer, with what it cost
-        return fields["content"], fields.get("status") == "error"
-    for message in (fields, as_dict(fields.get("kwargs")), as_dict(fields.get("data"))):
-        if "tool_call_id" in message and "content" in message:
+    fields = Fields(value)
+    for message in (fields, fields.child("kwargs"), fields.child("data")):
+        if "content" in message and ("tool_call_id" in message or "totalTokens" in fields):  # or a subagent's
             return message["content"], message.get("status") == "error"
-    if as_list(fields.get("content")) and fields.keys() <= _KEYS_OF_MCP:
-        has_more = fields.get("structuredContent") and not dig(fields["content"][0], "text")
-        return recorded if has_more else fields["content"], bool(
-            fields.get("isError") or fields.get("is_error")
+    if fields.has("blocks", "raw_output"):  # LlamaIndex
+        return paragraphs(*(each.text("text") or as_text(each) for each in fields.children("blocks"))), bool(
+            fields.get("is_error")
         )
+    if fields.array("content") and fields.keys() <= _KEYS_OF_MCP:
+        has_more = fields.get("structuredContent") and not dig(fields["content"][0], "text")
+        return recorded if has_more else fields["content"], bool(fields.first("isError", "is_error"))
     if fields.get("type") == "function_result" and "result" in fields:
         return fields["result"], bool(fields.get("exception"))
     if fields.keys() == {"type", "value"} and fields["type"] in ("text", "json", "error-text", "error-json"):
@@ -150,51 +343,23 @@ def result_in(recorded: Any, tool: str) -> tuple[Any, bool]:
     return value if is_unwrapped else recorded, fields.get("status") == "error" or bool(fields.get("error"))
 
 
-def arguments_conflict(first: Any, second: Any) -> bool:
-    """Whether two records of arguments cannot be of one call. Either may be incomplete."""
-    if isinstance(first, dict) and isinstance(second, dict):
-        return any(as_text(first[key]) != as_text(second[key]) for key in first.keys() & second.keys())
-    return all(isinstance(each, str) and each for each in (first, second)) and first != second
-
-
-def signature(name: str, arguments: Any) -> str:
-    """Return a key that is equal for two records of one call."""
-    return f"{name} {json.dumps(parse_recorded(arguments) or {}, sort_keys=True, default=str)}"
-
-
-def parse_recorded(value: Any) -> Any:
-    """Parse a value that was recorded as JSON or as a Python literal."""
-    value = parse_json_text(value)
-    if not (isinstance(value, str) and value.startswith("{'") and len(value) <= _LONGEST_LITERAL):
-        return value
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return parse_json_text(as_text(ast.literal_eval(value)))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return value
-
-
 def without_wrapper(text: str) -> str:
     crew = _CREW_TASK.match(text)
     return "" if text in REDACTED else task_in(crew[1] if crew else text.removeprefix("New task:\n"))
 
 
-def is_stock_reminder(message: Message) -> bool:
-    return message.text in _STOCK_REMINDERS
-
-
-def is_request(message: Message) -> bool:
-    is_users = message.role in ("user", "data") and bool(message.content)
-    return is_users and not (
-        message.results or is_stock_reminder(message) or message.text.startswith("Observation:")
+def _is_request(message: Message) -> bool:
+    is_scaffolds = (
+        message.results or message.text in STOCK_REMINDERS or message.text.startswith("Observation:")
     )
+    return message.role in ("user", "data") and bool(message.content) and not is_scaffolds
 
 
 def latest_request(messages: Sequence[Message]) -> range:
     """Return the positions of the messages in which the user last spoke."""
-    end = next((at + 1 for at in reversed(range(len(messages))) if is_request(messages[at])), 0)
+    end = next((at + 1 for at in reversed(range(len(messages))) if _is_request(messages[at])), 0)
     start = end
-    while start and (is_request(messages[start - 1]) or messages[start - 1].role == "system"):
+    while start and (_is_request(messages[start - 1]) or messages[start - 1].role == "system"):
         start -= 1
     return range(start, end)
 
@@ -213,9 +378,8 @@ def stated_answer(span: Span) -> str:
     """Return the final answer in a span's output."""
     if is_blank(span.output) or is_cut(span.output):
         return ""
-    replies = messages_in(parse_recorded(span.output), "assistant")
-    last = replies[-1] if replies else None
-    return _words(last, _ANSWER_KEYS) if last and last.role in ("assistant", "data") else ""
+    last = messages_in(parse_recorded(span.output), "assistant")[-1:]
+    return "".join(_words(each, _ANSWER_KEYS) for each in last if each.role in ("assistant", "data"))
 
 
 def _words(message: Message, keys: Sequence[str]) -> str:

@@ -8,16 +8,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from sidewise.formats.readers.traces.matching import Action, CallMatcher, ModelCall, UnansweredCalls
-from sidewise.formats.readers.traces.payloads import Message
+from sidewise.formats.readers.traces.matching import Action, CallMatcher, UnansweredCalls, signature
 from sidewise.formats.readers.traces.spans import (
+    REDACTED,
+    STOCK_REMINDERS,
     Kind,
+    Message,
     Span,
-    is_stock_reminder,
+    is_cut,
     latest_request,
+    result_in,
     without_wrapper,
 )
-from sidewise.formats.report import Hidden, Report
+from sidewise.formats.report import Hidden
+from sidewise.formats.sources import Source
+from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.parts import Result
 from sidewise.formats.values import as_text
 
@@ -25,6 +30,13 @@ _CALL_AS_TEXT = ("Calling tools:", "Called Tool:")  # smolagents turns calls int
 _OBSERVATION = re.compile(r"(?:Call id: \S+\n)?(?:Observation:\s?|(?=Error:))")
 _RECENT_TURNS = 8
 _OPENING = 200  # characters by which a turn is known inside a scaffold's rewording
+
+_NO_REPLY = "some calls to a model were recorded without their content, so steps may be missing."
+_CUT = (
+    "some spans were cut short as they were recorded, so steps may be missing or shown as raw JSON. "
+    "Raise OpenTelemetry’s limits on the number and the length of attributes."
+)
+_REDACTED = "some messages were redacted as they were recorded."
 
 
 @dataclass(eq=False, slots=True)
@@ -42,14 +54,35 @@ class Turn:
         return bool(self.reply or (self.actions and all(action.result for action in self.actions)))
 
 
+@dataclass(frozen=True, slots=True)
+class ModelCall:
+    """A summary of one model call, to detect that two libraries both recorded it."""
+
+    span: Span
+    request: str
+    words: list[str]
+    calls: list[Call]
+
+    def repeats(self, earlier: ModelCall) -> bool:
+        """Whether this is a second record of an earlier call, comparing what both have."""
+        if self.span.interval[0] >= earlier.span.interval[1] or not (self.words or self.calls):
+            return False
+        ids, earlier_ids = ({call.id for call in each.calls} - {""} for each in (self, earlier))
+        calls, earlier_calls = (list(map(signature, each.calls)) for each in (self, earlier))
+        has_same_calls = ids == earlier_ids if ids and earlier_ids else calls == earlier_calls
+        has_same_request = self.request in earlier.request or earlier.request in self.request
+        return self.words == earlier.words and has_same_calls and has_same_request
+
+
 class Timeline:
-    def __init__(self, report: Report, request: str = "") -> None:
+    def __init__(self, source: Source, request: str = "") -> None:
         self.turns: list[Turn] = []
         self.task = request
         self.pictures: list[Any] = []  # and whatever else came with the task
         self.instructions = ""
         self.earlier_turns = 0
-        self._report, self._calls = report, CallMatcher()
+        self.models: list[str] = []
+        self._source, self._calls = source, CallMatcher()
         self._has_task = False
         self._prompt = ""  # the last that came without a history
         self._turns_by_text: dict[str, Turn] = {}
@@ -60,13 +93,22 @@ class Timeline:
         self._last_turn: Turn | None = None
         self._time: float | None = None
 
-    def add_span(self, span: Span) -> None:
-        """Add a span that is not a model call."""
-        self._time = span.start
-        if span.kind is not Kind.TOOL:
-            self._add(Turn("span", span.start, [span]))
-        elif action := self._calls.add_tool_span(span):
-            self._add(Turn("agent", span.start, actions=[action]))
+    def add_spans(self, spans: Sequence[Span]) -> Timeline:
+        """Add spans, warn of what they failed to record, and return self."""
+        for span in spans:
+            self._time = span.start
+            if span.has_lost_attributes or (
+                span.kind is Kind.MODEL and (is_cut(span.input) or is_cut(span.output))
+            ):
+                self._source.warn(_CUT)
+            if span.kind is Kind.MODEL:
+                self.models.append(span.model)
+                self._add_model_call(span)
+            elif span.kind is not Kind.TOOL:
+                self._add(Turn("span", span.start, [span]))
+            elif action := self._calls.add_tool_span(span):
+                self._add(Turn("agent", span.start, actions=[action]))
+        return self
 
     def ends_with(self, text: str) -> bool:
         return bool(self._recent) and " ".join(text.split()) in self._recent[-1][0]
@@ -91,8 +133,8 @@ class Timeline:
         for at, message in enumerate(messages):
             if message.role == "assistant" or message.calls:
                 turn, actions = self._match_history_turn(message, matched, verbatim)
-                goes_on = at and messages[at - 1].calls
-                waiting = waiting.extended(actions) if goes_on else UnansweredCalls(actions, answered)
+                waiting = waiting if at and messages[at - 1].calls else UnansweredCalls([], answered)
+                waiting.extend(actions)
             for result in message.results:
                 self._add_result(result, waiting)
             if message.role == "system":
@@ -119,27 +161,39 @@ class Timeline:
         self._seen_messages.add(key)
         return is_new
 
-    def add_model_call(self, span: Span, sent: Sequence[Message], replies: Sequence[Message]) -> None:
-        self._time = span.start
-        record = ModelCall.of(span, sent, replies)
+    def _add_model_call(self, span: Span) -> None:
+        sent, replies = span.sent, span.replies  # each reading parses the whole history
+        if not (replies or span.failed):
+            self._source.warn(_NO_REPLY)
+        if any(
+            each.text in REDACTED or any(one.content in REDACTED for one in each.results)
+            for each in sent + replies
+        ):
+            self._source.warn(_REDACTED)
+        asked = [sent[at].text for at in latest_request(sent) if sent[at].role == "user"]
+        words, calls = (
+            [each.key for each in replies if each.key],
+            [call for each in replies for call in each.calls],
+        )
+        record = ModelCall(span, " ".join("".join(asked[-1:]).split()), words, calls)
         if first := next((each.span for each in self._model_calls if record.repeats(each)), None):
             first.tokens, first.cost = first.tokens or span.tokens, first.cost or span.cost
             span.tokens = span.cost = None
-            self._report.hide(Hidden.REPEAT)
+            self._source.hide(Hidden.REPEAT)
             return
         self._model_calls.append(record)
-        self._report.hide(Hidden.SYSTEM_PROMPT, span.has_instructions)
+        self._source.hide(Hidden.SYSTEM_PROMPT, span.has_instructions)
         self.add_history(sent)
         start = _start_of_reply(replies)
         self.add_history(replies[:start])
         self._has_task |= bool(self.task and replies)
         self._add_reply(replies[start:])
         if span.failed:
-            self._report.hide(Hidden.ERROR_TEXT, bool(span.error))
+            self._source.hide(Hidden.ERROR_TEXT, bool(span.error))
             self._add(Turn("environment", self._time, ["The call to the model failed."], failed=True))
 
     def _add_reply(self, messages: Sequence[Message]) -> None:
-        self._calls.start_reply()
+        self._calls.reply += 1
         turn = None
         for message in messages:
             if message.role == "item":
@@ -166,10 +220,10 @@ class Timeline:
         elif "output" in message.content[0]:
             self._add_result(Result(message.item_id, "", message.content[0]["output"]), UnansweredCalls([]))
         else:
-            self._report.hide(Hidden.REPEAT)
+            self._source.hide(Hidden.REPEAT)
 
     def _add_agent_turn(self, message: Message, actions: list[Action]) -> Turn:
-        content = [as_text(message.content[0])] if message.role == "data" else message.content
+        content = [message.words] if message.role == "data" else message.content
         turn = self._add(Turn("agent", self._time, content, actions, message.reasoning))
         if message.key:
             self._turns_by_text[message.key] = turn
@@ -183,12 +237,12 @@ class Timeline:
             return list(messages)
         self._has_task = True
         said = [messages[at] for at in request if messages[at].role != "system"]
-        texts = [message.text if message.role == "user" else as_text(message.content[0]) for message in said]
+        texts = [message.words for message in said]
         if not (self.task and any(self.task in text for text in texts)):
             self.task = "\n\n".join(filter(None, map(without_wrapper, texts)))
         self._prompt = texts[-1]
         for message, text in zip(said, texts, strict=True):
-            self._report.hide(Hidden.WRAPPER if self.task in text else Hidden.CONTEXT, text not in self.task)
+            self._source.hide(Hidden.WRAPPER if self.task in text else Hidden.CONTEXT, text not in self.task)
             self.pictures += message.attachments
         for message in messages[: request.stop]:
             self._is_new(message.key)
@@ -200,23 +254,22 @@ class Timeline:
     def _hide_earlier_turns(self, earlier: Sequence[Message], request: Sequence[Message]) -> None:
         """Mark turns from before the request as seen, since they belong to another trace."""
         self.earlier_turns = len(earlier)
-        self._report.hide(Hidden.EARLIER_TURN, len(earlier))
+        self._source.hide(Hidden.EARLIER_TURN, len(earlier))
         turn = None
         for message in earlier:
             for result in message.results:
                 self._is_new(result.id, as_text(result.content))
             if message.role == "assistant":
-                turn = self._turns_by_text[message.key] = Turn(
-                    "agent", None, actions=self._calls.add_requests(message.calls)
-                )
-                for action in turn.actions:
+                actions = self._calls.add_requests(message.calls)
+                turn = self._turns_by_text[message.key] = Turn("agent", None, actions=actions)
+                for action in actions:
                     action.result, action.in_history = Result("", "", None), True
         for message in request:
             self._is_new(turn, message.key)
 
     def _add_instructions(self, message: Message) -> None:
         self.instructions = self.instructions or message.text
-        self._report.hide(Hidden.SYSTEM_PROMPT)
+        self._source.hide(Hidden.SYSTEM_PROMPT)
 
     def _match_history_turn(
         self, message: Message, matched: Iterator[Action | None], verbatim: set[str]
@@ -235,18 +288,15 @@ class Timeline:
         is_new_text = message.text and not turn
         if new or is_new_text:
             return self._add_agent_turn(message if is_new_text else Message("assistant"), new), actions
-        self._report.hide(Hidden.REPEAT)
+        self._source.hide(Hidden.REPEAT)
         return turn or self._last_turn, actions
 
     def _find_turn(self, message: Message, verbatim: set[str]) -> Turn | None:
         """Find the turn that a message repeats, word for word or in a scaffold's rewording."""
         key = message.key
         if key and key not in self._turns_by_text:
-            matches = (
-                turn
-                for said, turn in reversed(self._recent)
-                if said not in verbatim and _paraphrases(key, said)
-            )
+            unrepeated = ((said, turn) for said, turn in reversed(self._recent) if said not in verbatim)
+            matches = (turn for said, turn in unrepeated if _paraphrases(key, said))
             if turn := next(matches, self._last_turn if key.startswith(_CALL_AS_TEXT) else None):
                 self._turns_by_text[key] = turn
         return self._turns_by_text.get(key) if key else None
@@ -255,32 +305,34 @@ class Timeline:
         action = waiting.pop_match(result) if not result.id or waiting.has(result) else None
         action = action or self._calls.with_id(result.id) or waiting.pop_match(result)
         if action and action.result:
-            self._report.hide(Hidden.REPEAT)
+            self._source.hide(Hidden.REPEAT)
             return
         is_new = self._is_new(result.id, as_text(result.content))
-        if action and (is_new or waiting.was_matched(action)):
-            self._report.hide(Hidden.REPEAT, not action.is_open)
+        if action and (is_new or action in waiting.matched):
+            self._source.hide(Hidden.REPEAT, not action.is_open)
             action.result = result
         elif is_new:
             self._add(Turn("environment", self._time, [as_text(result.content)], failed=result.failed))
         else:
-            self._report.hide(Hidden.REPEAT)
+            self._source.hide(Hidden.REPEAT)
 
     def _add_input(self, message: Message, turn: Turn | None, is_latest: bool, is_fresh: bool) -> None:
         """Add a message to the model as a result, a user's turn or a new prompt, unless it repeats."""
         is_new = self._is_new(message.key)
         if is_latest and message.role == "user":
             is_new = self._is_new(turn, message.key)
-        text = as_text(message.content[0]) if message.role == "data" else message.text
+        text = message.words
         observation = _OBSERVATION.match(text)
         if not is_new:
-            self._report.hide(Hidden.REPEAT)
+            self._source.hide(Hidden.REPEAT)
         elif message.role == "item":
             self._add_item(message)
-        elif is_stock_reminder(message):
-            self._report.hide(Hidden.FRAMING)
+        elif message.text in STOCK_REMINDERS:
+            self._source.hide(Hidden.FRAMING)
         elif observation and turn and not turn.is_answered:
             self._observe(turn, text[observation.end() :], message)
+        elif observation and turn and text.startswith("Observation:"):  # the scaffold's, and no person's
+            self._add(Turn("environment", self._time, [text[observation.end() :], *message.attachments]))
         elif turn and not is_fresh:
             self._add(Turn("user", self._time, message.content))
         else:
@@ -294,25 +346,26 @@ class Timeline:
             if turn.reply:
                 return
         if _quotes(text, self.task):
-            self._report.hide(Hidden.WRAPPER)
+            self._source.hide(Hidden.WRAPPER)
         elif self._is_new("prompt", without_wrapper(text)) or text == earlier:
             self._add(Turn("environment", self._time, [without_wrapper(text), *message.attachments]))
         else:
-            self._report.hide(Hidden.REPEAT)
+            self._source.hide(Hidden.REPEAT)
 
     def _observe(self, turn: Turn, text: str, message: Message) -> None:
         """Attach an "Observation:" message to the turn that it answers."""
         unanswered = [action for action in turn.actions if not action.result]
         if any(action.has_outcome for action in turn.actions):
             unanswered = [action for action in unanswered if action.is_open]
-        if not any(
-            action.is_requested for action in turn.actions
-        ):  # code, which may print more than its tools
-            turn.reply = text
+        ran = [each.span for each in (self._last_turn or turn).actions if each.span]
+        if not turn.actions and any(result_in(each.output, each.tool)[0] == text for each in ran):
+            self._source.hide(Hidden.REPEAT)  # the turn wrote its call as text, and the tool's span follows
+        elif not any(action.is_requested for action in turn.actions):
+            turn.reply = text  # of code, which may print more than its tools
         elif unanswered:
             unanswered[0].result = Result("", "", text)
         else:
-            self._report.hide(Hidden.REPEAT)
+            self._source.hide(Hidden.REPEAT)
         if message.attachments:
             self._add(Turn("user", self._time, message.attachments))
 
@@ -342,8 +395,6 @@ def _quotes(text: str, task: str) -> bool:
 
 def _paraphrases(text: str, said: str) -> bool:
     """Whether a text is a scaffold's rewording of what the agent said."""
-    return (
-        text.startswith(said)
-        or (len(said) > 40 and said[:_OPENING] in text)
-        or (len(text) > 40 and text in said)
-    )
+    text, said = text.replace("'", '"'), said.replace("'", '"')  # LlamaIndex rewrites JSON as Python
+    is_quoted = (len(said) > 40 and said[:_OPENING] in text) or (len(text) > 40 and text in said)
+    return is_quoted or text.startswith(said)

@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any
 
-from sidewise.formats.readers.traces.spans import Kind, Span, arguments_conflict, arguments_in, is_blank
+from sidewise.formats.readers.traces.spans import Kind, Span, arguments_in, is_blank
 from sidewise.formats.report import Hidden, Report
-from sidewise.formats.values import as_dict
+from sidewise.formats.values import as_dict, as_text
 
 _LIBRARY_SPAN = re.compile(
     r"Runnable|Channel(?:Write|Read)|__start__|Branch\b|\w*(?:Prompt(?:Template)?|Parser)\Z|_write\Z"
@@ -28,12 +27,20 @@ class Tree:
     shown: list[Span]
     billed: list[Span]  # each model call once
 
+    def open_until_the_end(self, spans: Sequence[Span]) -> list[Span]:
+        last = max((span.start or 0 for span in self.shown), default=0)
+        only_root = (
+            self.roots if len(self.roots) == 1 else []
+        )  # holds all the others, whatever its clock says
+        return [span for span in spans if span.end is None or span.end >= last or span in only_root]
+
 
 @dataclass(frozen=True, slots=True)
 class _Place:
     shown: list[Span]
     tool: Span | None = None
     is_evaluation: bool = False
+    caller: Span | None = None  # the model span that the spans here are a part of
 
 
 def build_tree(spans: Sequence[Span], report: Report) -> Tree:
@@ -54,38 +61,35 @@ def build_tree(spans: Sequence[Span], report: Report) -> Tree:
             handovers.add(span)
     tree = Tree(children[None], [], [], [])
     places = dict.fromkeys(tree.roots, _Place(tree.shown))
-    callers: dict[Span, Span | None] = dict.fromkeys(tree.roots)  # the model span that each is a part of
     for span in ordered:
-        place, caller = places[span], callers[span]
+        place, caller = places[span], places[span].caller
         if place.is_evaluation or span.kind is Kind.EVALUATION:
             report.hide(Hidden.PLUMBING)
             place = _Place(place.shown, is_evaluation=True)
         elif span.kind is Kind.MODEL:
-            if (span in holds_reply and span not in handovers) or (
-                caller and not _has_reply(span) and caller not in holds_reply
-            ):
+            is_wrapper = span in holds_reply and span not in handovers
+            if is_wrapper or (caller and not _has_reply(span) and caller not in holds_reply):
                 report.hide(Hidden.REPEAT)
                 tree.outer += [] if place.tool or caller else [span]
             else:
                 _inherit(span, caller)
                 place.shown.append(span)
                 tree.billed.append(span)
-            caller = None if span in handovers else span
+            place = replace(place, caller=None if span in handovers else span)
         elif span.kind is Kind.TOOL and place.tool and _is_same_call(span, place.tool):
             report.hide(Hidden.REPEAT)
             _complete(place.tool, span)
         elif span.kind is Kind.TOOL:
             place.shown.append(span)
-            place, caller = _Place(span.inside, span), None
+            place = _Place(span.inside, span)
         elif not place.tool and span not in holds_action and _may_be_an_action(span, children):
             place.shown.append(span)
-            place = _Place(span.inside, span) if span.kind is Kind.RETRIEVAL else place
+            place = _Place(span.inside, span, caller=caller) if span.kind is Kind.RETRIEVAL else place
         else:
             report.hide(Hidden.PLUMBING)
             is_around = span in holds_action or span.agent or not span.parent
             tree.outer += [span] if is_around and not place.tool else []
-        for child in children[span]:
-            places[child], callers[child] = place, caller
+        places |= dict.fromkeys(children[span], place)
     for shown in (tree.shown, *(span.inside for span in ordered)):
         if all(span.start is not None for span in shown):
             shown.sort(key=attrgetter("interval"))
@@ -151,10 +155,13 @@ def _is_same_call(span: Span, outer: Span) -> bool:
     """Whether nested tool spans record one call, as a framework and an MCP client both do."""
     if span.call_id and outer.call_id:
         return span.call_id == outer.call_id
-    if arguments_conflict(arguments_in(span.input), arguments_in(outer.input)):
-        return False
+    ours, theirs = arguments_in(span.input), arguments_in(outer.input)  # either may be incomplete
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        conflict = any(as_text(ours[key]) != as_text(theirs[key]) for key in ours.keys() & theirs.keys())
+    else:
+        conflict = all(isinstance(each, str) and each for each in (ours, theirs)) and ours != theirs
     is_only_work = not any(each.kind is Kind.MODEL for each in outer.inside[:1])
-    return is_only_work and span.tool == outer.tool
+    return is_only_work and span.tool == outer.tool and not conflict
 
 
 def _may_be_an_action(span: Span, children: dict[Span | None, list[Span]]) -> bool:
@@ -199,14 +206,13 @@ def _nest_subagent_spans(shown: Sequence[Span]) -> list[Span]:
             continue
         kept.append(span)
         if span.kind is Kind.TOOL:
-            tools.append((span, _texts_among(arguments_in(span.input))))
+            given = arguments_in(span.input)
+            tools.append(
+                (span, {each.strip() for each in (given, *as_dict(given).values()) if isinstance(each, str)})
+            )
     return kept
 
 
 def _is_during(span: Span, outer: Span) -> bool:
     (start, end), (opened, closed) = span.interval, outer.interval
     return opened <= start < closed and end <= closed
-
-
-def _texts_among(arguments: Any) -> set[str]:
-    return {each.strip() for each in (arguments, *as_dict(arguments).values()) if isinstance(each, str)}
