@@ -48,10 +48,12 @@ class Turn:
     reasoning: str = ""
     reply: str = ""  # from the environment, to a turn without calls
     failed: bool = False
+    has_result_in_span: bool = False  # it wrote its call as text, and the tool's span follows it
 
     @property
     def is_answered(self) -> bool:
-        return bool(self.reply or (self.actions and all(action.result for action in self.actions)))
+        has_results = self.actions and all(action.result for action in self.actions)
+        return bool(self.reply or has_results or self.has_result_in_span)
 
 
 @dataclass(frozen=True, slots=True)
@@ -359,7 +361,8 @@ class Timeline:
             unanswered = [action for action in unanswered if action.is_open]
         ran = [each.span for each in (self._last_turn or turn).actions if each.span]
         if not turn.actions and any(result_in(each.output, each.tool)[0] == text for each in ran):
-            self._source.hide(Hidden.REPEAT)  # the turn wrote its call as text, and the tool's span follows
+            turn.has_result_in_span = True
+            self._source.hide(Hidden.REPEAT)
         elif not any(action.is_requested for action in turn.actions):
             turn.reply = text  # of code, which may print more than its tools
         elif unanswered:
