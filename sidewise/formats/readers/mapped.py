@@ -124,7 +124,7 @@ class MappedReader:
                 pictures[number] = picture
             chat.at(row.get("time"))
             unread = _unread(item, [row.get("reasoning")])
-            is_only_reasoning = row.get("reasoning") and as_dict(unread).keys() <= _LABELS
+            is_only_reasoning = row.get("reasoning") and not _holds_more(unread)
             if "action" in keys and row.get("result") not in _EMPTY and not row["action"]:
                 self._show_missed_action(chat, item, row)
             if is_only_reasoning or any(
@@ -142,7 +142,7 @@ class MappedReader:
         if not row.get("message"):
             chat.source.warn("some steps have a result but no action. Check the mapping’s path for `action`.")
         unread = _unread(item, [row.get("reasoning"), *row.values()])
-        if not self._is_preset and (Fields(unread).without(*_LABELS) if isinstance(unread, dict) else unread):
+        if not self._is_preset and _holds_more(unread):
             chat.unknown(unread)
 
     def _picture(self, written: str, source: Source) -> MediaFile | None:
@@ -235,3 +235,8 @@ def _unread(value: Any, taken: list[Any]) -> Any:
     if isinstance(value, list):
         return [_unread(each, taken) for each in value]
     return value.replace(as_text(taken[0]), "") if isinstance(value, str) else value
+
+
+def _holds_more(unread: Any) -> bool:
+    """Whether what is left of a step is more than a label such as its role."""
+    return bool(unread.keys() - _LABELS if isinstance(unread, dict) else as_text(unread).strip())
