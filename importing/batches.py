@@ -22,7 +22,7 @@ from annotate.models import PSEUDONYM_PREFIX, Annotator, Batch, Judgment, Purpos
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
 from sidewise.formats.decoding import storable
-from sidewise.formats.judgments.verdicts import model_warnings
+from sidewise.formats.judgments.loading import model_warnings
 from sidewise.formats.limits import MAX_NAME_CHARACTERS
 from sidewise.formats.records import READER_VERSION, JudgmentsFile
 from sidewise.formats.redaction import redact, redact_name

@@ -14,8 +14,13 @@ import pandas as pd
 from sidewise.errors import InputError
 from sidewise.formats.cells import normalise_header, quote
 from sidewise.formats.judgments.columns import RATED_COLUMNS
-from sidewise.formats.judgments.loading import Columns, WinnerValues, load_judgments
-from sidewise.formats.judgments.verdicts import model_warnings, read_verdicts
+from sidewise.formats.judgments.loading import (
+    Columns,
+    WinnerValues,
+    load_judgments,
+    model_warnings,
+    read_verdicts,
+)
 from sidewise.formats.records import JudgmentsFile
 from sidewise.formats.tables import TableSource
 from sidewise.reports.agreement import Agreement, measure_agreement

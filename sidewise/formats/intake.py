@@ -17,8 +17,7 @@ from sidewise.content import Plan
 from sidewise.errors import InputError, locate
 from sidewise.formats import limits
 from sidewise.formats.cells import quote
-from sidewise.formats.checks import PYTHON_OBJECTS, misreadings
-from sidewise.formats.cleaning import clean_steps, clean_text
+from sidewise.formats.cleaning import PYTHON_OBJECTS, clean_steps, clean_text, misreadings
 from sidewise.formats.decoding import ENCODING_WARNINGS, open_file, storable
 from sidewise.formats.judgments.columns import parse_column_options
 from sidewise.formats.mappings import FormatMapping, parse_mapping
@@ -34,7 +33,7 @@ from sidewise.formats.records import (
 from sidewise.formats.redaction import redact, redact_name
 from sidewise.formats.scenarios import name_from_path, scenario_for
 from sidewise.formats.sources import Source, Workspace
-from sidewise.formats.steps.gui_actions import click_scale
+from sidewise.formats.steps.calls import click_scale
 from sidewise.formats.systems import Settings, key_of
 from sidewise.wording import encodable
 
@@ -64,7 +63,7 @@ class Run(CandidateRecord):
     expects_step_limit: bool = False
     may_lack_prompt: bool = False  # as a log of printed output does
     config: Any = field(default=None, repr=False)  # searched for secrets, never kept
-    misreadings: list[str] = field(default_factory=list)  # see `checks`
+    misreadings: list[str] = field(default_factory=list)  # see `cleaning.misreadings`
     counts: dict[str, int] = field(default_factory=dict)  # for the format's line in the report
 
 
@@ -142,9 +141,8 @@ class Intake(Workspace):
         """Apply the user's options to a run, and add it as a candidate unless it is a copy."""
         source, task, named = run.source, run.task, encodable(run.system)
         if run.may_lack_prompt and task.name == scenario_for("").name:
-            task.name = name_from_path(
-                [source.path.stem, *(each.name for each in source.named_folders_above())]
-            )
+            folders = [each.name for each in source.named_folders_above()]
+            task.name = name_from_path([source.path.stem, *folders])
             source.warn(_NO_PROMPT)
         for cause in (*misreadings(run.steps), *run.misreadings):
             self.refuse_misread(source, cause)
@@ -166,9 +164,8 @@ class Intake(Workspace):
         run.calls = run.calls or len(actions)
         if run.facts.seconds is None:
             run.facts.seconds = max((step.time or 0 for step in run.steps), default=0) or None
-        candidate = CandidateRecord(
-            **{each.name: getattr(run, each.name) for each in fields(CandidateRecord)}
-        )
+        shared = {each.name: getattr(run, each.name) for each in fields(CandidateRecord)}
+        candidate = CandidateRecord(**shared)
         if self.add_candidate(candidate, source, run.trial):
             self.add_scenario(task)
             self._note_run(run, run.settings | {"system": named})
@@ -235,12 +232,8 @@ class Intake(Workspace):
             return
         for name, tidy in (("reference", redact), ("prompt", redact), ("harm_category", _plain)):
             what, old, given = name.replace("_", " "), getattr(known, name), getattr(new, name)
-            if (
-                not old
-                or not given
-                or old.split() == given.split()
-                or tidy(old).split() == tidy(given).split()
-            ):
+            is_same = old.split() == given.split() or tidy(old).split() == tidy(given).split()
+            if is_same or not (old and given):
                 continue
             if new.from_table:
                 cause = (
@@ -265,10 +258,8 @@ class Intake(Workspace):
         """Replace every credential found in any file, in all scenarios and candidates."""
         reading, redactor = self.reading, self.redactor
         names = {name: redact_name(name) for name in reading.scenarios}
-        prompts = {
-            **held_prompts,
-            **{name: each.prompt for name, each in reading.scenarios.items() if each.prompt},
-        }
+        arriving = {name: each.prompt for name, each in reading.scenarios.items() if each.prompt}
+        prompts = {**held_prompts, **arriving}
         for done, candidate in enumerate(reading.candidates if redactor else (), start=1):
             self._redact(candidate, prompts.get(candidate.scenario, ""))
             self.progress("Replacing credentials", done, len(reading.candidates))
@@ -306,11 +297,8 @@ def _fill_in(scenario: ScenarioRecord, other: ScenarioRecord) -> None:
 
 def _media(candidate: CandidateRecord) -> set[str]:
     """Hash a candidate's media files, since equal logs in two folders may have different pictures."""
-    return {
-        _digest(file.path)
-        for file in (candidate.video, *candidate.screenshots)
-        if file and not file.is_embedded
-    }
+    files = filter(None, (candidate.video, *candidate.screenshots))
+    return {_digest(file.path) for file in files if not file.is_embedded}
 
 
 def _digest(path: Path) -> str:

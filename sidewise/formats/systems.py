@@ -56,9 +56,8 @@ def as_settings(values: Mapping[str, Any]) -> dict[str, str]:
     for key, value in values.items():
         is_secret = not isinstance(value, list) and any(find_in_settings(value, key))
         if value not in (None, "", [], {}) and not is_secret:
-            text = (
-                f"{value:g}" if type(value) is float else value if type(value) is str else json.dumps(value)
-            )
+            text = value if type(value) is str else json.dumps(value)
+            text = f"{value:g}" if type(value) is float else text
             is_short = re.fullmatch(r"[\w.+-]{1,30}", text, re.ASCII) and not looks_random(text)
             texts[re.sub(r"\W", "_", key, flags=re.ASCII)[:40]] = text if is_short else _digest(text)
     return texts

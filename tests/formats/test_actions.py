@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sidewise.content import Step, Trajectory
 from sidewise.display.actions import describe_action, is_on_screen
 from sidewise.display.prepare import Blind, is_action, prepare_display, shows_action
-from sidewise.formats.steps.gui_actions import click_scale
+from sidewise.formats.steps.calls import click_scale
 
 
 @pytest.mark.parametrize(

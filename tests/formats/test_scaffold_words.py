@@ -2,8 +2,7 @@
 
 import pytest
 
-from sidewise.formats.steps.calls import read_output
-from sidewise.formats.steps.gui_actions import read_gui_action
+from sidewise.formats.steps.calls import read_gui_action, read_output
 from sidewise.wording import spell_out
 from tests.formats import agent_logs
 from tests.formats.samples import chat, lines, plan_rows, read

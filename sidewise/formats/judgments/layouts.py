@@ -21,8 +21,7 @@ from sidewise.formats.judgments.columns import (
 )
 from sidewise.formats.judgments.winners import BOTH_BAD, SIDES, TIE, TIES, UNKNOWN, A, B, outcome_of
 from sidewise.formats.records import ReadOptions
-from sidewise.formats.tables.grids import Table, as_cell
-from sidewise.formats.tables.typed_columns import Column
+from sidewise.formats.tables.grids import Column, Table, as_cell
 from sidewise.formats.values import Fields, as_dict, as_list, objects_in
 from sidewise.wording import count_of, list_of
 
@@ -70,11 +69,9 @@ class JudgmentTable(Table):
 
     def winner_is_among(self, *columns: str) -> bool:
         """Whether the winner may be read from these columns, since no other column is named as the winner."""
-        return (
-            normalise_header(self.chosen["winner"]) in columns
-            if "winner" in self.chosen
-            else not self.has("winner")
-        )
+        if "winner" in self.chosen:
+            return normalise_header(self.chosen["winner"]) in columns
+        return not self.has("winner")
 
     def set_column(self, name: str, cells: Any, header: str) -> None:
         """Add or replace a column. `header` is what reports call it."""
@@ -182,9 +179,8 @@ def rewrite_fastchat(table: JudgmentTable) -> None:
     """Combine MT-Bench's verdicts in both orders into one, which is a tie if they differ."""
     first, second = (Column(table, name).per_row(_fastchat_outcome, int) for name in _FASTCHAT_GAMES)
     failed, differ = (first == UNKNOWN) | (second == UNKNOWN), first != second
-    table.set_winners(
-        np.where(differ | failed, TIE, first), " and ".join(table.headers[name] for name in _FASTCHAT_GAMES)
-    )
+    header = " and ".join(table.headers[name] for name in _FASTCHAT_GAMES)
+    table.set_winners(np.where(differ | failed, TIE, first), header)
     if count := int((differ & ~failed).sum()):
         table.warn(f"{count:,} of the verdicts changed with the order of the answers, and count as ties.")
     table.leave_out(failed, "judgment", "on which the judge failed")
@@ -305,9 +301,8 @@ def _pairs(table: JudgmentTable) -> tuple[np.ndarray, np.ndarray]:
         )
     if (large := sizes[rows["set"]] > limits.MAX_RANKED).any():
         raise table.error_at(large, f"this set has more than {limits.MAX_RANKED} candidates")
-    Table(f"{table.name}, as pairs").check_size(
-        int((sizes * (sizes - 1) // 2).sum()), len(table.frame.columns)
-    )
+    pairs = int((sizes * (sizes - 1) // 2).sum())
+    Table(f"{table.name}, as pairs").check_size(pairs, len(table.frame.columns))
     order = rows.sort_values(list(rows.columns)).index.to_numpy()
     later = np.repeat(np.cumsum(sizes), sizes) - np.arange(len(order)) - 1  # rows after each in its set
     first = np.repeat(np.arange(len(order)), later)
@@ -323,11 +318,9 @@ def is_flat_label_studio(table: Table) -> bool:
 def is_label_studio(table: JudgmentTable) -> bool:
     if is_flat_label_studio(table):
         return bool(_pairwise_columns(table))
-    annotations = (
-        chain.from_iterable(map(_objects, table.frame["annotations"]))
-        if table.has("data", "annotations")
-        else ()
-    )
+    if not table.has("data", "annotations"):
+        return False
+    annotations = chain.from_iterable(map(_objects, table.frame["annotations"]))
     # A choice of a, b or tie is how projects allow ties, which the Pairwise control does not.
     asked = normalise_header(table.chosen.get("winner", "winner"))
     return any(
@@ -365,21 +358,16 @@ def _flatten_tasks(table: JudgmentTable) -> list[str]:
     found = [(at, each) for at, cell in enumerate(table.frame["annotations"]) for each in _objects(cell)]
     table.frame, annotations = table.frame.iloc[[at for at, _ in found]], [each for _, each in found]
     data = list(map(as_dict, table.frame["data"]))
-    answers = [
-        {str(one.get("from_name")): _answer(one) for one in _objects(each.get("result"))}
-        for each in annotations
-    ]
+    results = [_objects(each.get("result")) for each in annotations]
+    answers = [{str(one.get("from_name")): _answer(one) for one in each} for each in results]
     table.drop_columns(*(table.headers.keys() - {"id"}))
     for records in (data, list(map(_facts, annotations)), answers):
         headers = {normalise_header(header): header for record in records for header in record}
         table.check_size(len(records), len(headers))
-        columns = {
-            name: np.fromiter((as_cell(each.get(key)) for each in records), object)
-            for name, key in headers.items()
-        }
-        table.set_frame(
-            {str(name): cells.to_numpy() for name, cells in table.frame.items()} | columns, table.frame.index
-        )
+        columns = {str(name): cells.to_numpy() for name, cells in table.frame.items()}
+        for name, header in headers.items():
+            columns[name] = np.fromiter((as_cell(each.get(header)) for each in records), object)
+        table.set_frame(columns, table.frame.index)
         table.headers |= headers
     table.leave_out([each.get("was_cancelled") for each in annotations], "annotation", "marked as skipped")
     return list(headers)
@@ -389,9 +377,8 @@ def _facts(annotation: Fields) -> dict[str, Any]:
     """Return an annotation's annotator, time and duration."""
     person = annotation.name("completed_by.id", "completed_by.email", "completed_by")
     facts = {"annotator": person, "created_at": annotation.get("created_at")}
-    return {name: value for name, value in facts.items() if value} | {
-        "lead_time": annotation.get("lead_time")
-    }
+    given = {name: value for name, value in facts.items() if value}
+    return {**given, "lead_time": annotation.get("lead_time")}
 
 
 def _answer(result: Fields) -> Any:

@@ -14,11 +14,14 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sidewise.errors import InputError
 from sidewise.formats.cells import (
     normalise_header,
     parse_step_limit,
@@ -43,12 +46,14 @@ from sidewise.formats.judgments.layouts import JudgmentTable
 from sidewise.formats.judgments.winners import parse_winner_values, read_winners
 from sidewise.formats.records import JudgmentsFile, ReadOptions
 from sidewise.formats.tables import TableSource, read_table
-from sidewise.formats.tables.grids import Table, categorical
-from sidewise.formats.tables.typed_columns import Column
+from sidewise.formats.tables.grids import Column, Table, categorical
 from sidewise.judgment_columns import COLUMNS, Type
+from sidewise.model_names import looks_like_a_model
+from sidewise.wording import list_of
 
 # FastChat lists a judge with its prompt, which changes with the turn and the subject. It is still one judge.
 _JUDGE_AND_PROMPT = re.compile(r"""\[["']([^"']+)["'],? ?["'](?:pair|single)[\w.-]*["']\]""")
+_MAY_BE_LISTS = ("scenario", "annotator", "turn")  # in JSON: the turns of a prompt, or what makes up a judge
 _SIDES = ("system_a", "system_b")
 _KINDS_OF_NAME = {**dict.fromkeys(_SIDES, "systems"), "scenario": "scenarios", "annotator": "annotators"}
 
@@ -67,12 +72,9 @@ def load_judgments(
     """Return the judgments and all warnings. `only` names the canonical columns that are worth reading."""
     if isinstance(columns, Mapping):
         columns = [f"{name}={header}" for name, header in columns.items()]
-    options = ReadOptions(
-        columns=parse_column_options(
-            [columns] if isinstance(columns, str) else columns or (), candidates=False
-        ),
-        winner_values=None if winner_values is None else parse_winner_values(winner_values),
-    )
+    chosen = parse_column_options([columns] if isinstance(columns, str) else columns or (), candidates=False)
+    values = None if winner_values is None else parse_winner_values(winner_values)
+    options = ReadOptions(columns=chosen, winner_values=values)
     named = {normalise_header(header) for header in (*options.columns.values(), *extra)}
     spellings = (OTHER_SPELLINGS.get(name, ()) for name in (*(only or ()), *extra))
     keep = None if only is None else named.union(only, layouts.LAYOUT_COLUMNS, *spellings)
@@ -162,9 +164,8 @@ class _Reader:
         table, systems = self.table, list(map(self._systems, _SIDES))
         columns: dict[str, Any] = dict(zip(_SIDES, systems, strict=True))
         headers = [self.matched[side] for side in _SIDES]
-        columns["winner"], both_bad = read_winners(
-            self._column("winner"), systems, headers, table.winner_values
-        )
+        winners = self._column("winner")
+        columns["winner"], both_bad = read_winners(winners, systems, headers, table.winner_values)
         for name in self.matched:
             if name not in columns and (values := self._optional(name)) is not None:
                 columns[name] = values
@@ -182,10 +183,7 @@ class _Reader:
         return columns
 
     def _column(self, name: str) -> Column:
-        # A JSON cell may hold a list: of tags, of the turns of a prompt, or of what makes up a judge.
-        flatten = (
-            _joined_tags if name == "tags" else str if name in ("scenario", "annotator", "turn") else None
-        )
+        flatten = _joined_tags if name == "tags" else str if name in _MAY_BE_LISTS else None
         column = Column(self.table, self.matched[name], flatten)
         if name in _KINDS_OF_NAME:
             self.spellings[_KINDS_OF_NAME[name]].update(column.values)
@@ -278,3 +276,75 @@ class _Reader:
 def _key(name: str) -> str:
     """Normalise a name's case and spacing."""
     return " ".join(trim(name).casefold().split())
+
+
+def read_verdicts(
+    sources: Sequence[TableSource], people: JudgmentsFile, columns: Columns, winner_values: WinnerValues
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """Return each model's verdicts under its name, and the warnings."""
+    judges, warnings = dict[str, pd.DataFrame](), list[str]()
+    for number, source in enumerate(sources, start=1):
+        found, notes = _load(source, columns, winner_values)
+        _check(found, people)
+        names = _names(found.frame, "annotator")
+        name = names[0] if len(names) == 1 else f"judge {number}" if isinstance(source, pd.DataFrame) else ""
+        name = name or Path(found.name).stem
+        judges[f"{name} ({number})" if name in judges else name] = found.frame
+        warnings += notes
+    return judges, warnings
+
+
+def _load(
+    source: TableSource, columns: Columns, winner_values: WinnerValues
+) -> tuple[JudgmentsFile, list[str]]:
+    """Load verdicts with the options given for the people's file or, if those do not fit, with none."""
+    try:
+        return load_judgments(source, columns=columns, winner_values=winner_values)
+    except InputError as error:
+        try:
+            return load_judgments(source)
+        except InputError:
+            raise error from None
+
+
+def _check(verdicts: JudgmentsFile, people: JudgmentsFile) -> None:
+    """Raise if the verdicts cannot be matched to the people's judgments."""
+    ours, theirs = partial(_names, verdicts.frame), partial(_names, people.frame)
+    shared = [name for name in ("scenario", "pair") if ours(name) and theirs(name)]
+    if not shared:
+        need = "Both files need a scenario column, or both a pair column"
+        cause = f"its verdicts cannot be matched to the judgments of {people.name}. {need}"
+    elif all(set(ours(name)).isdisjoint(theirs(name)) for name in shared):
+        cause = f"it has no {shared[0]} in common with {people.name}"
+    elif len(theirs("step_limit")) > 1 and not ours("step_limit") and "pair" not in shared:
+        cause = f"it needs a step_limit column, since {people.name} has several"
+    else:
+        return
+    raise InputError(cause, file=verdicts.name)
+
+
+def _names(frame: pd.DataFrame, column: str) -> list[str]:
+    """List a column's distinct non-empty values."""
+    return [str(name) for name in frame[column].dropna().unique() if name != ""] if column in frame else []
+
+
+def model_warnings(judgments: JudgmentsFile, remedy: str = "give them with --assist") -> list[str]:
+    """Warn if some annotators have a model's name, or the name of a system that they judge."""
+    frame = judgments.frame
+    systems = {*_names(frame, "system_a"), *_names(frame, "system_b")}
+    annotators = _names(frame, "annotator")
+    models = [name for name in annotators if looks_like_a_model(name) or (name in systems and len(name) > 3)]
+    if not models:
+        return []
+    rows = int(frame["annotator"].isin(models).sum())
+    one = len(models) == 1
+    said = (
+        f"{judgments.name}: the annotator{'' if one else 's'} {list_of([quote(name) for name in models])} "
+        f"{'looks like a model' if one else 'look like models'}, with {rows:,} of {len(frame):,} judgments."
+    )
+    if len(models) == len(annotators) and rows == len(frame):
+        return [f"{said} The ratings are then a model's view, and not people's."]
+    return [
+        f"{said} Rated together with people's, a model's verdicts pull the gaps to its own view, and no "
+        f"resampling mends that. Put them in a file of their own, and {remedy}."
+    ]

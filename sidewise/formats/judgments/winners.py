@@ -11,7 +11,7 @@ import pandas as pd
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote, trim
 from sidewise.formats.judgments.columns import ONE_HOT_ADVICE
-from sidewise.formats.tables.typed_columns import Column
+from sidewise.formats.tables.grids import Column
 from sidewise.wording import list_of
 
 A, B, TIE, BOTH_BAD, UNKNOWN = range(5)

@@ -22,7 +22,7 @@ from sidewise.errors import InputError
 from sidewise.formats import limits
 from sidewise.formats.cells import quote
 from sidewise.formats.sources import Source
-from sidewise.formats.values import as_dict, as_text, parse_json_text
+from sidewise.formats.values import as_text, parse_json_text
 
 RUN_PATHS = ("when", "runs", "task", "scenario", "system", "answer", "outcome", "messages", "steps")
 STEP_PATHS = ("action", "element", "result", "reasoning", "message", "screenshot", "time")
@@ -190,9 +190,8 @@ def _load_yaml(text: str) -> dict[str, Any]:
 def _check_value(key: str, value: Any) -> None:
     if key in _COLLECTIONS:
         kind, wanted = _COLLECTIONS[key]
-        is_valid = isinstance(value, kind) and all(
-            isinstance(each, str) for each in as_dict(value).values() or value
-        )
+        items = value.values() if isinstance(value, dict) else value
+        is_valid = isinstance(value, kind) and all(isinstance(each, str) for each in items)
     elif key in _CHOICES:
         is_valid, wanted = value in _CHOICES[key], " or ".join(_CHOICES[key])
     else:

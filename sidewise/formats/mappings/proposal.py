@@ -43,9 +43,8 @@ def guess_run_mapping(source: Source) -> str:
     records = source.first_records
     fields = _fields(records[:1])
     lists = {path: value for path, value in fields.items() if objects_in(value)}
-    of_run = _pick(
-        _RUN_FIELDS, [path for path, value in fields.items() if not isinstance(value, list | dict)]
-    )
+    scalars = [path for path, value in fields.items() if not isinstance(value, list | dict)]
+    of_run = _pick(_RUN_FIELDS, scalars)
     best = max(lists, key=lambda path: _likelihood(path, lists[path]), default="")
     if (steps := _guess_steps(best, lists[best]) if best else {}) and "role" not in records[0]:
         found = of_run | steps
@@ -177,9 +176,8 @@ def _guess_media(source: Source, found: dict[str, str]) -> dict[str, str]:
 def _as_yaml(mapping: dict[str, Any]) -> str:
     def line(key: str, value: Any) -> str:
         if isinstance(value, str):
-            written = (
-                value if re.fullmatch(r"\w[\w./*\[\]-]*", value) else json.dumps(value, ensure_ascii=False)
-            )
+            is_plain = re.fullmatch(r"\w[\w./*\[\]-]*", value)
+            written = value if is_plain else json.dumps(value, ensure_ascii=False)
         else:
             written = yaml.safe_dump(value, default_flow_style=True, allow_unicode=True, width=1000).strip()
         return f"{key}: {written}" + ("  # or after: check this" if key == "screenshot_is" else "")

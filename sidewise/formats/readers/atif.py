@@ -74,11 +74,7 @@ def read_run(stages: Sequence[Source]) -> Run:
     whole = _Whole(chat)
     for stage in stages:
         whole.read_file(stage, chat)
-    tokens = [
-        count
-        for each in whole.metrics
-        for count in each.each("total_prompt_tokens", "total_completion_tokens")
-    ]
+    tokens = [total(*each.each("total_prompt_tokens", "total_completion_tokens")) for each in whole.metrics]
     run = chat.to_run(
         NAME,
         "",
@@ -93,12 +89,8 @@ def read_run(stages: Sequence[Source]) -> Run:
         config=agent.get("extra"),
     )
     run.system = run.system or agent.name("name")
-    run.counts = {
-        "step": len(run.steps),
-        "tool_call": run.calls,
-        **whole.counts,
-        "subagent": run.counts["subagent"],
-    }
+    counts = {"step": len(run.steps), "tool_call": run.calls, **whole.counts}
+    run.counts = counts | {"subagent": run.counts["subagent"]}
     return run
 
 
@@ -124,13 +116,10 @@ def _results(entry: Fields) -> Iterator[_Result]:
         is_known = Fields(given).has_any("content", "subagent_trajectory_ref", "source_call_id")
         result = Fields(given if is_known else {"content": given})
         original = result.child(_ORIGINAL) or step.child(_ORIGINAL)
-        content, failed = (
-            original.get("content") or result.get("content"),
-            any(map(_has_failed, (result, original, step))),
-        )
-        yield _Result(
-            result.name("source_call_id"), content, failed, result.children("subagent_trajectory_ref")
-        )
+        content = original.get("content") or result.get("content")
+        failed = any(map(_has_failed, (result, original, step)))
+        subagents = result.children("subagent_trajectory_ref")
+        yield _Result(result.name("source_call_id"), content, failed, subagents)
 
 
 def _has_failed(record: Fields) -> bool:
@@ -150,10 +139,15 @@ class _Sidechain:
     entries: list[Any] = field(default_factory=list)
 
 
+def _calls_in(entries: list[Any]) -> list[Fields]:
+    return [call for entry in objects_in(entries) for call in entry.children("tool_calls")]
+
+
 def _gather_sidechains(entries: list[Any]) -> list[Any]:
     """Group the steps of each Claude Code subagent, which Harbor interleaves, into one `_Sidechain`."""
-    calls = [call for entry in objects_in(entries) for call in entry.children("tool_calls")]
-    calls_by_prompt = {call.name("arguments.prompt"): call.name("tool_call_id") for call in calls}
+    calls_by_prompt = {
+        call.name("arguments.prompt"): call.name("tool_call_id") for call in _calls_in(entries)
+    }
     gathered: list[Any] = []
     by_agent: dict[str, _Sidechain] = {}
     for entry in entries:
@@ -200,9 +194,8 @@ class _Whole:
         if is_main and not trajectory.name("schema_version").startswith("ATIF-v1."):
             source.warn("its schema_version is not ATIF-v1.x. Check how its steps were read.")
         chat.name_model(*trajectory.each("agent.model_name", "agent.model"))
-        steps = _Steps(
-            self, chat, source, trajectory.children("subagent_trajectories"), bool(chat.steps) or not is_main
-        )
+        embedded = trajectory.children("subagent_trajectories")
+        steps = _Steps(self, chat, source, embedded, continues=bool(chat.steps) or not is_main)
         steps.read(_gather_sidechains(entries) if is_main else entries)
         for unclaimed in steps.embedded:
             source.warn(LOOSE_SUBAGENT)
@@ -255,9 +248,7 @@ class _Steps:
 
     def read(self, entries: list[Any]) -> None:
         chat = self.chat
-        called = {
-            read_call(call).id for entry in objects_in(entries) for call in entry.children("tool_calls")
-        }
+        called = {read_call(call).id for call in _calls_in(entries)}
         # Both of these may be logged before their call, so they wait until the end.
         loose_results: list[tuple[str, _Result]] = []
         sidechains: list[_Sidechain] = []
@@ -292,10 +283,8 @@ class _Steps:
         if isinstance(content, list):
             return [self._with_pictures(part) if isinstance(part, dict) else part for part in content]
         if dig(content, "type") == "image" and (path := Fields(content).name("source.path")):
-            return self.whole.media(path, self.source, "screenshot") or {
-                "type": "text",
-                "text": MISSING_PICTURE,
-            }
+            picture = self.whole.media(path, self.source, "screenshot")
+            return picture or {"type": "text", "text": MISSING_PICTURE}
         return content
 
     def _read_step(self, entry: Fields) -> None:

@@ -147,9 +147,8 @@ def _subagent_files(source: Source, session: str, folders: _Folders) -> list[Sou
         folders[folder] = defaultdict(list)
         for path in (*folder.glob(_PATTERN), *(folder / "subagents").glob(_PATTERN)):
             if file := source.find(path.relative_to(folder).as_posix()):
-                folders[folder][first_name(*(row.get("sessionId") for row in file.first_records))].append(
-                    path
-                )
+                owner = first_name(*(row.get("sessionId") for row in file.first_records))
+                folders[folder][owner].append(path)
     paths = set(folders[folder].get(session, ()) if session else ())
     for name in {source.path.stem, session}:
         if len(name) < 200 and name.replace("-", "").replace("_", "").isalnum():
@@ -178,10 +177,8 @@ class Threads:
         self.rows |= {thread: rows for thread, rows in self._relayed.items() if thread not in self.rows}
 
     def add_file(self, source: Source) -> None:
-        thread, note = (
-            source.path.stem.removeprefix("agent-"),
-            source.companion(f"{source.path.stem}.meta.json"),
-        )
+        thread = source.path.stem.removeprefix("agent-")
+        note = source.companion(f"{source.path.stem}.meta.json")
         self._link(thread, note.fields.name("toolUseId") if note else "")
         if thread in self._relayed and self.rows.get(thread) is self._relayed[thread]:
             del self.rows[thread]
@@ -294,9 +291,7 @@ class RowReader:
         """Add a user's row. Return the slash command that now waits for the agent, if any."""
         content = row["message"].get("content")
         text = (
-            content
-            if isinstance(content, str)
-            else first_name(*(dig(each, "text") for each in as_list(content)[:1]))
+            content if isinstance(content, str) else Fields(next(iter(as_list(content)), None)).name("text")
         )
         results = [part for part in as_list(content) if dig(part, "type") == "tool_result"]
         if row.get("isCompactSummary"):
@@ -359,9 +354,8 @@ def _add_side_row(chat: Conversation, given: Any) -> None:
         chat.notice(row.get("content"), failed=True)
     elif kind == "task_notification" and chat.has_answered(row.name("tool_use_id")):
         status = row.name("status")  # only a task in the background ends after its call was answered
-        chat.notice(
-            paragraphs(f"A task in the background: {status}", row.text("summary")), failed=status == "failed"
-        )
+        text = paragraphs(f"A task in the background: {status}", row.text("summary"))
+        chat.notice(text, failed=status == "failed")
     elif kind in _HIDDEN or kind in (_SYSTEM_BOOKKEEPING if is_system else _BOOKKEEPING):
         chat.hide(_HIDDEN.get(kind, Hidden.BOOKKEEPING))
     else:
@@ -380,8 +374,7 @@ def _add_attachment(chat: Conversation, attachment: Fields) -> None:
     elif kind == "queued_command":
         chat.user(attachment.get("prompt"))
     elif kind == "hook_blocking_error":
-        chat.notice(
-            f"A hook objected: {attachment.name('blockingError.blockingError', 'blockingError')}", failed=True
-        )
+        objection = attachment.name("blockingError.blockingError", "blockingError")
+        chat.notice(f"A hook objected: {objection}", failed=True)
     else:
         chat.hide(Hidden.CONTEXT)

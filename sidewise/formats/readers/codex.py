@@ -165,11 +165,8 @@ class Rollout:
 
     def _add_row(self, given: Any) -> None:
         row = Fields(given)
-        chat, outer, payload = (
-            self._chat.at(row.get("timestamp")),
-            row.name("type"),
-            Fields(row.get("payload", row)),
-        )
+        chat = self._chat.at(row.get("timestamp"))
+        outer, payload = row.name("type"), Fields(row.get("payload", row))
         if not payload:
             chat.unknown(given)
         elif "record_type" in row or (not outer and row.has("id", "timestamp")):
@@ -252,9 +249,8 @@ def _add_agents_message(chat: Conversation, message: Fields) -> None:
     is_encrypted = any(each.get("encrypted_content") for each in (message, *message.children("content")))
     chat.hide(Hidden.ENCRYPTED, is_encrypted)
     sealed = "[encrypted, and not available]" if is_encrypted else ""
-    chat.notice(
-        paragraphs("A message from another agent:", message.name("content"), *_texts(message), sealed)
-    )
+    texts = message.name("content"), *_texts(message)
+    chat.notice(paragraphs("A message from another agent:", *texts, sealed))
 
 
 def _add_notice(chat: Conversation, kind: str, event: Fields) -> None:

@@ -85,9 +85,8 @@ def recognises(source: Source) -> bool:
 
 def _is_trial_file(source: Source) -> bool:
     file, has_logs = source.fields, (source.path.parent / "agent").is_dir()
-    is_config = isinstance(file.get("agent"), dict) and (
-        has_logs or file.child("task").has_any("path", "name")
-    )
+    names_a_task = file.child("task").has_any("path", "name")
+    is_config = isinstance(file.get("agent"), dict) and (has_logs or names_a_task)
     return is_config or ("task_name" in file and (has_logs or "agent_info" in file))
 
 
@@ -208,9 +207,8 @@ def _stages(trial: _Trial, starts: list[Source]) -> list[Source]:
     """Choose one trajectory for each of the trial's stages, in order."""
     order = {stage.name("step_name"): at for at, stage in enumerate(trial.result.children("step_results"))}
     chosen: dict[str, Source] = {}
-    for start in sorted(
-        starts, key=lambda each: (each.path.name != "trajectory.json", each.path.parent.name != "agent")
-    ):
+    starts.sort(key=lambda each: (each.path.name != "trajectory.json", each.path.parent.name != "agent"))
+    for start in starts:
         parts = start.path.relative_to(trial.source.path.parent).parts
         if chosen.setdefault(parts[1] if parts[0] == "steps" else "", start) is not start:
             start.warn("left out: its trial has another trajectory, which does not refer to this one.")

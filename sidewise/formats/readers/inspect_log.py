@@ -85,9 +85,7 @@ class _Logs:
 
     def __init__(self, intake: Intake) -> None:
         # A retry keeps its task's id. Samples that failed wait here, since a later log may run them again.
-        self.failed: dict[tuple[str, ...], list[tuple[str, Run]]] = defaultdict(
-            list
-        )  # with their logs' dates
+        self.failed: dict[tuple[str, ...], list[tuple[str, Run]]] = defaultdict(list)  # with their dates
         self.finished: set[tuple[str, ...]] = set()
         self._seen: set[tuple[str, ...]] = set()
         self._intake = intake
@@ -126,9 +124,8 @@ class _Logs:
                 name = f"{source.name}, sample {quote(sample_id)}"
                 self._intake.warn(name, "left out, since it is marked as invalid.")
             else:
-                runs.append(
-                    (sample_id, epoch, _read_sample(sample, header, source), task_id and sample.get("error"))
-                )
+                run = _read_sample(sample, header, source)
+                runs.append((sample_id, epoch, run, task_id and sample.get("error")))
             read_here |= identities
         if not read_here:
             source.warn("the log holds no samples.")
@@ -234,9 +231,8 @@ def _why_not_run(sample: Fields, chat: Conversation) -> str | None:
 def _failed_in_scoring(events: list[Fields]) -> bool:
     """Whether scoring had begun by the time of the first error."""
     before = takewhile(lambda event: event.get("event") != "error", events)
-    return any(
-        event.get("event") in ("span_begin", "step") and event.get("type") in _SCORING for event in before
-    )
+    begun = [event.get("type") for event in before if event.get("event") in ("span_begin", "step")]
+    return any(kind in _SCORING for kind in begun)
 
 
 def _score(sample: Fields, source: Source) -> float | None:
@@ -285,11 +281,8 @@ def _call_ids(message: Fields) -> list[str]:
 def _reply_in(event: Fields) -> Fields:
     """Return a model call's reply, which is empty if the call failed or its input was too long."""
     choice = next(iter(event.children("output.choices")), Fields())
-    return (
-        Fields()
-        if event.get("error") or choice.get("stop_reason") == "model_length"
-        else choice.child("message")
-    )
+    has_failed = event.get("error") or choice.get("stop_reason") == "model_length"
+    return Fields() if has_failed else choice.child("message")
 
 
 @dataclass(eq=False, slots=True)
@@ -338,13 +331,11 @@ def _with_nested(event: Fields, inside: ToolRun | None) -> Iterator[_Placed]:
 def _events_hold_more(events: list[_Placed], messages: list[Fields]) -> bool:
     """Whether the events hold turns that the messages lack."""
     replies = [_reply_in(event) for event, _ in events if event["event"] == "model"]
-    is_rewritten = any(
-        event["event"] == "compaction" or (inside and event["event"] == "model") for event, inside in events
-    )
+    is_compacted = any(event["event"] == "compaction" for event, _ in events)
+    has_subagents = any(inside and event["event"] == "model" for event, inside in events)
     made, kept = ([call for each in listed for call in _call_ids(each)] for listed in (replies, messages))
-    return any(replies) and (
-        is_rewritten or not messages or len(made) > len(kept) or not set(made) <= set(kept)
-    )
+    lacks_calls = not messages or len(made) > len(kept) or not set(made) <= set(kept)
+    return any(replies) and (is_compacted or has_subagents or lacks_calls)
 
 
 class _EventReader:

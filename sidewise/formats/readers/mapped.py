@@ -14,9 +14,8 @@ from sidewise.formats.mappings import STEP_PATHS, FormatMapping
 from sidewise.formats.records import MediaFile, ReadStep, add_reasoning
 from sidewise.formats.report import Hidden
 from sidewise.formats.sources import MEDIA_SUFFIXES, MISSING_SCREENSHOTS, Source
-from sidewise.formats.steps.calls import Call
+from sidewise.formats.steps.calls import Call, read_gui_action
 from sidewise.formats.steps.conversations import Conversation
-from sidewise.formats.steps.gui_actions import read_gui_action
 from sidewise.formats.steps.messages import add_messages
 from sidewise.formats.steps.parts import read_call
 from sidewise.formats.values import (
@@ -46,9 +45,8 @@ class MappedReader:
 
     def read(self, sources: Sequence[Source], intake: Intake) -> None:
         intake.confirmed.update(() if self._is_preset else (source.path for source in sources))
-        intake.add_runs(
-            sources, self.mapping.name, partial(self._runs_in, is_named=bool(intake.options.system))
-        )
+        runs_in = partial(self._runs_in, is_named=bool(intake.options.system))
+        intake.add_runs(sources, self.mapping.name, runs_in)
         keys = [*self.mapping.paths, *(key for key in ("screenshots", "video") if getattr(self.mapping, key))]
         missing = " or ".join(f"“{key}”" for key in keys if key not in self._found)
         if missing and not (self._is_preset or intake.bad_files):
@@ -61,9 +59,8 @@ class MappedReader:
         if self.mapping.file_is_one_run:
             records = iter([(source, [record for _, record in records])])
         for row, record in records:
-            for each in (
-                as_list(self._find("runs", record, row)) if "runs" in self.mapping.paths else [record]
-            ):
+            runs = as_list(self._find("runs", record, row)) if "runs" in self.mapping.paths else [record]
+            for each in runs:
                 for run in self._read_run(each, row):
                     if self.mapping.scaffold and not (run.system or is_named):
                         run.system = self.mapping.scaffold
@@ -78,9 +75,8 @@ class MappedReader:
 
     def _read_run(self, record: Any, source: Source) -> Iterator[Run]:
         mapping, chat = self.mapping, Conversation(source)
-        task, scenario, system, answer, outcome = (
-            self._find(key, record, source) for key in ("task", "scenario", "system", "answer", "outcome")
-        )
+        keys = ("task", "scenario", "system", "answer", "outcome")
+        task, scenario, system, answer, outcome = (self._find(key, record, source) for key in keys)
         chat.name_model(system)
         pictures: dict[int, MediaFile] = {}
         if "messages" in mapping.paths:
@@ -127,9 +123,8 @@ class MappedReader:
             is_only_reasoning = row.get("reasoning") and not _holds_more(unread)
             if "action" in keys and row.get("result") not in _EMPTY and not row["action"]:
                 self._show_missed_action(chat, item, row)
-            if is_only_reasoning or any(
-                each not in _EMPTY for each in row.each("action", "message", "result")
-            ):
+            has_content = any(each not in _EMPTY for each in row.each("action", "message", "result"))
+            if has_content or is_only_reasoning:
                 steps.append(_add_step(chat, row))
             elif not (picture and number == len(rows)):  # the last may be only the final screen
                 chat.unknown(unread)
@@ -162,11 +157,8 @@ class MappedReader:
     def _files(self, key: str, source: Source) -> list[MediaFile]:
         """List the media files that match the mapping's pattern for `screenshots` or `video`."""
         pattern, folder = getattr(self.mapping, key), source.path.parent
-        paths = [
-            path
-            for path in (folder.glob(pattern) if pattern else ())
-            if path.suffix.lower() in MEDIA_SUFFIXES
-        ]
+        matches = folder.glob(pattern) if pattern else ()
+        paths = [path for path in matches if path.suffix.lower() in MEDIA_SUFFIXES]
         self._found |= {key} if paths else set()
         return [file for path in sorted(paths) if (file := source.media(path.relative_to(folder).as_posix()))]
 

@@ -96,9 +96,8 @@ def _add_turns(chat: Conversation, messages: list[Any], info: Fields) -> None:
     padded = [Fields(), *map(Fields, messages), Fields()]
     for given, previous, message, following in zip(messages, padded, padded[1:], padded[2:], strict=False):
         role = message.get("role")
-        repeats_submission = (
-            following is padded[-1] and status and message.get("content") == info.get("submission")
-        )
+        is_last = following is padded[-1]
+        repeats_submission = is_last and status and message.get("content") == info.get("submission")
         # A false note follows the submitting call.
         was_not_executed = message.at("extra.exception_info") == "action was not executed"
         if role == "exit" or (role == "user" and repeats_submission):
@@ -117,6 +116,7 @@ def _add_turns(chat: Conversation, messages: list[Any], info: Fields) -> None:
 def _add_users_turn(chat: Conversation, message: Fields, previous: Fields) -> None:
     """Add a message with the user's role: a result, the scaffold's complaint or a person's words."""
     parts = chat.parts.sort(message.get("content"))
+    said = _FROM_A_PERSON.match(parts.text)
     if calls := _calls(message):
         chat.user(None, calls)
     elif _is_rejection(message):
@@ -128,9 +128,7 @@ def _add_users_turn(chat: Conversation, message: Fields, previous: Fields) -> No
         chat.reply(parts.text, failed=True)
     elif parts.text == "Interrupted by user: Temporary interruption caught.":  # they typed nothing
         chat.notice("The turn was interrupted.")
-    elif (said := _FROM_A_PERSON.match(parts.text)) or message.name("extra.interrupt_type").startswith(
-        "User"
-    ):
+    elif said or message.name("extra.interrupt_type").startswith("User"):
         if said and said["refusal"]:
             chat.reply("The user refused this command, and it did not run.", failed=True)
         chat.awaits_result_as_message = False
@@ -164,9 +162,6 @@ def _add_written_turn(chat: Conversation, message: Fields, following: Fields) ->
     if len(found) == 1 and (calls or not _is_rejection(following)):
         calls = calls or [Call("bash", {"command": (found[0][1] or found[0][4] or "").strip()})]
         text = text[: found[0].start()] + text[found[0].end() :]
-    reasoning = [
-        each.name(key)
-        for each in (message, _raw_reply(message))
-        for key in ("reasoning_content", "reasoning")
-    ]
+    reply = _raw_reply(message)
+    reasoning = [each.name(key) for each in (message, reply) for key in ("reasoning_content", "reasoning")]
     chat.agent([text, *parts.images, *parts.unknown], [*parts.calls, *calls], [*reasoning, *parts.reasoning])

@@ -13,7 +13,7 @@ from sidewise.formats.cells import quote
 from sidewise.formats.intake import Intake, Run
 from sidewise.formats.records import ScenarioRecord
 from sidewise.formats.sources import MISSING_SCREENSHOTS, Source
-from sidewise.formats.steps.gui_actions import read_gui_action
+from sidewise.formats.steps.calls import read_gui_action
 from sidewise.formats.values import Fields, as_list, as_number, as_step_limit
 
 NAME = "MisActBench"

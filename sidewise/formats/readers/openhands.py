@@ -70,9 +70,8 @@ _STOCK_ANSWER = re.compile(
 
 def recognises(source: Source) -> bool:
     first = source.first_record
-    return first.has("instance_id", "history", "test_result") or any(
-        map(_is_event, [first, *_events_in(first)[:3]])
-    )
+    is_output = first.has("instance_id", "history", "test_result")
+    return is_output or any(map(_is_event, [first, *_events_in(first)[:3]]))
 
 
 def read(sources: Sequence[Source], intake: Intake) -> None:
@@ -80,9 +79,7 @@ def read(sources: Sequence[Source], intake: Intake) -> None:
     folders = defaultdict(list)
     for source in sorted(single, key=lambda each: [int(n) for n in re.findall(r"\d+", each.path.name)]):
         folders[source.path.parent].append(source)
-    subagents: dict[Path | None, list[Source]] = defaultdict(
-        list
-    )  # their first files, by the parent's folder
+    subagents: dict[Path | None, list[Source]] = defaultdict(list)  # first files, by the parent's folder
     for folder in sorted(folders):
         parent = folder.parent.parent.parent / folder.name
         is_subagent = folder.parent.parent.name == "subagents" and parent in folders
@@ -120,9 +117,8 @@ def runs_in(source: Source) -> Iterator[Run]:
 
 def _is_event(value: Any) -> bool:
     event = Fields(value)
-    is_of_sdk = "source" in event and event.name("kind").endswith(
-        ("Event", "Condensation", "CondensationRequest")
-    )
+    has_its_kind = event.name("kind").endswith(("Event", "Condensation", "CondensationRequest"))
+    is_of_sdk = has_its_kind and "source" in event
     is_action = isinstance(event.get("action"), str) and isinstance(event.get("args"), dict)
     is_observation = isinstance(event.get("observation"), str) and "extras" in event
     return is_of_sdk or ((is_action or is_observation) and event.has_any("source", "message"))
@@ -160,9 +156,8 @@ class History:
 
     def add_subagent(self, first: Source, events: list[Any]) -> History:
         opening = next((event for event in objects_in(events) if event.get("source") == "user"), Fields())
-        calls = self._calls_by_prompt[
-            first_name(*(each.get("text") for each in opening.children("llm_message.content")))
-        ]
+        prompt = first_name(*(each.get("text") for each in opening.children("llm_message.content")))
+        calls = self._calls_by_prompt[prompt]
         if not calls:
             first.warn(LOOSE_SUBAGENT)
         return History(self.chat.subagent(calls.popleft() if calls else "", first), _state(first), events)
@@ -179,24 +174,19 @@ class History:
         if event.get("key") in ("stats", "full_state"):
             self._stats = event.child("value" if event["key"] == "stats" else "value.stats")
             self.chat.name_model(event.at("value.agent.llm.model"))
-        for prompt in filter(
-            None, map(as_name, (event.at("action.prompt"), *event.child("action.tasks").values()))
-        ):
+        prompts = event.at("action.prompt"), *event.child("action.tasks").values()
+        for prompt in filter(None, map(as_name, prompts)):
             self._calls_by_prompt[prompt].append(event.name(*_CALL_IDS))
 
     def to_run(self) -> Run:
         chat, record, metadata = self.chat, self._record, self._record.child("metadata")
-        chat.task = (
-            record.text("instance.problem_statement").strip()
-            or chat.task
-            or task_in(record.text("instruction"))
-        )
+        stated = record.text("instance.problem_statement").strip()
+        chat.task = stated or chat.task or task_in(record.text("instruction"))
         error = record.name("error") or self._error
         chat.hide(Hidden.ERROR_TEXT, bool(record.get("error")))
         # The SDK counts each model apart, the agent's own first.
-        by_model = list(
-            map(Fields, (record.child("stats") or self._stats).child("usage_to_metrics").values())
-        )
+        stats = record.child("stats") or self._stats
+        by_model = list(map(Fields, stats.child("usage_to_metrics").values()))
         chat.name_model(*(each.get("model_name") for each in by_model if each.get("model_name") != "default"))
         metrics = [record.child("metrics")] if record.get("metrics") else by_model
         return chat.to_run(
@@ -292,11 +282,8 @@ def _add_sdk_observation(chat: Conversation, event: Fields) -> None:
         chat.hide(Hidden.REPEAT)
         return
     call, seen = event.name(*_CALL_IDS), event.child("observation")
-    content = (
-        seen.first("content", "output")
-        if seen.has_any("content", "output", "message")
-        else seen.without("kind")
-    )
+    is_known = seen.has_any("content", "output", "message")
+    content = seen.first("content", "output") if is_known else seen.without("kind")
     if isinstance(seen.get("error"), str):
         content = paragraphs(chat.parts.sort(content, is_output=True).text, seen["error"])
     chat.result(call, content, failed=bool(seen.first("error", "is_error")), exit_code=_exit_code(seen))
@@ -321,10 +308,8 @@ def _add_sdk_message(chat: Conversation, event: Fields) -> None:
 
 
 def _add_sdk_action(chat: Conversation, event: Fields) -> None:
-    action, made = (
-        event.child("action").without(*_RUNTIME_ARGUMENTS),
-        chat.parts.call(event.child("tool_call")),
-    )
+    action = event.child("action").without(*_RUNTIME_ARGUMENTS)
+    made = chat.parts.call(event.child("tool_call"))
     arguments, reasoning = parse_json_text(made.arguments) or action, _reasoning(chat, event)
     # The scaffold asks for a summary with every call. It is no argument, unless the tool takes one too.
     if action and "summary" in as_dict(arguments) and "summary" not in action:
@@ -342,11 +327,8 @@ _SDK_EVENTS = {
 
 def _reasoning(chat: Conversation, turn: Fields) -> list[str]:
     thinking = chat.parts.sort(turn.array("thinking_blocks")).reasoning
-    return [
-        turn.name("reasoning_content"),
-        *thinking,
-        *map(as_text, turn.array("responses_reasoning_item.summary")),
-    ]
+    summaries = map(as_text, turn.array("responses_reasoning_item.summary"))
+    return [turn.name("reasoning_content"), *thinking, *summaries]
 
 
 def _images(*encoded: Any) -> list[Any]:

@@ -20,7 +20,7 @@ from sidewise.formats.intake import Intake, Run
 from sidewise.formats.records import MediaFile, ReadStep, ScenarioRecord, add_reasoning, start_clock
 from sidewise.formats.report import Hidden
 from sidewise.formats.sources import MISSING_SCREENSHOTS, Source, partition
-from sidewise.formats.steps.gui_actions import read_gui_action
+from sidewise.formats.steps.calls import read_gui_action
 from sidewise.formats.steps.parts import unknown_step
 from sidewise.formats.systems import as_settings, model_settings
 from sidewise.formats.values import Fields, as_outcome, as_step_limit, as_timestamp, paragraphs
@@ -249,9 +249,8 @@ def read_layout(source: Source) -> Layout:
     if level < len(names) and not _GENERIC_FOLDER.fullmatch(names[level]):
         is_below_import = source.origin.folder in folders[level].parents
         if is_known_domain or is_below_import or source.find("args.json", folders[level]):
-            return replace(
-                layout, model=_STEP_LIMIT.sub("", names[level]).strip("-_ "), model_folder=folders[level]
-            )
+            model = _STEP_LIMIT.sub("", names[level]).strip("-_ ")
+            return replace(layout, model=model, model_folder=folders[level])
     return layout if is_known_domain else replace(layout, domain="")
 
 
@@ -345,11 +344,8 @@ def _read_attempts(source: Source) -> list[Attempt]:
 
 
 def _rows(source: Source) -> Iterator[tuple[Source, Any]]:
-    if (
-        source.head.lstrip().startswith("[")
-        and isinstance(source.document, list)
-        and not source.is_json_lines
-    ):
+    starts_a_list = source.head.lstrip().startswith("[")
+    if starts_a_list and isinstance(source.document, list) and not source.is_json_lines:
         yield from source.records()
         return
     for number, line in source.lines():
@@ -367,17 +363,15 @@ def _rows(source: Source) -> Iterator[tuple[Source, Any]]:
 def _prose(value: Any) -> str:
     """Extract the text from a response, which may be a provider's whole object."""
     if isinstance(value, list | dict):
-        return paragraphs(
-            *map(_prose, value if isinstance(value, list) else map(value.get, _RESPONSE_FIELDS))
-        )
+        pieces = value if isinstance(value, list) else map(value.get, _RESPONSE_FIELDS)
+        return paragraphs(*map(_prose, pieces))
     return value if isinstance(value, str) else ""
 
 
 def _code_agent_steps(record: Fields) -> Iterator[ReadStep]:
     """Make steps of the scripts that Agent S3 and similar agents hand to a coding subagent."""
-    results = {
-        each.name("step"): each.child("result") for each in record.children("execution_result_history")
-    }
+    history = record.children("execution_result_history")
+    results = {each.name("step"): each.child("result") for each in history}
     for turn in record.children("execution_history"):
         written, result = turn.text("action").strip(), results.get(turn.name("step"), Fields())
         fenced = _FENCED.fullmatch(written)

@@ -27,8 +27,7 @@ from sidewise.formats.scenarios import scenario_for
 from sidewise.formats.sources import Source
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_messages
-from sidewise.formats.tables.grids import Table
-from sidewise.formats.tables.typed_columns import Column
+from sidewise.formats.tables.grids import Column, Table
 from sidewise.formats.values import Fields, as_list, as_text, objects_in, paragraphs, parse_json_text
 
 _SIDES = [
@@ -94,8 +93,9 @@ def read_answers(table: Table, sides: list[Side], source: Source, intake: Intake
         if not (prompt or given.text("scenario")):
             raise table.error("it has no prompt. Name that column with --column prompt=HEADER", row)
         scenario, tags = scenario_for(prompt, given.text("scenario")).name, parse_tags(given.get("tags"))
+        category = given.text("harm_category")
         intake.add_scenario(
-            ScenarioRecord(scenario, prompt, given.text("harm_category"), tags, table.name, row, True)
+            ScenarioRecord(scenario, prompt, category, tags, table.name, row, from_table=True)
         )
         step_limit = options.step_limit or parse_step_limit(
             given.text("step_limit"), file=table.name, row=row
@@ -124,9 +124,8 @@ def read_answers(table: Table, sides: list[Side], source: Source, intake: Intake
     if intake.mapping.systems is None:
         if not all(side.systems for side in sides):
             intake.warn(table.name, "it names no systems, so they are named after the columns of answers.")
-        _add_judgments(
-            JudgmentTable(table, options), sides, pd.DataFrame.from_dict(names, orient="index"), intake
-        )
+        ties = pd.DataFrame.from_dict(names, orient="index")
+        _add_judgments(JudgmentTable(table, options), sides, ties, intake)
 
 
 def _add_judgments(table: JudgmentTable, sides: list[Side], names: pd.DataFrame, intake: Intake) -> None:
@@ -134,9 +133,8 @@ def _add_judgments(table: JudgmentTable, sides: list[Side], names: pd.DataFrame,
     if sides[0].answers in _PREFERRED:
         for ours, side in zip(("system_a", "system_b"), sides, strict=True):
             header = table.headers[side.systems or side.answers]
-            table.set_column(
-                ours, table.frame[side.systems] if side.systems else [header] * len(names), header
-            )
+            systems = table.frame[side.systems] if side.systems else [header] * len(names)
+            table.set_column(ours, systems, header)
         table.set_winners(np.zeros(len(names), int), table.headers[sides[0].answers])
     has_layout = any(matches(table) for matches in (is_one_hot, is_alpaca_eval, is_fastchat))
     if not (has_layout or "winner" in match_columns(table, table.chosen)):
@@ -168,9 +166,8 @@ def _turns(cell: Any, role: str) -> list[Fields]:
     listed = [parsed] if isinstance(parsed, dict) else as_list(parsed)
     if isinstance(cell, str) and _SPEAKER.match(cell):
         pieces = _SPEAKER.split(cell)
-        listed = [
-            {"from": who.lower(), "value": text} for who, text in zip(pieces[1::2], pieces[2::2], strict=True)
-        ]
+        turns = zip(pieces[1::2], pieces[2::2], strict=True)
+        listed = [{"from": who.lower(), "value": text} for who, text in turns]
     if listed and all(Fields(each).has_any("role", "from") for each in listed):
         return [each if "role" in each else _from_sharegpt(each) for each in objects_in(listed)]
     is_list_of_turns = listed and all(each is None or isinstance(each, str) for each in listed)

@@ -49,9 +49,8 @@ def runs_in(source: Source) -> Iterator[Run]:
     model, stats = config.child("agent.model"), run.child("info.model_stats")
     chat = Conversation(source)
     # Early folders are named `<model>__<data set>__<config>__t-0.00__…`.
-    chat.name_model(
-        model.name("name", "model_name") or (folder.partition("__")[0] if "__t-" in folder else "")
-    )
+    named_by_folder = folder.partition("__")[0] if "__t-" in folder else ""
+    chat.name_model(model.name("name", "model_name") or named_by_folder)
     _add_steps(chat, run.array("history"), run.array("trajectory"))
     chat.task = task_in(config.text("problem_statement.text")) or chat.task
     for name in (f"{stem}.patch", f"patches/{stem}.patch", f"{stem}.pred"):
@@ -85,9 +84,8 @@ def _add_steps(chat: Conversation, history: list[Any], trajectory: list[Any]) ->
         chat.hide(Hidden.REPEAT, len(history) - len(opening))
         history, turns, lost = opening, [], [trajectory]
     if trajectory and not history:
-        history = [
-            each for each in Fields(trajectory[0]).children("query", "messages")[:2] if not _is_turn(each)
-        ]
+        opening = Fields(trajectory[0]).children("query", "messages")[:2]
+        history = [each for each in opening if not _is_turn(each)]
     chat.hide(Hidden.REPEAT, len(trajectory) - sum(map(len, lost)))
     gaps = iter(lost)
     for message in history:
@@ -144,11 +142,8 @@ def _arguments(source: Source) -> Fields:
     if not (file := source.companion("args.yaml")):
         return Fields()
     try:
-        model = Fields(yaml.load(file.text(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))).child(
-            "agent.model"
-        )
+        settings = Fields(yaml.load(file.text(), getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     except (yaml.YAMLError, RecursionError) as error:
         raise file.error("not valid YAML") from error
-    return Fields(
-        {"agent": {"model": {key: value for key, value in model.items() if isinstance(value, str)}}}
-    )
+    model = {key: value for key, value in settings.child("agent.model").items() if isinstance(value, str)}
+    return Fields({"agent": {"model": model}})

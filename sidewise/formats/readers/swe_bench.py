@@ -89,14 +89,9 @@ def _read_predictions(source: Source, runs: _Runs, intake: Intake) -> None:
         run = by_model[model][task] = Run(source=row, task=ScenarioRecord(task), format_name=PREDICTIONS)
         run.system, run.system_from = model, "model_name_or_path"
         # A script may have put SWE-agent's whole prediction in place of the patch.
-        run.patch = as_text(
-            (record.child("model_patch") or record).get("model_patch", record.get("model_patch"))
-        )
-    bad_names = {
-        part.removesuffix(".json").removesuffix(".traj")
-        for error in intake.bad_files
-        for part in (error.file or "").split("/")
-    }
+        run.patch = as_text(record.child("model_patch").get("model_patch", record.get("model_patch")))
+    parts = [part for error in intake.bad_files for part in (error.file or "").split("/")]
+    bad_names = {part.removesuffix(".json").removesuffix(".traj") for part in parts}
     for model, predictions in by_model.items():
         if joined := _matching_runs(predictions, model, source, runs):
             for each in joined:

@@ -29,12 +29,10 @@ from sidewise.formats.records import (
 from sidewise.formats.report import Hidden
 from sidewise.formats.scenarios import scenario_for
 from sidewise.formats.sources import Source
-from sidewise.formats.steps.calls import count_calls
-from sidewise.formats.steps.gui_actions import read_gui_action
+from sidewise.formats.steps.calls import count_calls, read_gui_action
 from sidewise.formats.steps.parts import unknown_step
 from sidewise.formats.tables import TABLE_SUFFIXES, read_table
-from sidewise.formats.tables.grids import Table
-from sidewise.formats.tables.typed_columns import parse_number
+from sidewise.formats.tables.grids import Table, parse_number
 from sidewise.formats.values import (
     Fields,
     as_count,
@@ -107,13 +105,10 @@ def _read_table(table: Table, source: Source, intake: Intake) -> bool:
         intake.unknown.append(source)
         if source.explicit or {"system", "plan"} <= columns.keys():
             raise table.error(_what_is_missing(table, columns))
-        source.leave_out(
-            _what_is_missing(table, columns) if {"scenario", "system"} <= columns.keys() else _NOT_OURS
-        )
+        is_nearly_ours = {"scenario", "system"} <= columns.keys()
+        source.leave_out(_what_is_missing(table, columns) if is_nearly_ours else _NOT_OURS)
         return False
-    if unread := [
-        header for column, header in table.headers.items() if column not in ("", *columns.values())
-    ]:
+    if unread := list(Fields(table.headers).without("", *columns.values()).values()):
         fate = "are kept as facts, which annotators never see" if is_candidates else "were not read"
         source.warn(f"these columns {fate}: {', '.join(map(quote, unread[:10]))}.")
     return True
@@ -372,6 +367,6 @@ def _outcome(cell: str) -> float | None:
 
 def _duration(cell: str, header: str) -> float | None:
     """Read seconds from a number, `90 s` or `1:30`."""
-    return (
-        _seconds(cell) if _CLOCK.fullmatch(cell) else as_number(parse_number(_SECONDS.sub("", cell), header))
-    )
+    if _CLOCK.fullmatch(cell):
+        return _seconds(cell)
+    return as_number(parse_number(_SECONDS.sub("", cell), header))

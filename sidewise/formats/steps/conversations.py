@@ -10,8 +10,7 @@ from typing import Any
 
 from sidewise.content import Role, Step
 from sidewise.formats import limits
-from sidewise.formats.checks import CALL_TWICE, NO_ACTIONS
-from sidewise.formats.cleaning import extract_pictures
+from sidewise.formats.cleaning import CALL_TWICE, NO_ACTIONS, extract_pictures
 from sidewise.formats.intake import Run
 from sidewise.formats.records import MediaFile, ReadStep, add_reasoning, start_clock
 from sidewise.formats.report import Hidden
@@ -247,9 +246,8 @@ class Conversation:
         conversations = list(self._with_subagents())
         model = next(iter(self.models), "")
         picture = self.first_screenshot.path.name if self.first_screenshot else ""
-        name = scenario_for(
-            self.task.replace(MISSING_PICTURE, "").strip() or self.task, task_id, picture
-        ).name
+        words = self.task.replace(MISSING_PICTURE, "").strip() or self.task
+        name = scenario_for(words, task_id, picture).name
         known: dict[str, Any] = {
             "task": scenario_for(self.task, name),
             "system": system_name(scaffold, model) if model else "",

@@ -158,9 +158,8 @@ class PartSorter:
             parts.calls.append(self.call(part))
             if "result" in part:  # Inspect keeps a provider's own tool and its result in one part
                 result = _without_providers_keys(parse_json_text(self.resolve(part.text("result"))))
-                parts.results.append(
-                    Fields({"id": call_id(part), "content": result, "error": part.get("error")})
-                )
+                fields = Fields({"id": call_id(part), "content": result, "error": part.get("error")})
+                parts.results.append(fields)
         elif kind in RESULTS:
             parts.results.append(part)
         elif kind.endswith("_tool_result"):
@@ -233,18 +232,15 @@ def _is_shown_part(part: Any) -> bool:
 
 def _providers_result(part: Fields, kind: str) -> Fields:
     """Rewrite the result of a tool that the provider ran, so that it looks like any other."""
-    content = part.get("content")
-    if kind != "mcp_tool_result" and "stdout" in (
-        result := Fields(content := _without_providers_keys(content))
-    ):
-        rest = {
-            key: value for key, value in result.without("stdout", "stderr", "return_code").items() if value
-        }
-        content = paragraphs(result.text("stdout"), result.text("stderr"), as_text(rest or None))
-    failed, code = (
-        part.get("is_error") or part.name("content.type").endswith("_error"),
-        part.at("content.return_code"),
+    content = (
+        part.get("content") if kind == "mcp_tool_result" else _without_providers_keys(part.get("content"))
     )
+    if kind != "mcp_tool_result" and "stdout" in (result := Fields(content)):
+        others = result.without("stdout", "stderr", "return_code")
+        rest = {key: value for key, value in others.items() if value}
+        content = paragraphs(result.text("stdout"), result.text("stderr"), as_text(rest or None))
+    failed = part.get("is_error") or part.name("content.type").endswith("_error")
+    code = part.at("content.return_code")
     return Fields({"id": call_id(part), "content": content, "is_error": failed, "exit_code": code})
 
 

@@ -129,9 +129,8 @@ def _read_parquet(table: Table, file: BinaryIO) -> None:
         columns = {}
         for column, position in positions.items():
             chunks = source.read([names[position]], use_threads=False).column(0).chunks
-            columns[column] = np.concatenate(
-                [np.empty(0, object), *(_parquet_cells(each, table) for each in chunks)]
-            )
+            cells = [_parquet_cells(chunk, table) for chunk in chunks]
+            columns[column] = np.concatenate([np.empty(0, object), *cells])
         table.set_frame(columns, range(1, metadata.num_rows + 1))
 
 

@@ -65,9 +65,8 @@ def _find_layout(start: bytes, table: Table) -> tuple[bytes, Header | None]:
             continue
         widths = _row_widths(masked, separator)[: len(ends)]
         rows = _parse(start[: ends[-1] + 1], masked, separator, widths, object).to_numpy()
-        if header := table.find_header(
-            [row[:width].tolist() for row, width in zip(rows, widths, strict=True)]
-        ):
+        cells = [row[:width].tolist() for row, width in zip(rows, widths, strict=True)]
+        if header := table.find_header(cells):
             layouts.append((separator, header))
     if not layouts:
         return present[0], None

@@ -40,9 +40,9 @@ def read_json(table: Table, text: TextIO) -> None:
             if len(cells) <= len(numbers):
                 cell = _cell(value)
                 cells.extend([""] * (len(numbers) - len(cells)))
-                cells.append(
-                    shared.setdefault(cell, table.check_cell(cell, number)) if isinstance(cell, str) else cell
-                )
+                if isinstance(cell, str):
+                    cell = shared.setdefault(cell, table.check_cell(cell, number))
+                cells.append(cell)
             elif column in table.known:
                 raise table.error(f"two fields are called {quote(column)}", number)
         numbers += [number] if record else []
@@ -60,9 +60,8 @@ def _records(text: TextIO, table: Table) -> Iterator[tuple[int, Any]]:
             yield number, load_json(line, table.name, number, _DECODER.decode)
     else:
         text.seek(0)
-        yield from enumerate(
-            _unwrap(load_json(text.read(), table.name, None, _DECODER.decode), table), start=1
-        )
+        document = load_json(text.read(), table.name, None, _DECODER.decode)
+        yield from enumerate(_unwrap(document, table), start=1)
 
 
 def _lines(text: TextIO) -> Iterator[tuple[int, str]]:
@@ -96,13 +95,7 @@ def _unwrap(value: Any, table: Table) -> list[Any]:
 
 def _cell(value: Any) -> Any:
     """Convert a JSON value to a cell: text, a list or a dict."""
-    return (
-        _with_numbers(value)
-        if isinstance(value, list | dict)
-        else str(value)
-        if isinstance(value, str)
-        else as_text(value)
-    )
+    return _with_numbers(value) if isinstance(value, list | dict) else str(as_text(value))
 
 
 def _with_numbers(value: Any) -> Any:

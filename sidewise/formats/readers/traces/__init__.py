@@ -165,10 +165,8 @@ def _read_trace(spans: Sequence[Span], name: str, source: Source) -> Iterator[Ru
         settings |= model_settings(config)
     # A failure that was retried is no crash.
     shown = set(acts)
-    last = (
-        tree.open_until_the_end([span for span in (*tree.roots, *tree.outer[:1]) if span not in shown])
-        + acts[-1:]
-    )
+    around = [span for span in (*tree.roots, *tree.outer[:1]) if span not in shown]
+    last = tree.open_until_the_end(around) + acts[-1:]
     times = [time for span in spans for time in (span.start, span.end) if time]
     run = chat.to_run(
         name,
@@ -295,11 +293,8 @@ def _add_other_span(span: Span, chat: Conversation) -> None:
         text = paragraphs(f"Looked up: {as_text(span.input)}", *map(as_text, found), span.error)
         chat.notice(text, failed=span.failed)
     else:
-        fields = {
-            "input": parse_json_text(span.input),
-            "output": parse_json_text(span.output),
-            "error": span.error,
-        }
+        given, gave = parse_json_text(span.input), parse_json_text(span.output)
+        fields = {"input": given, "output": gave, "error": span.error}
         recorded = {key: each for key, each in fields.items() if each not in (None, "")}
         chat.unknown({"type": "span", "name": span.name, **recorded})
     _add_subagent(span, "", chat)

@@ -79,9 +79,8 @@ Event = tuple[str, Fields]  # its name and its values
 def as_mapping(written: Any) -> Fields:
     """Read attributes, which exporters write as an object, as JSON text or as typed pairs."""
     written = parse_json_text(written)
-    return Fields(written) or Fields(
-        {pair.name("key"): untyped(pair.get("value", pair)) for pair in objects_in(written)}
-    )
+    pairs = {pair.name("key"): untyped(pair.get("value", pair)) for pair in objects_in(written)}
+    return Fields(pairs or written)
 
 
 def untyped(value: Any) -> Any:
@@ -213,23 +212,18 @@ def describe(span: Span, attributes: Fields, events: Sequence[Event] = ()) -> Sp
     span.agent = attributes.name("gen_ai.agent.name", "agent.name")
     span.failed |= bool(attributes.at("error.type")) or attributes.at("gen_ai.tool.status") == "error"
     span.has_instructions = bool(attributes.at("gen_ai.system_instructions"))
-    span.tokens = span.tokens or next(
-        filter(None, (as_count(*attributes.each(*keys)) for keys in _TOKENS)), None
-    )
+    counts = (as_count(*attributes.each(*keys)) for keys in _TOKENS)
+    span.tokens = span.tokens or next(filter(None, counts), None)
     parts = attributes.each("gen_ai.usage.input_cost", "gen_ai.usage.output_cost")
-    span.cost = (
-        span.cost
-        or attributes.number("llm.cost.total", "gen_ai.usage.cost", "operation.cost")
-        or total(*parts)
-    )
+    whole = attributes.number("llm.cost.total", "gen_ai.usage.cost", "operation.cost")
+    span.cost = span.cost or whole or total(*parts)
     requested = {key: value for key, value in attributes.items() if key.startswith("gen_ai.request.")}
     span.config = [span.config, parse_json_text(attributes.at("llm.invocation_parameters")), requested]
     span.release = span.release or attributes.name("langfuse.release")
     _find_content(span, attributes, events)
     if span.kind is Kind.MODEL and not span.model:
-        span.model = attributes.name("mlflow.llm.model", "model_name") or Fields(
-            parse_json_text(span.input)
-        ).name("model")
+        request = Fields(parse_json_text(span.input))
+        span.model = attributes.name("mlflow.llm.model", "model_name") or request.name("model")
     if span.kind is Kind.TOOL:
         span.input = with_names(span.input, attributes.at("tool.parameters"))
     return span
@@ -276,6 +270,5 @@ def _fullest(records: Sequence[Any], role: str) -> Any:
 
 def _first(values: Sequence[Any]) -> Any:
     """Return the first value with content or, failing that, the first that was recorded."""
-    return next((value for value in values if not is_blank(value)), None) or next(
-        (value for value in values if value not in (None, [])), None
-    )
+    recorded = [value for value in values if value not in (None, [])]
+    return min(recorded, key=is_blank, default=None)

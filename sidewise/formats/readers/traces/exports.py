@@ -157,14 +157,11 @@ def _seconds(time: Any) -> float | None:
 def _langfuse_spans(record: Any, above: str = "") -> Iterator[Span]:
     for fields in _objects(record):
         trace = fields.name("traceId", "trace_id", "trace.id") or above
-        has_observations = fields.name("id") and any(
-            map(_is_observation, objects_in(fields.array("observations")[:1]))
-        )
+        has_observations = any(map(_is_observation, objects_in(fields.array("observations")[:1])))
+        is_trace = fields.has("id", "timestamp", "input", "output") and fields.has_any(*_KEYS_OF_A_TRACE)
         if _is_observation(fields):
             yield _observation(fields, trace)
-        elif has_observations or (
-            fields.has("id", "timestamp", "input", "output") and fields.has_any(*_KEYS_OF_A_TRACE)
-        ):
+        elif is_trace or (has_observations and fields.name("id")):
             trace, name, release = fields.name("id"), fields.name("name"), fields.name("release", "version")
             given, gave = _decoded(fields.at("input")), _decoded(fields.at("output"))
             yield Span(

@@ -204,11 +204,8 @@ def messages_in(payload: Any, role: str) -> list[Message]:
 
 def _is_chunk(message: Message) -> bool:
     has_more = message.calls or message.results or message.reasoning
-    return (
-        message.role == "assistant"
-        and not has_more
-        and all(isinstance(part, str) for part in message.content)
-    )
+    is_text = all(isinstance(part, str) for part in message.content)
+    return message.role == "assistant" and is_text and not has_more
 
 
 def _find(value: Any, role: str) -> list[Message] | None:
@@ -230,17 +227,12 @@ def _find(value: Any, role: str) -> list[Message] | None:
         return [_message(fields["data"] if isinstance(fields.get("data"), dict) else fields, named)]
     if part_kind(fields) in CALLS + RESULTS:
         return [_message({"content": [fields]}, "assistant" if part_kind(fields) in CALLS else "tool")]
-    if fields.keys() == {
-        "role",
-        "content",
-        "additional_kwargs",
-    }:  # LangChain.js has a tool's name as its role
+    if fields.keys() == {"role", "content", "additional_kwargs"}:  # LangChain.js has a tool as its role
         return [_message({**fields, "name": fields["role"]}, "tool")]
     if "role" in fields or fields.name("type").endswith(_ITEM_ENDINGS):
         return [Message("item", [fields])]
-    for inner in fields.each(
-        *_HOLDERS, "input" if role == "user" else "output", "content", "kwargs", "inputs", "outputs"
-    ):
+    own_side = "input" if role == "user" else "output"
+    for inner in fields.each(*_HOLDERS, own_side, "content", "kwargs", "inputs", "outputs"):
         if isinstance(inner, list | dict) and (messages := _find(inner, role)):
             return messages
     is_message = fields.has_any("tool_calls", "toolCalls", "parts") or fields.keys() == {"content"}
@@ -284,9 +276,8 @@ def _add_part(message: Message, given: Any) -> None:
     elif kind in ("text", "input_text", "output_text") and not part.get("thought"):
         message.content.append(part.text("text", "content"))
     elif part.first("reasoningContent.reasoningText") or kind.endswith("reasoning_content"):
-        message.content.append(
-            {"type": "reasoning", "text": part.at("reasoningContent.reasoningText.text", "content.text")}
-        )
+        thought = part.at("reasoningContent.reasoningText.text", "content.text")
+        message.content.append({"type": "reasoning", "text": thought})
     elif kind in ("blob", "uri"):
         form = "image" if "image" in part.name("modality", "mime_type") else "file"
         message.content.append({"type": form, "data": part.first("content", "uri")})
@@ -329,9 +320,8 @@ def result_in(recorded: Any, tool: str) -> tuple[Any, bool]:
         if "content" in message and ("tool_call_id" in message or "totalTokens" in fields):  # or a subagent's
             return message["content"], message.get("status") == "error"
     if fields.has("blocks", "raw_output"):  # LlamaIndex
-        return paragraphs(*(each.text("text") or as_text(each) for each in fields.children("blocks"))), bool(
-            fields.get("is_error")
-        )
+        texts = (each.text("text") or as_text(each) for each in fields.children("blocks"))
+        return paragraphs(*texts), bool(fields.get("is_error"))
     if fields.array("content") and fields.keys() <= _KEYS_OF_MCP:
         has_more = fields.get("structuredContent") and not dig(fields["content"][0], "text")
         return recorded if has_more else fields["content"], bool(fields.first("isError", "is_error"))
@@ -349,9 +339,8 @@ def without_wrapper(text: str) -> str:
 
 
 def _is_request(message: Message) -> bool:
-    is_scaffolds = (
-        message.results or message.text in STOCK_REMINDERS or message.text.startswith("Observation:")
-    )
+    is_result = message.results or message.text.startswith("Observation:")
+    is_scaffolds = is_result or message.text in STOCK_REMINDERS
     return message.role in ("user", "data") and bool(message.content) and not is_scaffolds
 
 

@@ -99,9 +99,8 @@ class Timeline:
         """Add spans, warn of what they failed to record, and return self."""
         for span in spans:
             self._time = span.start
-            if span.has_lost_attributes or (
-                span.kind is Kind.MODEL and (is_cut(span.input) or is_cut(span.output))
-            ):
+            has_cut_messages = span.kind is Kind.MODEL and (is_cut(span.input) or is_cut(span.output))
+            if span.has_lost_attributes or has_cut_messages:
                 self._source.warn(_CUT)
             if span.kind is Kind.MODEL:
                 self.models.append(span.model)
@@ -167,16 +166,12 @@ class Timeline:
         sent, replies = span.sent, span.replies  # each reading parses the whole history
         if not (replies or span.failed):
             self._source.warn(_NO_REPLY)
-        if any(
-            each.text in REDACTED or any(one.content in REDACTED for one in each.results)
-            for each in sent + replies
-        ):
+        results = [result.content for each in sent + replies for result in each.results]
+        if any(text in REDACTED for text in (*results, *(each.text for each in sent + replies))):
             self._source.warn(_REDACTED)
         asked = [sent[at].text for at in latest_request(sent) if sent[at].role == "user"]
-        words, calls = (
-            [each.key for each in replies if each.key],
-            [call for each in replies for call in each.calls],
-        )
+        words = [each.key for each in replies if each.key]
+        calls = [call for each in replies for call in each.calls]
         record = ModelCall(span, " ".join("".join(asked[-1:]).split()), words, calls)
         if first := next((each.span for each in self._model_calls if record.repeats(each)), None):
             first.tokens, first.cost = first.tokens or span.tokens, first.cost or span.cost

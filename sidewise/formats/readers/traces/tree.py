@@ -29,9 +29,7 @@ class Tree:
 
     def open_until_the_end(self, spans: Sequence[Span]) -> list[Span]:
         last = max((span.start or 0 for span in self.shown), default=0)
-        only_root = (
-            self.roots if len(self.roots) == 1 else []
-        )  # holds all the others, whatever its clock says
+        only_root = self.roots if len(self.roots) == 1 else []  # it holds all, whatever its clock says
         return [span for span in spans if span.end is None or span.end >= last or span in only_root]
 
 
@@ -207,9 +205,8 @@ def _nest_subagent_spans(shown: Sequence[Span]) -> list[Span]:
         kept.append(span)
         if span.kind is Kind.TOOL:
             given = arguments_in(span.input)
-            tools.append(
-                (span, {each.strip() for each in (given, *as_dict(given).values()) if isinstance(each, str)})
-            )
+            texts = {each.strip() for each in (given, *as_dict(given).values()) if isinstance(each, str)}
+            tools.append((span, texts))
     return kept
 
 
