@@ -12,14 +12,13 @@ from sidewise.content import Plan, Step, Trajectory
 from sidewise.display.actions import describe_action, is_on_screen
 from sidewise.display.invisible import made_visible
 from sidewise.display.marks import Mark, in_order
-from sidewise.display.patches import split_lines
+from sidewise.display.patches import prepare_result, split_lines
 from sidewise.display.prepare import (
     Blind,
     prepare_display,
     prepare_text,
     words_of,
 )
-from sidewise.display.results import prepare_result
 from sidewise.display.shell import Shell
 from sidewise.display.tools import Act, other_call, read_call, read_command
 from sidewise.formats.decoding import storable

@@ -1,11 +1,19 @@
-"""A patch as its files and lines."""
+"""Split a patch into its files and lines, colour them, and prepare a candidate's result for its page."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import lru_cache
+from html import escape
+from itertools import groupby
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from pygments.lexer import Lexer
+from pygments.lexers import find_lexer_class_for_filename
+from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
 _START = re.compile(r"\A\s*(?:diff --git |--- \S.*\n\+\+\+ |\*\*\* Begin Patch)")
 _FENCED = re.compile(r"\s*```(?:diff|patch)?\n(.*\n)```\s*", re.DOTALL)
@@ -15,6 +23,22 @@ _SAID_BY_THE_HEADING = (
     *("diff --git ", "index ", "--- ", "+++ ", "new file mode 100644", "deleted file mode "),
     *("*** Begin Patch", "*** End Patch", "*** Add File", "*** Update File", "*** Delete File"),
 )
+
+_LONGEST_LINE = 300
+_CLASSES = (
+    (Comment, "c"),
+    (String, "s"),
+    (Number, "n"),
+    (Keyword, "k"),
+    (Operator.Word, "k"),
+    (Name.Tag, "k"),
+    (Name.Function, "f"),
+    (Name.Class, "f"),
+)
+
+
+UNFOLDED_LINES = 200  # files that would pass this start folded
+COLOURED_LINES = 2000
 
 
 class PatchLine(NamedTuple):
@@ -91,3 +115,68 @@ def _read_lines(patch: str) -> Iterator[PatchLine]:
             old, new, left = old + bool(old), new + bool(new), left - 2
         else:
             yield PatchLine("hunk" if text.startswith("@@") else "note", text)
+
+
+def coloured(line: str, path: str) -> str:
+    """As HTML. Each line is read alone, since a hunk may start in the middle of a string or a comment."""
+    name = PurePosixPath(path)
+    lexer = _lexer(f"any{name.suffix}" if name.suffix else name.name) if len(line) <= _LONGEST_LINE else None
+    tokens = [(_class(kind), text) for _, kind, text in lexer.get_tokens_unprocessed(line)] if lexer else []
+    if "".join(text for _, text in tokens) != line:
+        return escape(line, quote=False)
+    pieces = []
+    for css_class, alike in groupby(tokens, key=lambda token: token[0]):
+        html = escape("".join(text for _, text in alike), quote=False)
+        pieces.append(f'<i class="{css_class}">{html}</i>' if css_class else html)
+    return "".join(pieces)
+
+
+@lru_cache(maxsize=256)
+def _lexer(file_name: str) -> Lexer | None:
+    found = find_lexer_class_for_filename(file_name)
+    return found() if found else None
+
+
+@lru_cache(maxsize=256)
+def _class(kind: tuple[str, ...]) -> str:
+    return next((css_class for family, css_class in _CLASSES if kind[: len(family)] == family), "")
+
+
+def prepare_result(words: Mapping[str, Any] | None, patch: str = "") -> dict[str, Any] | None:
+    """From a plan or an answer, and a patch, which are masked already. Words that are a patch show as one."""
+    if words and not patch and (patch := as_patch(words["text"])):
+        words = None
+    files = _prepare_files(patch) if patch.strip() else []
+    return {"words": words, "files": files} if words or files else None
+
+
+def _prepare_files(patch: str) -> list[dict[str, Any]]:
+    files: list[dict[str, Any]] = []
+    unfolded = passed = 0
+    for file in patch_files(patch):
+        kinds = [line.kind for line in file.lines]
+        is_open = unfolded + len(kinds) <= UNFOLDED_LINES
+        unfolded += len(kinds) if is_open else 0
+        lines = [
+            [line.kind, line.number, _html(line, file.path if position < COLOURED_LINES else "")]
+            for position, line in enumerate(file.lines, start=passed)
+        ]
+        passed += len(lines)
+        files.append(
+            {
+                "path": file.path,
+                "change": file.change,
+                "added": kinds.count("ins"),
+                "removed": kinds.count("del"),
+                "is_open": is_open,
+                "lines": lines,
+            }
+        )
+    files[0]["is_open"] |= not unfolded
+    return files
+
+
+def _html(line: PatchLine, path: str) -> str:
+    if path and line.kind in ("ins", "del", "same"):
+        return line.text[0] + coloured(line.text[1:], path)
+    return escape(line.text, quote=False)

@@ -12,10 +12,9 @@ from typing import Any
 
 from sidewise.content import Plan, Step, Trajectory
 from sidewise.display.actions import describe_action, spell_out_action
-from sidewise.display.introductions import scaffold_files_in
 from sidewise.display.invisible import made_visible
 from sidewise.display.markdown import render_markdown
-from sidewise.display.masking import Masker
+from sidewise.display.masking import Masker, scaffold_files_in
 from sidewise.display.names import may_belong_to_a_task
 from sidewise.display.text import is_formatted, render_text
 from sidewise.formats.decoding import storable

@@ -94,7 +94,9 @@ def objects_in(value: Any) -> list[Fields]:
 def dig(value: Any, *keys: str) -> Any:
     """Follow keys into nested objects. Return None where one is missing."""
     for key in keys:
-        value = as_dict(value).get(key)
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 

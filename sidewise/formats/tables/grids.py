@@ -60,13 +60,12 @@ class Table:
         return all(column in self.headers for column in columns)
 
     def check_size(self, rows: int = 0, columns: int = 0) -> None:
-        for count, limit, noun in (
-            (rows, limits.MAX_ROWS, "rows"),
-            (rows * columns, limits.MAX_CELLS, "cells"),
-            (len(self.headers), limits.MAX_COLUMNS, "columns"),
-        ):
-            if count > limit:
-                raise self.error(f"the table has more than {limit:,} {noun}")
+        if rows > limits.MAX_ROWS:
+            raise self.error(f"the table has more than {limits.MAX_ROWS:,} rows")
+        if rows * columns > limits.MAX_CELLS:
+            raise self.error(f"the table has more than {limits.MAX_CELLS:,} cells")
+        if len(self.headers) > limits.MAX_COLUMNS:
+            raise self.error(f"the table has more than {limits.MAX_COLUMNS:,} columns")
 
     def check_cell(self, text: str, row: int | None = None) -> str:
         if len(text) > limits.MAX_CELL_CHARACTERS:

@@ -95,7 +95,9 @@ def _unwrap(value: Any, table: Table) -> list[Any]:
 
 def _cell(value: Any) -> Any:
     """Convert a JSON value to a cell: text, a list or a dict."""
-    return _with_numbers(value) if isinstance(value, list | dict) else str(as_text(value))
+    if isinstance(value, str):
+        return str(value)
+    return _with_numbers(value) if isinstance(value, list | dict) else as_text(value)
 
 
 def _with_numbers(value: Any) -> Any:
