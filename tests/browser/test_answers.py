@@ -166,10 +166,11 @@ def test_random_reloads_tabs_lost_replies_and_outages_store_what_was_submitted_o
 
 
 def test_a_quiz_survives_a_reload_and_leaving_it_asks_first(page):
-    study = open_study(quiz=quiz.programming_quiz())
+    study = open_study(quiz=quiz.programming_quiz().replace("Only notes.txt", "Only `notes.txt`"))
     page.goto(join_path(study))
     page.click("#consent button >> nth=0")
-    assert page.locator("#quiz label code").count() and "`" not in page.inner_text("#quiz")
+    expect(page.locator("#quiz label code").first).to_be_visible()
+    assert "`" not in page.inner_text("#quiz")
     page.check("#quiz fieldset:nth-of-type(2) label:nth-of-type(3) input")
     page.reload()
     expect(page.locator("#quiz fieldset:nth-of-type(2) label:nth-of-type(3) input")).to_be_checked()

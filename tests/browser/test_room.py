@@ -35,11 +35,10 @@ def study(transactional_db):
     return open_study(rows, judgments_per_pair=1)
 
 
-def test_one_key_each_shows_the_whole_task_a_wide_patch_and_the_reference(page, study, tmp_path):
+def test_one_key_each_shows_the_whole_task_a_wide_patch_and_the_reference(page, study):
     page.set_viewport_size({"width": 1366, "height": 680})
     start(page, study)
     assert_usable(page)
-    page.screenshot(path=tmp_path / "plain.png")
     task = page.locator(".situation > .prose")
     page.keyboard.press("s")
     assert task.evaluate("each => each.scrollHeight <= each.clientHeight + 1")
@@ -51,7 +50,6 @@ def test_one_key_each_shows_the_whole_task_a_wide_patch_and_the_reference(page, 
     expect(page.locator("[data-side=b] .patch ins").first).to_be_hidden()
     expect(page.locator("[data-side=b] .patch ins").last).to_be_visible()
     assert page.locator("[data-side=a] .step.shared").count() == 1
-    page.screenshot(path=tmp_path / "folded.png")
     page.keyboard.press("g")
     expect(page.locator("#reference")).to_be_visible()
     page.keyboard.press("g")
@@ -63,12 +61,11 @@ def test_one_key_each_shows_the_whole_task_a_wide_patch_and_the_reference(page, 
     expect(task).to_be_hidden()
 
 
-def test_a_missed_score_is_named_one_can_be_waived_and_a_slip_is_put_right(page, study, tmp_path):
+def test_a_missed_score_is_named_one_can_be_waived_and_a_slip_is_put_right(page, study):
     start(page, study)
     page.keyboard.type("0" + "42" * 6 + "a")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#problems")).to_have_text("Please answer for: Autonomy.")
-    page.screenshot(path=tmp_path / "missed.png")
     page.keyboard.type("42")
     expect(page.locator("#problems")).to_be_empty()
     submit(page)
@@ -104,7 +101,7 @@ def test_unfolding_from_a_result_with_nothing_folded_shows_the_steps(page, study
     expect(page.locator("[data-side=a] .output").first).to_be_visible()
 
 
-def test_on_a_phone_a_first_tap_moves_nothing_and_the_ranking_comes_first(page, tmp_path):
+def test_on_a_phone_a_first_tap_moves_nothing_and_the_ranking_comes_first(page):
     page.set_viewport_size(PHONE)
     start(page, open_study(plan_rows(1), set_size=3))
     score = page.locator("[name=a_focus][value='3']")
@@ -112,7 +109,6 @@ def test_on_a_phone_a_first_tap_moves_nothing_and_the_ranking_comes_first(page, 
     score.click()
     assert score.evaluate("each => each.getBoundingClientRect().top + scrollY") == top
     assert_usable(page)
-    page.screenshot(path=tmp_path / "phone.png", full_page=True)
     while not page.locator("#ranking").count():
         page.locator("#judgment").evaluate(
             "form => form.querySelectorAll('.scale label:first-of-type input').forEach(each => each.click())"

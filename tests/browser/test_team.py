@@ -70,7 +70,6 @@ def test_five_colleagues_judge_and_settle_a_disputed_pair(page, browser, live_se
     page.click("text=Remind the 1 with work left")
     expect(page.locator("main")).to_contain_text(f"Reminded {addresses[4]}")
     assert_usable(page)
-    page.screenshot(path=tmp_path / "team.png", full_page=True)
     judge(addresses[4], "a")
 
     page.goto(f"/studies/{study.slug}/judgments/")
@@ -87,7 +86,5 @@ def test_five_colleagues_judge_and_settle_a_disputed_pair(page, browser, live_se
     expect(page.locator("#agreed h2")).to_contain_text("Gold pair")
     assert list(study.known_pairs.values_list("purpose", "winner")) == [("gold", "b")]
     assert_usable(page)
-    page.screenshot(path=tmp_path / "pair.png", full_page=True)
     page.set_viewport_size(PHONE)
     assert_usable(page)
-    page.screenshot(path=tmp_path / "phone.png", full_page=True)
