@@ -24,6 +24,11 @@ def trim(text: str) -> str:
     return text.strip() if text.isascii() else text.translate(_INVISIBLE).strip()
 
 
+def tidy_text(text: str) -> str:
+    """Trim a long text and unify its line breaks. Its first indent stays, since Markdown gives it meaning."""
+    return re.sub(r"\A\s*\n", "", re.sub(r"\r\n?", "\n", text).rstrip())
+
+
 def normalise_header(header: str) -> str:
     return re.sub(r"[\s\-]+", "_", trim(header).lower())
 

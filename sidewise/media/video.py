@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, cast
 
@@ -213,10 +213,11 @@ class _Encoder:
         """Show one frame over these ticks, repeated each second so that a still stretch stays seekable."""
         picture = self._fit(frame)
         self._meter.watch(picture, first_tick / FRAMES_PER_SECOND)
-        for tick in sorted({*range(first_tick, end_tick, FRAMES_PER_SECOND), end_tick - 1}):
+        ticks = sorted({*range(first_tick, end_tick, FRAMES_PER_SECOND), end_tick - 1})
+        for tick, following in pairwise([*ticks, end_tick]):
             picture.pts, picture.time_base = tick, Fraction(1, FRAMES_PER_SECOND)
             picture.pict_type = PictureType.NONE
-            if tick - self._last_keyframe >= KEYFRAME_SECONDS * FRAMES_PER_SECOND:
+            if following - self._last_keyframe > KEYFRAME_SECONDS * FRAMES_PER_SECOND:
                 picture.pict_type, self._last_keyframe = PictureType.I, tick
             self._write(picture)
 

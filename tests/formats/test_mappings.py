@@ -534,3 +534,9 @@ def test_llamaindex_in_mlflow_has_its_words_its_model_and_each_call_once(tmp_pat
     run, (step,), prompt = only_run(read(tmp_path, {"traces.json": {"spans": [chat, outer, inner]}}))
     assert (run.system, prompt) == ("zephyr-9", "List them.")
     assert (step.message, step.action, step.observation) == ("Sure.", LS, "a.txt")
+
+
+def test_an_answer_is_one_candidate_whatever_its_line_breaks_and_last_spaces(tmp_path):
+    pair = {"prompt": "Go.", "model_a": "ash", "model_b": "elm", "response_b": "No."}
+    rows = [{**pair, "response_a": text} for text in ("One.\nTwo.", "One.\r\nTwo. ")]
+    assert [each.plan for each in read(tmp_path, {"pairs.json": rows}).candidates] == ["One.\nTwo.", "No."]

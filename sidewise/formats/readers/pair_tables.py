@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sidewise.formats.cells import normalise_header, parse_step_limit, parse_tags, quote, trim
+from sidewise.formats.cells import normalise_header, parse_step_limit, parse_tags, quote, tidy_text, trim
 from sidewise.formats.intake import Intake
 from sidewise.formats.judgments.columns import chosen_for, match_columns
 from sidewise.formats.judgments.layouts import (
@@ -172,7 +172,7 @@ def _turns(cell: Any, role: str) -> list[Fields]:
         return [each if "role" in each else _from_sharegpt(each) for each in objects_in(listed)]
     is_list_of_turns = listed and all(each is None or isinstance(each, str) for each in listed)
     texts = listed if is_list_of_turns else [cell] if cell else []
-    return [Fields({"role": role, "content": as_text(text)}) for text in texts]
+    return [Fields({"role": role, "content": tidy_text(as_text(text))}) for text in texts]
 
 
 def _from_sharegpt(turn: Fields) -> Fields:

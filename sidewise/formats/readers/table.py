@@ -10,7 +10,15 @@ from typing import Any
 
 from sidewise.content import Facts, Step
 from sidewise.errors import InputError, locate
-from sidewise.formats.cells import is_missing, normalise_header, parse_step_limit, parse_tags, quote, trim
+from sidewise.formats.cells import (
+    is_missing,
+    normalise_header,
+    parse_step_limit,
+    parse_tags,
+    quote,
+    tidy_text,
+    trim,
+)
 from sidewise.formats.decoding import load_json, storable
 from sidewise.formats.intake import Intake
 from sidewise.formats.judgments.columns import ANSWER_COLUMNS, KNOWN_COLUMNS
@@ -154,10 +162,9 @@ class _Row:
             return "\n".join(f"{number}. {item}" for number, item in enumerate(value, start=1))
         if not isinstance(value, str):
             raise self.source.error(f"“{column}” must be text, not a list or an object")
-        if column in ("plan", "prompt", "final_answer", "final_patch"):
-            # Only blank lines go from the start: in Markdown, indenting means something.
-            return re.sub(r"\A\s*\n", "", re.sub(r"\r\n?", "\n", value).rstrip())
-        return trim(value)
+        return (
+            tidy_text(value) if column in ("plan", "prompt", "final_answer", "final_patch") else trim(value)
+        )
 
 
 def _rows(table: Table, columns: dict[str, str], source: Source, intake: Intake) -> Iterator[_Row]:
