@@ -3,6 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from studies import lifecycle
+from tests.browser.conftest import IN_FIREFOX
 from tests.browser.steps import assert_usable, sign_in
 from tests.support.studies import run_jobs, run_rows
 
@@ -11,6 +12,24 @@ HOLD_READS = """() => {
     const allowed = new Promise((resolve) => (window.letRead = resolve));
     Blob.prototype.arrayBuffer = function () { return allowed.then(() => read.call(this)); };
 }"""
+
+
+def choose_folder(page, folder):
+    if not IN_FIREFOX:
+        page.set_input_files("#folder", folder)
+        return
+    # Firefox's driver cannot choose a folder, so the input is given the files that it would then hold.
+    paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+    page.locator("#folder").evaluate(
+        """(input, given) => {
+          const files = given.map(([path, bytes]) => Object.defineProperty(
+            new File([Uint8Array.from(bytes)], path.split("/").at(-1)),
+            "webkitRelativePath", { value: path }));
+          Object.defineProperty(input, "files", { value: files });
+          input.dispatchEvent(new Event("change"));
+        }""",
+        [[str(path.relative_to(folder.parent)), list(path.read_bytes())] for path in paths],
+    )
 
 
 def test_a_folder_of_runs_becomes_a_join_link_with_no_file_to_write(page, tmp_path):
@@ -25,7 +44,7 @@ def test_a_folder_of_runs_becomes_a_join_link_with_no_file_to_write(page, tmp_pa
     page.set_input_files("#files", folder / "runs.json")
     expect(page.locator("#folder-news")).to_have_text("Ready to upload: runs.json.")
     page.evaluate(HOLD_READS)
-    page.set_input_files("#folder", tmp_path / "my results")
+    choose_folder(page, tmp_path / "my results")
     expect(page.locator("#folder-news")).to_have_text("Reading file 1 of 8…")
     expect(page.locator("#upload")).to_be_disabled()
     page.evaluate("letRead()")

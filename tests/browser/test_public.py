@@ -86,5 +86,6 @@ def test_the_public_board_has_tabs_and_search_and_shows_every_board_without_scri
 
     with browser.new_context(java_script_enabled=False) as context:
         plain = context.new_page()
+        plain.route("**/*.js", lambda route: route.abort())  # Firefox's driver cannot turn scripts off
         plain.goto(f"{live_server.url}/p/arena/")
         expect(plain.locator(".ratings:visible")).to_have_count(9)
