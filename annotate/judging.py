@@ -38,7 +38,7 @@ class Receipt(StrEnum):
 
     @property
     def code(self) -> str:
-        """For the header by which static/js/outbox.js knows a reply to be ours."""
+        """The value of the header by which static/js/outbox.js knows a reply to be ours."""
         return Receipt.SAVED.name if self is Receipt.SET_ENDED else self.name
 
 

@@ -29,7 +29,10 @@ _SPOOLED = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".traj", ".txt")
 
 
 def check_import(study: Study, incoming: Sequence[Incoming], additions: Sequence[NewJudgments]) -> None:
-    """`study` may be unsaved. One that is past a limit already may still take what does not add to it."""
+    """Refuse an import that would take a study past its limits.
+
+    `study` may be unsaved. One that is past a limit already may still take what does not add to it.
+    """
     named = [(each.record.system, each.record.file) for each in incoming]
     for addition in additions:
         for side in ("system_a", "system_b"):
@@ -115,7 +118,7 @@ def _sizes(paths: Sequence[Path]) -> Iterator[tuple[str, int, bool]]:
 
 
 def _members(packed: Path | IO[bytes]) -> Iterator[tuple[str, int, bool]]:
-    """Of a zip, and of the zips in it. Past its limits, nothing will be unpacked."""
+    """List the files in a zip, and in the zips inside it. Past its limits, nothing will be unpacked."""
     with suppress(Exception), open_archive(packed, "", max_bytes=limits.MAX_UNPACKED_BYTES) as archive:  # type: ignore[arg-type]
         for member in archive.infolist():
             yield member.filename, member.file_size, True

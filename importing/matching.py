@@ -118,7 +118,10 @@ class Matches:
                 self.replaced.append((each, by_attempt[attempt]))
 
     def _keep(self, candidate: Candidate, record: CandidateRecord) -> None:
-        """Its content stays. A score may come later than its run, and annotators never saw that."""
+        """Keep a stored candidate's content, and take in its new facts.
+
+        A score may come later than its run.
+        """
         facts = candidate.facts | record.facts.to_json()
         if record.facts.columns:
             facts["columns"] = candidate.facts.get("columns", {}) | record.facts.columns

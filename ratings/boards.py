@@ -35,7 +35,7 @@ def narrow(
     systems: Sequence[str] = (),
     **wanted: str,
 ) -> pd.DataFrame:
-    """`wanted` may hold a `scaffold` and a `model`."""
+    """Keep the judgments that match a dashboard's filters. `wanted` may hold a `scaffold` and a `model`."""
     if tag:
         frame = frame[
             frame["tags"].isin([each for each in names_in(frame, "tags") if tag in each.split(";")])
@@ -68,7 +68,7 @@ def board_options(
     scaffold: str = "",
     model: str = "",
 ) -> dict[str, Any]:
-    """In one spelling, so that the same question finds the same stored result."""
+    """Normalise the options of a board, so that the same question finds the same stored result."""
     return {
         "tag": tag,
         "channel": channel,
@@ -82,7 +82,7 @@ def board_options(
 
 
 def checked_options(study: Study, **options: Any) -> dict[str, Any]:
-    """For what was typed, where a misspelt name would otherwise give an empty board."""
+    """Check and normalise options that a user typed. A misspelt name would otherwise give an empty board."""
     is_named = any(map(options.get, ("systems", "anchor", "scaffold", "model")))
     known = systems.system_names(study) if is_named else set()
     if options.get("systems") or options.get("anchor"):
@@ -125,6 +125,7 @@ def check_known(study: Study, column: str, value: str) -> None:
 
 
 def fit_boards(result: Result) -> results.Computed:
+    """Fit all the leaderboards of a result, and describe the judgments behind them."""
     study, filters = result.study, dict(result.options)
     resample, is_assisted = filters.pop("resample", "both"), filters.pop("assist", False)
     helping = verdict_frames(study, or_else_all=is_assisted) if is_assisted or not result.options else {}

@@ -80,7 +80,7 @@ def analysis_json(result: Result, *, for_text: bool = False) -> Row:
 
 
 def _with_styles(study: Study, judgments: JudgmentQuerySet, frame: pd.DataFrame) -> pd.DataFrame | None:
-    """With the Markdown features of each side's plan or final answer. None if nothing judged has any."""
+    """Add the Markdown features of each side's plan or final answer. None if nothing judged has any."""
     judged = study.candidates.filter(
         Q(pk__in=judgments.values("candidate_a")) | Q(pk__in=judgments.values("candidate_b"))
     )

@@ -101,7 +101,7 @@ def _column(name: str, parts: list[np.ndarray], codes: dict[str, int] | None) ->
 
 
 def fingerprint(frame: pd.DataFrame) -> str:
-    """Equal for the same judgments in any order."""
+    """A digest of some judgments, whatever their order."""
     rows = pd.util.hash_pandas_object(frame[list(RATED)], index=False).to_numpy()
     return hashlib.sha256(np.sort(rows).tobytes()).hexdigest()[:32]
 

@@ -62,7 +62,7 @@ class Results(Protocol):
         """The annotator's pseudonym, the purpose, and whether they passed, for each hidden check."""
 
     def quality(self, study: Study, marks: pd.DataFrame) -> dict[str, Any]:
-        """With a record of each annotator under `quality`."""
+        """The study's agreement, with a record of each annotator under `quality`."""
 
     def report(self, result: Result, explain: bool) -> tuple[dict[str, Any], Callable[[], str]]:
         """What `sidewise leaderboard` prints, as JSON and as text."""

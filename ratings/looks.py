@@ -45,13 +45,13 @@ class View:
     look: Look
 
     def terms(self, frame: pd.DataFrame) -> Terms:
-        """For `frame`, which holds all of `judgments`."""
+        """The terms on which to fit `frame`, which holds all of `judgments`."""
         names = set(names_in(frame, "system_a", "system_b"))
         partial = (systems.run_on_only_some(self.study) & names) | plainly_partial(frame)
         return Terms(look=self.look, partial=frozenset(partial), anchor=systems.anchor_of(self.study, names))
 
     def judgments_at(self, number: int) -> int:
-        """When a planned look is due. They are at equal shares of the stage."""
+        """How many judgments make a planned look due. Looks are at equal shares of the stage."""
         assert self.plan
         return self.earlier + math.ceil((self.plan.judgments - self.earlier) * number / self.plan.looks)
 

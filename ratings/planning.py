@@ -63,7 +63,7 @@ class Quota(NamedTuple):
 
 
 def quotas_for(study: Study, sizes: Iterable[int]) -> dict[int, Quota]:
-    """For plans of each size. Empty if no two systems can meet."""
+    """The quotas that would give a study each of these numbers of judgments. Empty if no systems can meet."""
     pairs = dealing.pairs_by_matchup(study)
     rated = {matchup: count for matchup, count in pairs.items() if matchup[1] != matchup[2]}
     matchups = Counter(step_limit for step_limit, _, _ in rated)

@@ -52,7 +52,7 @@ def register(kind: str, compute: Callable[[Result], Computed]) -> None:
 
 
 def ask(study: Study, kind: str, **options: Any) -> Result:
-    """What is stored, which may be nothing yet. It is kept fresh for as long as someone keeps asking."""
+    """Return a stored result, which may be empty as yet. It is kept fresh while someone keeps asking."""
     options = {
         name: value for name, value in options.items() if value is not False and value not in (None, "", [])
     }
@@ -68,7 +68,7 @@ def ask(study: Study, kind: str, **options: Any) -> Result:
 
 
 def fresh(study: Study, kind: str, **options: Any) -> Result:
-    """For commands and jobs, which can wait."""
+    """Compute a result now if it is stale, and return it. For commands and jobs, which can wait."""
     result = ask(study, kind, **options)
     refresh(study, jobs.no_progress, result.pk)
     result.refresh_from_db()
@@ -76,6 +76,7 @@ def fresh(study: Study, kind: str, **options: Any) -> Result:
 
 
 def remembered(study: Study) -> Memory:
+    """The bootstraps of a study's latest boards, which a fit of the same judgments can reuse."""
     stored = study.results.filter(kind=RESAMPLES, release=this_release())
     return Memory(stored.values_list("value", flat=True).first() or {})
 
@@ -122,6 +123,7 @@ def refresh(study: Study, progress: jobs.Progress, result_id: int) -> None:
 
 
 def enqueue_stale() -> None:
+    """Queue a refit for each stale result that someone is watching, and for each study's main boards."""
     now = timezone.now()
     standard = Q(kind=BOARDS, key="")
     unfitted = Study.objects.filter(revision__number__gt=0).exclude(
@@ -166,6 +168,7 @@ jobs.periodic(forget_unwatched)
 
 
 def monitor(result: Result) -> Computed:
+    """Work out a study's agreement, and the flags on its annotators."""
     study, part = result.study, results_of(result.study)
     marks = pd.DataFrame(list(part.check_marks(study)), columns=["annotator", "kind", "passed"])
     excluded = set(study.annotators.exclude(excluded_at=None).values_list("pseudonym", flat=True))

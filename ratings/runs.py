@@ -54,7 +54,7 @@ class Cell:
 
     @property
     def standing(self) -> tuple[float, float]:
-        """For sorting, the worst first: by the votes, and then by the outcome."""
+        """A key that sorts the worst first: by the votes, and then by the benchmark's score."""
         share, outcome = self.share, self.outcome
         return 0.5 if share is None else share, float("inf") if outcome is None else outcome
 

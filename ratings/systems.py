@@ -25,7 +25,7 @@ AGAINST_THE_BENCHMARK = (_A_FAILED & Q(winner="a")) | (_B_FAILED & Q(winner="b")
 
 
 def system_names(study: Study) -> set[str]:
-    """Imported judgments may name systems that have no candidates."""
+    """The names of a study's systems, including those that only imported judgments have."""
     imported = judged_names(study.judgments.visible().exclude(batch=None))
     return imported.union(study.systems.values_list("name", flat=True))
 
@@ -50,7 +50,7 @@ def run_on_only_some(study: Study) -> set[str]:
 
 
 def details(study: Study, names: Iterable[str]) -> dict[str, Row]:
-    """Readers name a system `scaffold/model`, which stands until someone says otherwise."""
+    """Each system's scaffold, model and description. A name like `scaffold/model` gives the first two."""
     stored = {each.name: each for each in study.systems.all()}
     found = {}
     for name in names:
@@ -126,6 +126,6 @@ def notes_on_trials(facts: Mapping[str, Row]) -> list[str]:
 
 
 def against_the_benchmark(judgments: JudgmentQuerySet) -> Row:
-    """Of the judgments between runs that the benchmark scored differently, how many chose the lower."""
+    """Count the judgments between runs with different benchmark scores, and those that chose the lower."""
     apart = judgments.filter(_A_FAILED | _B_FAILED)
     return apart.aggregate(judgments=Count("pk"), for_the_lower=Count("pk", filter=AGAINST_THE_BENCHMARK))

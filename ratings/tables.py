@@ -80,7 +80,10 @@ def plot(
     systems: Sequence[str] = (),
     axis: Axis | None = None,
 ) -> dict[str, Any]:
-    """`systems` gives each system the same colour wherever it is drawn."""
+    """Place rows and their intervals on an axis.
+
+    `systems` gives each system one colour wherever it is drawn.
+    """
     axis = axis or Axis.around(rows, value, reference)
     colours = {name: index for index, name in enumerate(systems)} if len(systems) <= COLOURS else {}
     placed = [axis.place(row, value) | {"colour": colours.get(row.get("system", ""), 0)} for row in rows]

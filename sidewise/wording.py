@@ -125,7 +125,7 @@ def scale_note(method: Mapping[str, Any]) -> str:
 
 
 def shorten(text: str, most: int) -> str:
-    """Keep both ends, and say what is missing."""
+    """Cut the middle out of a long text, and say how much is missing."""
     if len(text) <= most:
         return text
     return f"{text[: most // 2]}\n[… {len(text) - most:,} characters left out …]\n{text[-(most // 2) :]}"
@@ -151,10 +151,10 @@ def spell_out(value: Any, indent: str = "") -> str:
 
 
 def printable(text: str) -> str:
-    """Names come from files, and must not send control codes to a terminal."""
+    """Replace control codes with spaces, since names come from files and go to a terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def encodable(text: str) -> str:
-    """Without the half surrogate pairs that a file's name or a JSON escape can bring."""
+    """Replace the half surrogate pairs that a file's name or a JSON escape can bring."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -161,10 +161,10 @@ def _attempt(wanted: QuerySet[Job], watcher: Progress) -> None:
 
 
 def run_here(job: Job, watcher: Progress = no_progress) -> None:
-    """For commands: run a job to its end, or wait for the worker that has it. Raises JobFailed.
+    """Run a job to its end for a command, or wait for the worker that has it.
 
-    A job in COMMAND_QUEUE ends with its command. It is cancelled here if it fails or is interrupted, and
-    by `cancel_abandoned` if the command is killed.
+    Raises JobFailed. A job in COMMAND_QUEUE ends with its command. It is cancelled here if it fails or is
+    interrupted, and by `cancel_abandoned` if the command is killed.
     """
     row = Job.objects.filter(pk=job.pk)
     try:

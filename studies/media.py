@@ -90,7 +90,7 @@ def _in_order_of_pairs(study: Study, media_ids: list[int]) -> list[int]:
 
 
 def prepare_now(study: Study, progress: Progress = jobs.no_progress) -> None:
-    """For commands: convert all that is waiting, also where an earlier job failed. Raises JobFailed."""
+    """Convert all waiting media for a command, also where an earlier job failed. Raises JobFailed."""
     ours = study.jobs.filter(kind=JOB)
     if ours.filter(status=Job.Status.FAILED).delete()[0]:
         jobs.enqueue(study, JOB)

@@ -15,7 +15,7 @@ from studies.models import Candidate, Pair, Rubric, Study, new_token
 
 
 class Purpose(models.TextChoices):
-    """Only ordinary judgments are rated."""
+    """Why a pair was put to someone. Only ordinary judgments are rated."""
 
     ORDINARY = "ordinary"
     PRACTICE = "practice"
@@ -84,7 +84,10 @@ class Assignment(models.Model):
 
     @cached_property
     def candidates(self) -> list[Candidate]:
-        """In their order. If an undone import took one that was yet to be shown, the list ends there."""
+        """Its candidates, in order.
+
+        If an undone import took one that was yet to be shown, the list ends there.
+        """
         rows = _positions_of(self.pk)
         return [
             row.candidate for _, row in takewhile(lambda each: each[0] == each[1].position, enumerate(rows))

@@ -31,7 +31,7 @@ class JudgmentQuerySet(models.QuerySet["Judgment"]):
         return self.filter(Q(batch=None) | Q(batch__in=Batch.objects.filter(complete=True)))
 
     def imported(self) -> JudgmentQuerySet:
-        """Those that were neither given here nor stored here for an identical pair."""
+        """The judgments that came from a file."""
         return self.filter(claim=None).exclude(identical=True, batch=None)
 
     def counted(self) -> JudgmentQuerySet:

@@ -74,7 +74,7 @@ class Channel(models.Model):
 
     @property
     def is_linked(self) -> bool:
-        """To a study on Prolific, which then has the last word on its terms and its submissions."""
+        """Whether it is linked to a study on Prolific, which then decides its terms and its submissions."""
         return self.has_api and bool(self.remote_id)
 
 
@@ -135,7 +135,7 @@ class Annotator(models.Model):
 
     @property
     def has_joined(self) -> bool:
-        """False for someone who has only been invited, or whose judgments were imported."""
+        """Whether they have come to the site, as opposed to being only invited or imported."""
         return self.consent_id is not None or self.seconds_worked is not None
 
     @property
@@ -151,7 +151,7 @@ class Annotator(models.Model):
 
 
 class VotesRead(models.Model):
-    """That a member has read the votes on a pair."""
+    """A record that a member has read the votes on a pair."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="+")
     pair = models.ForeignKey(Pair, models.CASCADE, related_name="+")

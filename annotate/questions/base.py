@@ -150,7 +150,7 @@ class AnswerForm(forms.Form):
         return []
 
     def answer(self) -> Answer:
-        """Call `problems` first."""
+        """The answer to store. Call `problems` first."""
         return {"reason": self.reason, "seconds": self.cleaned_data["seconds"]}
 
 

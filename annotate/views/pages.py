@@ -149,7 +149,7 @@ def _feedback(assignment: Assignment, claim: Claim) -> dict[str, Any]:
 
 
 def study_context(study: Study) -> dict[str, Any]:
-    """For every annotator's page, in place of the study itself, whose name may give systems away."""
+    """What annotators' pages may know of a study. Its name could give systems away."""
     return {
         "noun": study.candidate_noun,
         "kind": kind_of(study),

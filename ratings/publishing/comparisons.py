@@ -45,7 +45,7 @@ def are_aside(findings: Row) -> bool:
 
 
 def whole_findings(findings: Row, read: Read) -> Iterator[bytes]:
-    """As JSON. The files are spliced in unparsed, since any visitor can ask for this."""
+    """Write the findings as JSON, with what was put aside. That is not parsed, since any visitor can ask."""
     yield b'{"leaderboards": ['
     for position, board in enumerate(findings["leaderboards"]):
         yield b", " if position else b""

@@ -62,6 +62,7 @@ _OF_A_VERDICT = ("system_a", "system_b", "winner", "scenario", "step_limit", "ha
 
 
 def count(study: Study, public: PublicNames) -> Row | None:
+    """The findings that are read from the study with the rows. None if no judgment counts."""
     if not study.judgments.counted().exists():
         return None
     view = looks.view_of(study)
@@ -98,7 +99,7 @@ def count(study: Study, public: PublicNames) -> Row | None:
 
 
 def _public_systems(judged: JudgmentQuerySet) -> set[str]:
-    """One that people have yet to judge may be unannounced, so nothing of it is published."""
+    """The systems that people have judged. Any other may be unannounced, so nothing of it is published."""
     matchups = judged.order_by().values_list("system_a", "system_b").distinct()
     return {system for matchup in matchups for system in matchup}
 
@@ -131,6 +132,7 @@ def _verdict_lines(study: Study, verdicts: JudgmentQuerySet, public: PublicNames
 def lines(
     study: Study, version: Version, public: PublicNames, reasons: list[PublishedReason]
 ) -> Iterator[str]:
+    """Write the published judgments as CSV, and collect their reasons."""
     ids = dict(study.annotators.values_list("pseudonym", "pk"))
     scores = score_columns(study)
     header = [*(name for name in columns_of(study) if name in _PUBLIC_COLUMNS), *scores]
@@ -152,6 +154,7 @@ def lines(
 
 
 def analyse(study: Study, version: Version, path: Path, facts: Row) -> Row:
+    """Work a version's findings out from its frozen file."""
     findings = _ratings(study, path, facts)
     findings["history"] = history.before(version)
     return findings
@@ -193,7 +196,7 @@ def _ratings(study: Study, path: Path, facts: Row) -> Row:
 
 
 def _options(facts: Row) -> Row:
-    """Of `sidewise rate`."""
+    """The options of `sidewise rate` that reproduce a version's ratings."""
     return {**facts.get("look", {}), **{name: facts[name] for name in ("partial", "anchor") if name in facts}}
 
 
@@ -214,6 +217,7 @@ def _verdict_files(findings: Row) -> list[tuple[str, str]]:
 
 
 def front_page(findings: Row) -> Row:
+    """The commands that reproduce a version, for its front page."""
     look = "".join(
         f" --{name.replace('_', '-')}={shlex.quote(str(value))}"
         for name, given in _options(findings).items()

@@ -35,6 +35,7 @@ _UNITS = {
 
 
 def describe_methods(study: Study, findings: dict[str, Any], collection: list[str]) -> str:
+    """Write a publication's methods paragraph."""
     part = publication_of(study.kind)
     sentences = ["This study’s answers are simulated, wholly or in part."] if study.simulated else []
     sentences += [*part.describe_data(findings), *collection, _exclusions(findings["exclusions"])]
@@ -45,7 +46,10 @@ def describe_methods(study: Study, findings: dict[str, Any], collection: list[st
 
 
 def describe_collection(study: Study, findings: dict[str, Any]) -> list[str]:
-    """Call it in the snapshot that the rows are read in, or its counts will be of a later moment."""
+    """Describe who judged, and how.
+
+    Call it in the snapshot that the rows are read in, or its counts will be of a later moment.
+    """
     if not findings["collected_here"]:
         return []
     answered = study.claims.filter(status__in=Claim.ANSWERED)

@@ -71,7 +71,7 @@ class Version(models.Model):
 
     @property
     def kind(self) -> str:
-        """As it was frozen. An emptied study can change its own."""
+        """The kind of its study when it was frozen. An emptied study can change its own."""
         return Study.Kind.STEPS if "steps" in self.findings else ""
 
     @property

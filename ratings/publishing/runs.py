@@ -118,7 +118,7 @@ def measure_runs(study: Study, index: Row, published: list[PublishedRun]) -> Row
 
 
 def media_file(version: Version, name: str) -> tuple[list[int], int, str] | None:
-    """For the name of a run's video or screenshot: its run's media, its position there, and its variant."""
+    """Find a run's video or screenshot by its name: the run's media, the position there, and the variant."""
     if not (version.with_runs and (found := _MEDIA_FILE.fullmatch(name))):
         return None
     media_ids = version.runs.filter(number=found[1]).values_list("content__media_ids", flat=True).first()

@@ -117,6 +117,8 @@ class Summaries:
 
 
 class Site:
+    """The files of one version, each made when it is read."""
+
     def __init__(self, version: Version, address: str) -> None:
         """`address` is the installation's, for the citation."""
         self.version, self.findings = version, version.findings
@@ -132,7 +134,7 @@ class Site:
 
     @cached_property
     def names(self) -> list[str]:
-        """Of every file but the runs' videos and screenshots."""
+        """The name of every file but the runs' videos and screenshots."""
         return [*self.fixed_names, *(self.run_pages.names() if self.run_pages else ())]
 
     @cached_property
@@ -162,7 +164,7 @@ class Site:
         return [self.read(name)]
 
     def read(self, name: str) -> bytes:
-        """`name` is one of `names`."""
+        """The content of a file that is in `names`."""
         if name in (*assets.OF_EVERY_SITE, *assets.OF_THE_VIEWER):
             return assets.read_asset(name)
         if self.run_pages and self.run_pages.has(name):

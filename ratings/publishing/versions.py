@@ -101,7 +101,7 @@ def _choose_address(publication: Publication, name: str) -> None:
 
 
 def publish_now(study: Study, publisher: str, **options: Any) -> Version:
-    """For the command: build and publish a version in this process. If it is stopped, nothing goes out."""
+    """Build and publish a version in this process, for the command. If it is stopped, nothing goes out."""
     version = start(study, publisher=publisher, queue=jobs.COMMAND_QUEUE, **options)
     jobs.run_here(study.jobs.get(kind=JOB, arguments__version_id=version.pk))
     built = versions_of(study).filter(pk=version.pk).first()
@@ -115,6 +115,7 @@ def _give_up(study: Study, cause: str, version_id: int, publisher: str) -> None:
 
 
 def build(study: Study, progress: jobs.Progress, version_id: int, publisher: str) -> None:
+    """The job that freezes a draft, and publishes it if there is a `publisher`."""
     building = Version.objects.filter(pk=version_id, status=Status.BUILDING)
     try:
         prolific_submissions.catch_up(study)
@@ -152,6 +153,7 @@ def build(study: Study, progress: jobs.Progress, version_id: int, publisher: str
 
 
 def publish(version: Version, actor: str, *, accept_unblinding: bool = False) -> None:
+    """Give a draft its number and make it public, unless the study has changed in a way that outdates it."""
     study = version.publication.study
     _check_may_publish(study, accept_unblinding)
     with study_lock(study.pk):
@@ -251,6 +253,7 @@ def _facts(study: Study) -> Row:
 
 
 def published_rows(version: Version) -> bytes:
+    """A version's data file, with the reasons of those who have not withdrawn if it has reasons."""
     frozen = gzip.decompress(version.data)
     if not (version.with_reasons and KINDS[version.kind].takes_judgments):
         return frozen

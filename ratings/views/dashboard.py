@@ -45,7 +45,10 @@ def live_page(
     context: Callable[[], dict[str, Any]],
     *state: object,
 ) -> HttpResponse:
-    """`state` is whatever the page shows besides `result`."""
+    """Render a page that polls for its result, or answer 204 if nothing on it has changed.
+
+    `state` is whatever the page shows besides `result`.
+    """
     stale, failure = results.is_stale(result), results.failure_of(result)
     described = repr([result.computed_at, stale, failure, member.study.status, *state])
     version = hashlib.sha256(described.encode()).hexdigest()[:16]
@@ -64,6 +67,7 @@ def dashboard_page(
     is_published: bool,
     findings: Callable[[], dict[str, Any]],
 ) -> HttpResponse:
+    """Render a dashboard: the study's progress and its jobs, around the `findings` of its kind."""
     study = member.study
     progress = measure_progress(study)
     news = study.jobs.filter(status__in=[*jobs.UNFINISHED, Job.Status.FAILED]).exclude(kind=results.JOB)

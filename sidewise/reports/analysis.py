@@ -32,7 +32,7 @@ def context_of(contrast: Row) -> Context:
 
 
 def context_labels(contexts: Iterable[Context]) -> dict[Context, str]:
-    """The name alone, wherever that is enough."""
+    """Label each context by its name, and by its kind too where two share a name."""
     distinct = {OVERALL, *contexts}
     uses = Counter(name for _, name in distinct)
     return {
@@ -89,7 +89,7 @@ def analysis_html(analysis: dict[str, Any]) -> str:
 
 
 def importance_fits(part: dict[str, Any]) -> dict[Context, Row]:
-    """Overall, and then in each context. One that has every judgment would only repeat the overall fit."""
+    """The fits of importance, overall and by context. A context that has every judgment is left out."""
     if not (found := part.get("importance")):
         return {}
     return {OVERALL: found["overall"]} | {
@@ -101,12 +101,12 @@ def importance_fits(part: dict[str, Any]) -> dict[Context, Row]:
 
 
 def weighted_fits(part: dict[str, Any]) -> dict[Context, Row]:
-    """Those that had enough judgments."""
+    """The fits of importance that had enough judgments for weights."""
     return {context: fit for context, fit in importance_fits(part).items() if fit["weights"]}
 
 
 def importance_note(*, pooled: bool, marks: Iterable[str]) -> str:
-    """For below a table or figure of the weights. `marks` are words such as "simulated"."""
+    """The note below a table or figure of the weights. `marks` are words such as "simulated"."""
     sentences = [
         "A weight is the change in the log-odds of winning for one point more than the other side.",
         "Intervals are 95%.",

@@ -20,7 +20,7 @@ class Anchor(NamedTuple):
 
     @classmethod
     def parse(cls, text: str, systems: Collection[str]) -> Anchor:
-        """From SYSTEM or SYSTEM=RATING."""
+        """Read SYSTEM or SYSTEM=RATING, and refuse a system that is not there."""
         if text in systems:
             return cls(text)
         system, _, rating = text.rpartition("=")
@@ -34,7 +34,7 @@ class Anchor(NamedTuple):
 
     @classmethod
     def awaited(cls, text: str, systems: Collection[str]) -> Anchor:
-        """Of a system that may have yet to come, or have gone. A board without it says so."""
+        """Read an anchor whose system may have yet to come, or have gone. A board without it says so."""
         system, sign, rating = text.rpartition("=")
         value = _rating(rating) if sign and text not in systems else None
         return cls(text) if value is None else cls(system, value)

@@ -37,7 +37,7 @@ def fit_board(
     judges: Judges | None = None,
     **method: Any,
 ) -> Leaderboard:
-    """One board that stands alone. `slice` only labels it, and `method` is as for `Method`."""
+    """Fit one board that stands alone. `slice` only labels it, and `method` is as for `Method`."""
     return next(settle([draft_board(frame, slice or {}, Terms(Method(**method), look), judges)]))
 
 
@@ -63,6 +63,7 @@ def fit_slices(
 def draft_board(
     frame: pd.DataFrame, slice: dict[str, Any], terms: Terms, judges: Judges | None = None
 ) -> Draft:
+    """Fit and bootstrap one slice. `claims.settle` then turns the draft into a board."""
     games, method = Games.of(frame).between_systems(), terms.method
     draft = _empty_draft(frame, games, slice, terms)
     if not len(games):
@@ -79,7 +80,7 @@ def draft_board(
 
 
 def _empty_draft(frame: pd.DataFrame, games: Games, slice: dict[str, Any], terms: Terms) -> Draft:
-    """For the `games` between different systems in `frame`."""
+    """Start a draft with its counts, for the `games` between different systems in `frame`."""
     method = terms.method
     board = Leaderboard(
         slice=dict(slice),

@@ -128,6 +128,7 @@ def settle_match(draft: Draft, new: str, margin: float, matchups: int) -> tuple[
 
 
 def _adjust(family: Sequence[Draft], copies: float) -> Row:
+    """Adjust the p-values of a family of boards together, by Holm's method, and describe the family."""
     # With one step limit, the pooled board repeats that limit's, and is no further test.
     pooled = {draft.context for draft in family if draft.board.pooled}
     repeated = {draft.context for draft in family if "step_limit" not in draft.board.slice} - pooled
@@ -144,7 +145,7 @@ def _adjust(family: Sequence[Draft], copies: float) -> Row:
 
 
 def _interaction(frame: pd.DataFrame, family: Sequence[Draft], copies: float) -> Row:
-    """A context is the same at every step limit, so the test uses them all."""
+    """Test whether the ranking differs within a family of boards, over all step limits."""
     contexts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(frame), dtype=bool))
     sizes: dict[str, int] = defaultdict(int)
     for draft in family:
@@ -167,6 +168,7 @@ def _interaction(frame: pd.DataFrame, family: Sequence[Draft], copies: float) ->
 
 
 def _finish(draft: Draft) -> Leaderboard:
+    """Give a draft's board its rows, warnings and summary."""
     board, pools = draft.board, draft.pools
     if not pools:
         return board
@@ -250,6 +252,6 @@ def _finding(board: Leaderboard, open_gaps: list[Gap], look: Look, stretch: floa
 
 
 def overall_finding(boards: Iterable[Leaderboard]) -> str:
-    """Of a study, from its step limits' boards. It goes on while any of them may gain by that."""
+    """A study's finding, from its step limits' boards. It goes on while any of them may gain by that."""
     found = {board.method["look"]["finding"] for board in boards if "look" in board.method}
     return GO_ON if GO_ON in found or not found else UNLIKELY if UNLIKELY in found else DECIDED

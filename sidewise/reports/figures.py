@@ -43,6 +43,7 @@ def plot_boards(boards: Sequence[Leaderboard], path: str | PathLike[str] | None)
 
 
 def written(figure: Figure, path: str | PathLike[str] | None) -> Figure:
+    """Write a figure to `path`, if there is one, and return it."""
     if path is not None:
         content = render(figure, Path(path).suffix.lower().removeprefix("."))
         try:
@@ -122,12 +123,12 @@ def _upright_fonts() -> list[font_manager.FontEntry]:
 
 
 def colours_of(systems: Iterable[str]) -> dict[str, str]:
-    """By the order of the names, as on the pages. With more systems than colours, the colours repeat."""
+    """Give each system a colour, by the order of the names as on the pages. Past eight, they repeat."""
     return {name: COLOURS[index % len(COLOURS)] for index, name in enumerate(sorted(set(systems)))}
 
 
 def labels_of(names: Iterable[str]) -> dict[str, str]:
-    """Long names are wrapped and not cut, since they may differ anywhere."""
+    """Make names fit to draw. Long ones are wrapped and not cut, since they may differ anywhere."""
     return {name: textwrap.fill(drawable(name), _LABEL_WIDTH, break_on_hyphens=False) for name in names}
 
 
@@ -165,6 +166,7 @@ def draw_interval(
 
 
 def dress(axes: Axes, labels: list[str], reference: float) -> None:
+    """Give a panel its row labels, its grid and a line at the reference value."""
     axes.axvline(reference, color="0.6", linewidth=0.8, zorder=1.9)
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)

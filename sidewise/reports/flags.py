@@ -87,7 +87,7 @@ def _text(kind: str, person: AnnotatorQuality, typical: Typical, nouns: dict[str
 
 
 def boards_without(frame: pd.DataFrame, annotators: Collection[str], terms: Terms = USUAL_TERMS) -> list[Row]:
-    """For each step limit that they judged in: every system's rating with and without them."""
+    """Compare every system's rating with and without some annotators, at each step limit that they judged."""
     comparisons = []
     for slice, part in split(frame.filter(RATED_COLUMNS), by_step_limit(frame)):
         labels = Labels.of(part, "annotator")

@@ -32,7 +32,7 @@ class Grid:
 
     @property
     def systems(self) -> list[str]:
-        """In their order on the board with the most judgments."""
+        """All the systems, in their order on the board with the most judgments."""
         fullest = sorted(self.boards, key=lambda board: -board.judgments)
         return list(dict.fromkeys(row["system"] for board in fullest for row in board.ratings))
 

@@ -155,7 +155,7 @@ class Leaderboard:
         return annotators_at_hand(self.method.get("annotators_at_hand", 0))
 
     def _claim(self, gap: Gap) -> str:
-        """Only a plain board of who won says "beats", and only where it speaks for annotators at large."""
+        """Word a clear gap. Only a plain board that speaks for annotators at large says "beats"."""
         size = f"by {gap['gap']:.0f}, 95% interval {gap['low']:.0f} to {gap['high']:.0f}"
         if self._whose:
             verb = "prefers" if self.method["annotators_at_hand"] == 1 else "prefer"

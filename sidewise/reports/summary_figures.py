@@ -122,7 +122,7 @@ def draw_preview(title: str, board: Leaderboard) -> Figure:
 
 
 def _fit_costs(axes: Axes, costs: list[float]) -> None:
-    """With room for the names on the right."""
+    """Set the axis of costs, with room for the names on the right."""
     least, most = min(costs), max(costs)
     if least > 0 and most > _WIDEST_LINEAR * least:
         axes.set(xscale="log", xlim=(least / 2, most * (most / least) ** 0.35))

@@ -126,7 +126,7 @@ def percentage(estimate: Mapping[str, Any]) -> str:
 
 
 def p_value(p: float) -> str:
-    """One that is significant is never rounded up to the threshold."""
+    """Format a p-value. One that is significant is never rounded up to the threshold."""
     return "<0.001" if p < 0.001 else "<0.050" if 0.0495 <= p < SIGNIFICANCE else f"{p:.3f}"
 
 

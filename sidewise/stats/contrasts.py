@@ -27,7 +27,7 @@ _FEW_SYSTEMS, _LARGEST_GROUPS = 30, 25
 
 
 class GapChanges(NamedTuple):
-    """For each two systems that are rated together both inside and outside a context, in logits."""
+    """How the gap between each two systems differs inside and outside a context, in logits."""
 
     a: np.ndarray
     b: np.ndarray

@@ -102,7 +102,7 @@ class Games:
         return self.select(self.left != self.right)
 
     def digest(self) -> str:
-        """Equal for the same judgments in any order, and under any names that sort alike."""
+        """A digest of the judgments, the same in any order and under any names that sort alike."""
         resampled = (self.units[unit].codes for unit in (*UNITS, "set"))
         rows = pd.DataFrame(dict(enumerate([self.left, self.right, self.half_points, *resampled])), dtype=int)
         hashes = pd.util.hash_pandas_object(rows, index=False).to_numpy()
@@ -156,7 +156,7 @@ def number_combinations(columns: list[np.ndarray]) -> np.ndarray:
 
 
 def shown_pairs(frame: pd.DataFrame) -> pd.DataFrame:
-    """Without those that followed from a ranking or from identical candidates, and so had no sides."""
+    """The judgments that had sides: all but those implied by a ranking or by identical candidates."""
     for unshown in {"implied", "identical"} & set(frame):
         frame = frame[~frame[unshown].to_numpy(bool)]
     return frame

@@ -55,7 +55,7 @@ class Look:
         return min(max(math.floor(self.progress * self.looks + 0.5), 1), self.looks)
 
     def allowance(self, games: Games) -> Allowance:
-        """For each rating, and then each gap in the order of `numpy.triu_indices`."""
+        """The allowance for each rating, and then for each gap in the order of `numpy.triu_indices`."""
         labels = games.units["plan_stage"]
         if not len(labels.names):
             return Allowance(stretch_at(self.progress))

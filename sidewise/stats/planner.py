@@ -44,7 +44,7 @@ class Noise:
     def assumed(
         cls, gap: float, systems: int, scenario_spread: float, annotator_spread: float, ties: float
     ) -> Noise:
-        """For a true `gap` in logits, with any other systems halfway between its two."""
+        """The noise to expect with a true `gap` in logits, and any other systems halfway between its two."""
         offsets = math.sqrt(2) * (scenario_spread * NORMAL_NODES[:, None] + annotator_spread * NORMAL_NODES)
         weights = np.outer(NORMAL_WEIGHTS, NORMAL_WEIGHTS)
         # A share 2/K of what is known of the gap comes from the two meeting, and the rest through others.
@@ -224,7 +224,7 @@ class Design:
 
     @property
     def power_at_three(self) -> float:
-        """With three judgments a pair."""
+        """The power with three judgments a pair."""
         return self.power(max(3 * self.pairs, MIN_JUDGMENTS))
 
     def judgments_for(self, target: float) -> int | None:

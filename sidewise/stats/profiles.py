@@ -16,6 +16,7 @@ _MIN_SCORES = 5
 def system_profiles(
     frame: pd.DataFrame, dimensions: list[str], resample: str, look: Look = FINISHED
 ) -> list[Row]:
+    """Each system's mean score on each dimension, with its interval."""
     games = Games.of(frame)
     allowance = look.allowance(games).strictest()
     scores = {name: frame[[f"a_{name}", f"b_{name}"]].to_numpy(float) for name in dimensions}
@@ -36,7 +37,10 @@ def system_profiles(
 
 
 def _mean(scores: np.ndarray, scheme: Scheme) -> Row:
-    """`scores` has a row for each judgment, which holds two scores where the system stood on both sides."""
+    """A mean score with its interval.
+
+    `scores` has a row for each judgment, which holds two scores where the system stood on both sides.
+    """
     count = int((~np.isnan(scores)).sum())
     mean = float(np.nanmean(scores))
     influence = np.nansum(scores - mean, axis=1) / count

@@ -20,7 +20,7 @@ class Estimate(TypedDict):
 
 
 def share(hits: ArrayLike, trials: ArrayLike, groups: ArrayLike) -> Estimate:
-    """Wilson's interval, at the sample size that the spread between groups is worth."""
+    """A share with Wilson's interval, at the sample size that the spread between groups is worth."""
     value, variance, count = _ratio(hits, trials, groups)
     if value is None or count < 2:
         return {"value": value, "low": None, "high": None}
@@ -35,7 +35,7 @@ def share(hits: ArrayLike, trials: ArrayLike, groups: ArrayLike) -> Estimate:
 
 
 def exact_share(hits: ArrayLike, groups: ArrayLike) -> dict[str, float | None]:
-    """Of single trials, with `se`. The more cautious of the two, for a rate that is published.
+    """A share of single trials with `se` and a cautious interval, for a rate that is published.
 
     Clopper and Pearson's interval stands in place of Wilson's, as in Korn and Graubard (1998).
     """
@@ -58,7 +58,7 @@ def exact_share(hits: ArrayLike, groups: ArrayLike) -> dict[str, float | None]:
 
 
 def difference(gains: ArrayLike, trials: ArrayLike, groups: ArrayLike) -> Estimate:
-    """Between two shares of the same trials. `gains` is one's hits less the other's."""
+    """The difference between two shares of the same trials. `gains` is one's hits less the other's."""
     value, variance, count = _ratio(gains, trials, groups)
     if value is None or count < 2:
         return {"value": value, "low": None, "high": None}

@@ -27,7 +27,10 @@ def decide(votes: Sequence[str], expected: int) -> tuple[str, str]:
 
 
 def label_agreement(units: np.ndarray, labels: np.ndarray, scenarios: np.ndarray) -> Row:
-    """One entry for each vote. Alpha's interval is a jackknife over scenarios."""
+    """Alpha, kappa and raw agreement, from one entry for each vote.
+
+    Alpha's interval is a jackknife over scenarios.
+    """
     tallies = pd.crosstab([scenarios, units], labels) if len(units) else pd.DataFrame()
     tallies = tallies[tallies.sum(axis=1) > 1]
     found: Row = dict.fromkeys(("alpha", "low", "high", "fleiss_kappa", "raw_agreement")) | {
@@ -55,7 +58,7 @@ def label_agreement(units: np.ndarray, labels: np.ndarray, scenarios: np.ndarray
 
 
 def _alpha(sums: np.ndarray) -> np.ndarray:
-    """From the summed disagreement, and the votes for each label."""
+    """Krippendorff's alpha, from the summed disagreement and the votes for each label."""
     votes = sums[1:].sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         return 1 - sums[0] * (votes - 1) / (votes**2 - (sums[1:] ** 2).sum(axis=0))

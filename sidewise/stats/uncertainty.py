@@ -66,7 +66,7 @@ class Scheme:
 
     @classmethod
     def of(cls, games: Games, resample: str, look: Look) -> Scheme:
-        """For estimates that rest on all the systems, and so are as unfinished as any gap."""
+        """The scheme for estimates that rest on all the systems, and so are as unfinished as any gap."""
         return cls(resample, games.units, look.allowance(games).strictest())
 
     @property

@@ -32,7 +32,7 @@ class Pages(CursorPagination):
     max_page_size = 1000
 
     def encode_cursor(self, cursor: Any) -> str:
-        """At the site's own address, since a proxy may have put its own in the request."""
+        """Link to a page at the site's own address, since a proxy may have put its own in the request."""
         link = urlsplit(super().encode_cursor(cursor))
         return f"{settings.SIDEWISE_URL}{link.path}?{link.query}" if settings.SIDEWISE_URL else link.geturl()
 

@@ -86,7 +86,10 @@ class Setup(InStudy):
 
 
 class Rows(InStudy):
-    """`queryset` has every study's rows, of which only this study's are served."""
+    """A view of one study's rows.
+
+    `queryset` has every study's rows, of which only this study's are served.
+    """
 
     def get_queryset(self) -> QuerySet[Any]:
         rows = super().get_queryset()

@@ -107,7 +107,10 @@ def _as_sent(answer: Answer, keys: list[str]) -> dict[str, str]:
 
 
 def _truths(study: Study, seed: int) -> dict[Place, Truth]:
-    """They cannot read. They like runs that reached the goal, or failing that, systems picked at random."""
+    """Decide how good simulated annotators find each candidate.
+
+    They like runs that reached the goal or, failing that, systems picked at random.
+    """
     runs = list(study.candidates.values_list("scenario__name", "system__name", "step_limit", "outcome"))
     outcomes: dict[str, list[float]] = defaultdict(list)
     for _, system, _, outcome in runs:

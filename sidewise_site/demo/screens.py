@@ -187,7 +187,7 @@ def record(shots: Sequence[Shot], target: Path) -> None:
 
 
 def _frames(shots: Sequence[Shot]) -> Iterator[tuple[int, Image.Image, Point]]:
-    """Only the frames in which something changes. Shots are at least a second apart."""
+    """Draw the frames of a recording in which something changes. Shots are at least a second apart."""
     (x, y), screen = (600, 420), _load(shots[0].screen)
     yield 0, screen, (x, y)
     for shot in shots:

@@ -70,7 +70,10 @@ class RankingForm(ComparisonForm):
         return None if winner == self.last["winner"] else _LEADS.get(winner)
 
     def _places(self) -> dict[int, float]:
-        """As they were given. If only the last answer was changed, the newer of its two moves to fit."""
+        """The places that were sent.
+
+        If only the last answer was changed, the newer of its two moves to fit.
+        """
         places = {position: float(self.cleaned_data.get(name, 0)) for position, name in enumerate(self.names)}
         (a, b), lead = self.shown, self._changed_lead()
         if lead is not None and places == self.proposed:
@@ -202,7 +205,7 @@ def _in_order_of_entry(assignment: Assignment) -> list[Claim]:
 
 
 def _has_every_claim(assignment: Assignment) -> bool:
-    """False once others have taken some of its pairs, or a researcher has withdrawn a candidate."""
+    """Whether a set still holds all its pairs. Others can take some, and a candidate can be withdrawn."""
     in_play = [claim for claim in _in_order_of_entry(assignment) if claim.pair.current]
     return len(in_play) == math.comb(len(assignment.candidates), 2)
 

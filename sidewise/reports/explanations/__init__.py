@@ -39,11 +39,14 @@ class Part:
 
     @property
     def dimensions(self) -> list[str]:
-        """Those that have scores."""
+        """The dimensions that have scores."""
         return [name for name in find_dimensions(self.frame.columns) if self.frame[f"a_{name}"].notna().any()]
 
     def controlled_board(self, frame: pd.DataFrame, names: Sequence[str]) -> dict[str, Any] | None:
-        """Nobody planned it, so it is held to the level of one among all the boards of the analysis."""
+        """Fit a board that is controlled for some columns.
+
+        Nobody planned it, so it is held to the level of one among all the boards of the analysis.
+        """
         boards = self.parts * (len(set(self.dimensions) - set(names)) + _CONTROLLED_BOARDS)
         (board,) = settle([draft_controlled(frame, names, self.slice, self.terms)], copies=lambda _: boards)
         return self.keep(board) if board.ratings else None

@@ -38,7 +38,7 @@ def measure(part: Part) -> dict[str, Any] | None:
 
 
 def score_differences(frame: pd.DataFrame, dimensions: list[str]) -> pd.DataFrame:
-    """Of the dimensions on which the sides ever differ."""
+    """A's score less B's, on each dimension on which the sides ever differ."""
     differences = pd.DataFrame({name: frame[f"a_{name}"] - frame[f"b_{name}"] for name in dimensions})
     return differences.loc[:, differences.abs().sum() > 0]
 
@@ -48,7 +48,10 @@ def enough_for(weights: int) -> int:
 
 
 def attribute_importance(frame: pd.DataFrame, dimensions: list[str], terms: Terms = USUAL_TERMS) -> Row:
-    """Each weight is the change in the log-odds of winning for one point more than the other side."""
+    """Regress the winner on the differences in score.
+
+    Each weight is the change in the log-odds of winning for one point more than the other side.
+    """
     differences = score_differences(frame, dimensions)
     if differences.empty:
         return {"judgments": 0, "weights": [], "reason": "No score ever differs between the two sides."}

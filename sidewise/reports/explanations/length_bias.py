@@ -11,7 +11,10 @@ from sidewise.stats.rows import Row
 
 
 def measure(part: Part) -> Row:
-    """The effect is per `typical_difference`, the root mean square of the differences in length."""
+    """The advantage of the longer candidate.
+
+    The effect is per `typical_difference`, the root mean square of the differences in length.
+    """
     frame = part.frame
     if "a_length" not in frame or "b_length" not in frame:
         return {"reason": "The data has no lengths."}

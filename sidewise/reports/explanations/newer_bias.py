@@ -11,7 +11,7 @@ from sidewise.stats.rows import Row
 
 
 def measure(part: Part) -> Row | None:
-    """None where no set was dealt."""
+    """The advantage of the candidate that entered a set later. None where no set was dealt."""
     frame = shown_pairs(part.frame)
     if "newer" not in frame or (frame := frame[frame["newer"].isin(["a", "b"])]).empty:
         return None

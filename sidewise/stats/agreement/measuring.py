@@ -119,7 +119,10 @@ def _most_disputed(frame: pd.DataFrame, votes: Votes) -> list[Row]:
 
 
 def _votes_on(frame: pd.DataFrame, votes: Votes, pair: int) -> list[Row]:
-    """`winner` is the pair's a or b. `swapped` says that this annotator saw them the other way round."""
+    """List the votes on one pair.
+
+    `winner` is the pair's a or b. `swapped` says that this annotator saw them the other way round.
+    """
     listed = []
     for vote in np.flatnonzero(votes.pair == pair)[:_MOST_VOTES_LISTED]:
         row = frame.iloc[votes.rows[vote]]

@@ -33,7 +33,10 @@ def nominal_alpha(sums: np.ndarray) -> np.ndarray:
 
 
 def alpha_interval(terms: np.ndarray, groups: np.ndarray, seed: int) -> tuple[float, float]:
-    """Resample groups of pairs. The interval is symmetric in log(1 - alpha), since alpha cannot pass 1."""
+    """A 95% interval for alpha, by resampling groups of pairs.
+
+    It is symmetric in log(1 - alpha), since alpha cannot pass 1.
+    """
     totals = np.stack([np.bincount(groups, term) for term in terms])
     shortfall = 1 - float(nominal_alpha(totals.sum(axis=1)))
     count = totals.shape[1]
@@ -59,7 +62,7 @@ def raw_agreement(tallies: np.ndarray) -> float:
 
 
 def fleiss_kappa(tallies: np.ndarray) -> float:
-    """With each pair's agreement weighted equally, which allows for unequal numbers of votes."""
+    """Fleiss's kappa, with each pair weighted equally, which allows for unequal numbers of votes."""
     votes = tallies.sum(axis=1)
     observed = ((tallies * (tallies - 1)).sum(axis=1) / (votes * (votes - 1))).mean()
     ties = (tallies[:, 1] / votes).mean()
@@ -67,7 +70,10 @@ def fleiss_kappa(tallies: np.ndarray) -> float:
 
 
 def ordinal_alpha(units: np.ndarray, scores: np.ndarray) -> float | None:
-    """Krippendorff's ordinal distance is the squared difference of mid-ranks. Units need two scores."""
+    """Krippendorff's ordinal alpha, whose distance is the squared difference of mid-ranks.
+
+    Units need two scores.
+    """
     levels = pd.factorize(scores, sort=True)[0]
     counts = np.bincount(levels)
     if len(counts) < 2:

@@ -37,7 +37,10 @@ def shared_columns(frames: Sequence[pd.DataFrame]) -> list[str]:
 
 
 def match_verdicts(people: pd.DataFrame, judges: Sequence[pd.DataFrame]) -> Verdicts:
-    """`people` has only judgments between different systems. A judge's verdicts on a pair are averaged."""
+    """Match models' verdicts to people's judgments by pair, whichever side each candidate was on.
+
+    `people` has only judgments between different systems. A judge's verdicts on a pair are averaged.
+    """
     systems = Games.of(people).systems
     frames = [people]
     for judge in judges:

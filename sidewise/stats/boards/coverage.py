@@ -87,7 +87,10 @@ def _meetings(games: Games) -> np.ndarray:
 
 
 def _distinct_for_each(games: Games, values: np.ndarray) -> np.ndarray:
-    """`values` has one for each left side and then each right side. Negative ones are left out."""
+    """Count the distinct values that each system has.
+
+    `values` has one for each left side and then each right side. Negative ones are left out.
+    """
     size = len(games.systems)
     cells = pd.unique((values * size + np.append(games.left, games.right))[values >= 0])
     return np.bincount(cells % size, minlength=size)

@@ -79,7 +79,10 @@ def split_pools(games: Games) -> list[tuple[Games, np.ndarray]]:
 def pool_rows(
     pool: Pool, number: int, p: np.ndarray, p_adjusted: np.ndarray, coverage: Mapping[str, int]
 ) -> PoolRows:
-    """Best first. The systems in `coverage` were judged on only so many scenarios, and come last."""
+    """The rows of one pool, the best first.
+
+    The systems in `coverage` have only so many scenarios, and come last.
+    """
     size = len(pool.systems)
     ratings = CENTRE + POINTS_PER_LOGIT * pool.strengths
     se, margin = POINTS_PER_LOGIT * pool.spread.se, POINTS_PER_LOGIT * pool.spread.margin()

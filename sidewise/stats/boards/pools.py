@@ -53,7 +53,10 @@ class Memory:
 
 @dataclass(frozen=True, slots=True)
 class Pool:
-    """In logits. `spread` covers the strengths, and then the gaps in the order of `numpy.triu_indices`."""
+    """The estimates for systems that comparisons connect, in logits.
+
+    `spread` covers the strengths, and then the gaps in the order of `numpy.triu_indices`.
+    """
 
     games: Games
     results: np.ndarray
@@ -76,11 +79,12 @@ class Pool:
         return gaps if self.shared is None else np.where(*self.shared, gaps)
 
     def p_values(self) -> np.ndarray:
-        """Of the gaps."""
+        """The p-value of each gap."""
         return self.spread.p_values(np.append(self.strengths, self.gaps))[len(self.systems) :]
 
 
 def bootstrap_pool(games: Games, results: np.ndarray, refit: Refitter, method: Method, look: Look) -> Pool:
+    """Resample a fitted pool, for the uncertainty of each rating and gap."""
     fit = refit.fit
     scheme = Scheme(method.resample, games.units, look.allowance(games))
 

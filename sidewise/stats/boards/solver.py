@@ -121,7 +121,7 @@ def fit_strengths(results: np.ndarray, strengths: np.ndarray | None = None) -> F
 
 
 def _fit_with_choix(points: np.ndarray) -> np.ndarray | None:
-    """None where its iteration does not settle, as on a long chain of lopsided results."""
+    """Fit strengths with choix. None where it does not settle, as on a long chain of lopsided results."""
     import choix  # it loads scipy.stats, which is slow
 
     try:
