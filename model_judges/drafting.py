@@ -134,12 +134,10 @@ class Draft:
     def store(self, model: str, failure: str) -> Draft:
         """Import the plans into the study. If there are none, any `failure` is why the run stopped."""
         if self._was_opened():
-            self.rows, self.ending = (
-                [],
-                Ending().stop(
-                    f"“{self.study.name}” was opened meanwhile, so nothing was added: "
-                    "annotators would have seen it before anyone had read it."
-                ),
+            self.rows, self.ending = [], Ending()
+            self.ending.stop(
+                f"“{self.study.name}” was opened meanwhile, so nothing was added: "
+                "annotators would have seen it before anyone had read it."
             )
         if self.rows:
             with TemporaryDirectory(prefix="import-", dir=settings.SIDEWISE_HOME) as scratch:
