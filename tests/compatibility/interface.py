@@ -17,7 +17,11 @@ CONSTRUCTED = {
     *("Budget", "Client", "Dimension", "FolderCache", "PlannedAgent", "RubricVerifier"),
     *("Guard", "Observation", "RecordedStep", "RewardModel"),
 }
-INTERNAL_MEMBERS = {"Client.ask", *("Budget.add", "Budget.reserving", "Budget.is_stopped", "Budget.bill")}
+INTERNAL_MEMBERS = {
+    *("Client.ask", "Budget.add", "Budget.reserving", "Budget.is_stopped", "Budget.bill"),
+    *("Leaderboard.step_limit", "Leaderboard.category", "Leaderboard.marks", "Leaderboard.summarise"),
+    *("Leaderboard.anchor", "Leaderboard.anchor_of", "Leaderboard.centre"),
+}
 # By name. The rest are the targets of forms and scripts on these pages, and are internal.
 ROUTES = {
     "For anyone": {
