@@ -25,8 +25,13 @@ def trim(text: str) -> str:
 
 
 def tidy_text(text: str) -> str:
-    """Trim a long text and unify its line breaks. Its first indent stays, since Markdown gives it meaning."""
-    return re.sub(r"\A\s*\n", "", re.sub(r"\r\n?", "\n", text).rstrip())
+    """Trim a long text and unify its line breaks. An indent stays, since Markdown gives it meaning."""
+    return re.sub(r"\A\s*\n|\A[ \xa0](?=\S)", "", re.sub(r"\r\n?", "\n", text).rstrip())
+
+
+def comparable(text: str) -> str:
+    """Give a text the one form of accents and spaces by which it is known again, however it was saved."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def normalise_header(header: str) -> str:

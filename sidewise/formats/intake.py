@@ -16,7 +16,7 @@ from typing import Any
 from sidewise.content import Plan
 from sidewise.errors import InputError, locate
 from sidewise.formats import limits
-from sidewise.formats.cells import quote
+from sidewise.formats.cells import comparable, quote
 from sidewise.formats.cleaning import PYTHON_OBJECTS, clean_steps, clean_text, misreadings
 from sidewise.formats.decoding import ENCODING_WARNINGS, open_file, storable
 from sidewise.formats.judgments.columns import parse_column_options
@@ -231,7 +231,7 @@ class Intake(Workspace):
         if known is new:
             return
         for name, tidy in (("reference", redact), ("prompt", redact), ("harm_category", _plain)):
-            what, old, given = name.replace("_", " "), getattr(known, name), getattr(new, name)
+            what, old, given = name.replace("_", " "), *(comparable(getattr(each, name)) for each in (known, new))
             is_same = old.split() == given.split() or tidy(old).split() == tidy(given).split()
             if is_same or not (old and given):
                 continue

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from sidewise.formats.cells import comparable
 from sidewise.formats.records import ScenarioRecord
 from sidewise.formats.redaction import redact
 
@@ -58,8 +59,9 @@ def task_in(message: str, is_scaffolds: bool = False) -> str:
 def scenario_for(prompt: str, name: str = "", picture: str = "") -> ScenarioRecord:
     """Make a scenario. Without a `name`, it is named by the prompt's first words and a digest."""
     if not name:
-        digest = hashlib.sha256((" ".join(prompt.split()) + picture).encode()).hexdigest()[:8]
-        name = "-".join([*re.findall(r"\b[^\W\d_]{1,15}\b", redact(prompt[:200]).lower())[:5], digest])
+        plain = comparable(prompt)
+        digest = hashlib.sha256((" ".join(plain.split()) + picture).encode()).hexdigest()[:8]
+        name = "-".join([*re.findall(r"\b[^\W\d_]{1,15}\b", redact(plain[:200]).lower())[:5], digest])
     return ScenarioRecord(name, prompt)
 
 

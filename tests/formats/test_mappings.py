@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import pytest
 
@@ -540,3 +541,43 @@ def test_an_answer_is_one_candidate_whatever_its_line_breaks_and_last_spaces(tmp
     pair = {"prompt": "Go.", "model_a": "ash", "model_b": "elm", "response_b": "No."}
     rows = [{**pair, "response_a": text} for text in ("One.\nTwo.", "One.\r\nTwo. ")]
     assert [each.plan for each in read(tmp_path, {"pairs.json": rows}).candidates] == ["One.\nTwo.", "No."]
+
+
+def test_an_answer_is_one_candidate_whatever_its_accents_and_spaces(tmp_path):
+    row = "Un café ?,x,y,Très bien.,Non merci.,a\n"
+    rows = [row, unicodedata.normalize("NFD", row), row.replace(" ", "\xa0"), row.replace(",", ", ")]
+    header = "prompt,model_a,model_b,response_a,response_b,winner\n"
+    reading = read(tmp_path, {"pairs.csv": header + "".join(rows)})
+    assert len(reading.scenarios) == 1
+    assert [each.plan for each in reading.candidates] == ["Très bien.", "Non merci."]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"1": {"goal": "Look.", "Action": "ls"}, "2": {"goal": "Look.", "Action": "pwd"}},
+        {"query": "Look.", "turns": {"actions": ["ls", "pwd"], "observations": ["a", "/"]}},
+        {key: {"query": "Look.", "actions": ["ls", "pwd"]} for key in "01"},
+    ],
+)
+def test_a_proposal_reads_numbered_objects_and_a_list_for_each_part(tmp_path, document):
+    with pytest.raises(MappingProposal) as refused:
+        read(tmp_path, {"log.json": document})
+    reading = read(tmp_path, {"log.json": document}, mapping=refused.value.mapping, system="s")
+    assert [step.action for step in reading.candidates[0].steps] == ["ls", "pwd"]
+    assert [each.prompt for each in reading.scenarios.values()] == ["Look."]
+
+
+def test_a_mapping_loses_no_action_in_silence(tmp_path):
+    def run(**fields):
+        files = {"a.jsonl": lines(*({"q": "Go.", "final": "Done.", **each} for each in (whole, fields)))}
+        mapping = "task: q\nanswer: final\naction: did\nresult: saw"
+        return read(tmp_path, files, mapping=mapping, system="s")
+
+    whole = {"did": [0, 2], "saw": ["left", 0]}
+    steps = run(**whole).candidates[0].steps
+    assert [(step.action, step.observation) for step in steps] == [("0", "left"), ("2", "0")]
+    assert mentions(run().warnings, "finds no steps")
+    assert mentions(run(did=["ls", "pwd"], saw=["/"]).warnings, "differ in length")
+    with pytest.raises(InputError, match="row 2: the mapping’s “action” must find a list"):
+        run(did="rm -rf /srv")

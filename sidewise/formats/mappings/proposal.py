@@ -15,7 +15,7 @@ from sidewise.formats.records import MediaFile, Reading
 from sidewise.formats.sources import MEDIA_SUFFIXES, Source
 from sidewise.formats.steps.parts import ROLES
 from sidewise.formats.tables import Table
-from sidewise.formats.values import as_name, as_text, objects_in
+from sidewise.formats.values import as_list, as_name, as_text, objects_in
 
 # For each key of a mapping, the names that formats give to that field, the likeliest first.
 _RUN_FIELDS = {
@@ -32,6 +32,8 @@ _STEP_FIELDS = {
     "message": "message content text",
     "screenshot": "screenshot screenshot_path screenshot_file image image_path",
 }
+# Of a run that has a list for each part of its steps.
+_COLUMNS = {key: re.sub(r"\S+", r"\g<0>s", names) for key, names in _STEP_FIELDS.items()}
 _TOO_COMMON = "(?:code|text|content|agent|model)$"  # to mean anything after a prefix, as in status_code
 _ACTION_IN_TEXT = re.compile(r"^Action:", re.MULTILINE)
 _VIDEOS = (".mp4", ".webm", ".mov", ".mkv", ".avi", ".gif")
@@ -40,22 +42,29 @@ _SHOWN_STEPS, _SHOWN_CHARACTERS = 5, 100
 
 def guess_run_mapping(source: Source) -> str:
     """Return a mapping for a JSON file of runs, or "" if no steps are found in it."""
-    records = source.first_records
+    records, whole = source.first_records, "@"
+    if len(source.fields) > 1 and all(map(str.isdecimal, source.fields)):  # a list, written as an object
+        records, whole = objects_in(list(source.fields.values())), "*"
+    of_file = {"runs": whole} if whole == "*" else {}
     fields = _fields(records[:1])
     lists = {path: value for path, value in fields.items() if objects_in(value)}
     scalars = [path for path, value in fields.items() if not isinstance(value, list | dict)]
+    columns = _pick(_COLUMNS, [path for path in fields if as_list(fields[path]) and path not in lists])
     of_run = _pick(_RUN_FIELDS, scalars)
     best = max(lists, key=lambda path: _likelihood(path, lists[path]), default="")
     if (steps := _guess_steps(best, lists[best]) if best else {}) and "role" not in records[0]:
-        found = of_run | steps
-    elif steps := _guess_steps("@", records):
-        found = {key: f"[0].{of_run[key]}" for key in ("task", "scenario", "system") if key in of_run} | steps
+        found = of_file | of_run | steps
+    elif "action" in columns:
+        found = of_file | of_run | columns
+    elif steps := _guess_steps(whole, records):
+        first = "[0]." if whole == "@" else "* | [0]."
+        found = {key: first + of_run[key] for key in ("task", "scenario", "system") if key in of_run} | steps
     else:
         return ""
     has_siblings = len(list(source.path.parent.glob(f"*{source.path.suffix}"))) > 3
     is_named_by_run = has_siblings or re.search(r"\d", source.path.stem)
     files = f"*{source.path.suffix}" if is_named_by_run else source.path.name
-    items = objects_in(lists.get(found.get("steps", ""), records if found.get("steps") == "@" else []))
+    items = objects_in(lists.get(found.get("steps", ""), records if found.get("steps") == whole else []))
     used = {path.partition(".")[0] for path in found.values()}
     unread = [path for path in _fields(items[:50]) if "." not in path and path not in used]
     note = f"# The steps' other fields: {', '.join(unread[:12])}\n" if unread else ""

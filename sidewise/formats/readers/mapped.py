@@ -32,6 +32,7 @@ from sidewise.formats.values import (
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 _LABELS = {"role", "name", "type"}
 _NO_MODEL = "no model is named, so the system is named after its format. Name it with --system."
+_UNEVEN = "the mapping’s lists differ in length. Check that each result stands with its action."
 _LONGEST_PATH = 1000  # a longer value is a picture in base64
 
 
@@ -59,7 +60,7 @@ class MappedReader:
         if self.mapping.file_is_one_run:
             records = iter([(source, [record for _, record in records])])
         for row, record in records:
-            runs = as_list(self._find("runs", record, row)) if "runs" in self.mapping.paths else [record]
+            runs = self._find_list("runs", record, row) if "runs" in self.mapping.paths else [record]
             for each in runs:
                 for run in self._read_run(each, row):
                     if self.mapping.scaffold and not (run.system or is_named):
@@ -73,6 +74,13 @@ class MappedReader:
             self._found.add(key)
         return found
 
+    def _find_list(self, key: str, value: Any, source: Source) -> list[Any]:
+        """Find a list. Anything else is refused, since the actions in it would be lost."""
+        if (found := self._find(key, value, source)) and not isinstance(found, list):
+            advice = "For an object’s values, end the path with .*, and for one value, put it in [ ]"
+            raise source.error(f"the mapping’s “{key}” must find a list. {advice}")
+        return found or []
+
     def _read_run(self, record: Any, source: Source) -> Iterator[Run]:
         mapping, chat = self.mapping, Conversation(source)
         keys = ("task", "scenario", "system", "answer", "outcome")
@@ -80,7 +88,7 @@ class MappedReader:
         chat.name_model(system)
         pictures: dict[int, MediaFile] = {}
         if "messages" in mapping.paths:
-            add_messages(chat, as_list(self._find("messages", record, source)))
+            add_messages(chat, self._find_list("messages", record, source))
             steps = [step for step in chat.steps if step.action]
         else:
             steps, pictures = self._add_steps(record, chat)
@@ -89,8 +97,8 @@ class MappedReader:
         if not (chat.steps or chat.answer or chat.task):
             source.warn("left out, since the mapping finds no task, steps or answer in it.")
             return
-        if not (chat.steps or chat.answer):
-            source.warn("the mapping finds no steps and no answer, so the run is shown as empty.")
+        if not chat.steps and (not chat.answer or mapping.paths.keys() & {"messages", "action", "message"}):
+            source.warn("the mapping finds no steps, so the run is shown without any.")
         source.hide(Hidden.UNMAPPED)
         run = chat.to_run(
             mapping.name,
@@ -109,13 +117,16 @@ class MappedReader:
         """Add a run's steps. Return them, and their pictures by step number from 1."""
         keys = [key for key in STEP_PATHS if key in self.mapping.paths]
         if "steps" in self.mapping.paths:
-            items = as_list(self._find("steps", record, chat.source))
+            items = self._find_list("steps", record, chat.source)
             rows = [{key: self._find(key, item, chat.source) for key in keys} for item in items]
         else:  # each path gives a list, with an entry for each step
-            lists = (as_list(self._find(key, record, chat.source)) for key in keys)
+            lists = [self._find_list(key, record, chat.source) for key in keys]
+            if len(set(map(len, filter(None, lists)))) > 1 and not self._is_preset:
+                chat.source.warn(_UNEVEN)
             items = rows = [dict(zip(keys, row, strict=True)) for row in zip_longest(*lists)]
         steps, pictures = [], {}
         for number, (item, row) in enumerate(zip(items, map(Fields, rows), strict=True), start=1):
+            row |= {key: "0" for key, value in row.items() if as_name(value) == "0"}  # or it counts as empty
             if picture := self._picture(row.name("screenshot"), chat.source):
                 pictures[number] = picture
             chat.at(row.get("time"))
