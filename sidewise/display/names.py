@@ -14,8 +14,8 @@ _ORDINARY_WORDS = """
     careful cautious chain challenger champion chat check checklist checkpoint choice chosen classic clean cli
     client cloud code coder coding command computer concise condition config conservative context control
     copy core critic current custom data deep default delta demo desktop detailed dev direct do draft early
-    easy empty engine eval example examples exp experiment experimental expert extra false fast few file final fine
-    finetuned first fixed flash focus for four free full function gamma general generate generic go gold
+    easy empty engine eval example examples exp experiment experimental expert extra false fast few file final
+    fine finetuned first fixed flash focus for four free full function gamma general generate generic go gold
     good greedy green group guard gui guided hands hard harm harness heavy helper helpful high human hybrid
     if improved in initial instant instruct is it judge language large last late latest learning left legacy
     light lite local long loop low machine main manual max me medium memory message method micro mid mini

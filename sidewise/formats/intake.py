@@ -231,7 +231,10 @@ class Intake(Workspace):
         if known is new:
             return
         for name, tidy in (("reference", redact), ("prompt", redact), ("harm_category", _plain)):
-            what, old, given = name.replace("_", " "), *(comparable(getattr(each, name)) for each in (known, new))
+            what, old, given = (
+                name.replace("_", " "),
+                *(comparable(getattr(each, name)) for each in (known, new)),
+            )
             is_same = old.split() == given.split() or tidy(old).split() == tidy(given).split()
             if is_same or not (old and given):
                 continue

@@ -15,7 +15,7 @@ from sidewise.errors import InputError
 from sidewise.formats.decoding import load_json
 from sidewise.formats.limits import MAX_STEP_LIMIT
 
-_EARLIEST_IN_MILLISECONDS = 1e11
+_LATEST_SECOND = 1e11
 _LONGEST_LITERAL = 20_000
 _SUCCESS = "true yes y pass passed success succeeded successful correct resolved solved ok wahr vrai"
 _FAILURE = "false no n fail failed failure incorrect wrong unresolved unsolved error timeout falsch faux"
@@ -34,7 +34,10 @@ class Fields(dict[str, Any]):
     def each(self, *paths: str) -> Iterator[Any]:
         """Yield the value at each path, or None. A key that has dots itself is found too."""
         for path in paths:
-            yield self.get(path) if path in self or "." not in path else dig(self, *path.split("."))
+            value: Any = self
+            for key in [path] if path in self else path.split("."):
+                value = value.get(key) if isinstance(value, dict) else None
+            yield value
 
     def at(self, *paths: str) -> Any:
         """Return the first value that is neither null nor ""."""
@@ -46,7 +49,7 @@ class Fields(dict[str, Any]):
 
     def name(self, *paths: str) -> str:
         """Return the first string or number, as trimmed text."""
-        return first_name(*self.each(*paths))
+        return as_name(*self.each(*paths))
 
     def text(self, *paths: str) -> str:
         return as_text(self.at(*paths))
@@ -91,23 +94,12 @@ def objects_in(value: Any) -> list[Fields]:
     return [Fields(item) for item in as_list(value) if isinstance(item, dict)]
 
 
-def dig(value: Any, *keys: str) -> Any:
-    """Follow keys into nested objects. Return None where one is missing."""
-    for key in keys:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(key)
-    return value
-
-
-def as_name(value: Any) -> str:
-    """Return a string or a number as trimmed text, and anything else as ""."""
-    return str(value).strip() if type(value) in (str, int, float) else ""
-
-
-def first_name(*values: Any) -> str:
-    """Return the first value that is a non-empty string or a number, as text."""
-    return next(filter(None, map(as_name, values)), "")
+def as_name(*values: Any) -> str:
+    """Return the first string or number that is not blank, as trimmed text, or else ""."""
+    for value in values:
+        if type(value) in (str, int, float) and (name := str(value).strip()):
+            return name
+    return ""
 
 
 def as_text(value: Any) -> str:
@@ -179,11 +171,11 @@ def as_step_limit(value: Any) -> int | None:
 
 
 def as_timestamp(value: Any) -> float | None:
-    """Read seconds since 1970 from a number, ISO 8601 or OSWorld's `20250130@092257[123456]`."""
-    if type(value) in (int, float):
-        seconds = as_number(value) or 0
-        return seconds / 1000 if seconds >= _EARLIEST_IN_MILLISECONDS else seconds or None
-    text = as_name(value)
+    """Read seconds since 1970 from a number in any unit, ISO 8601 or OSWorld's `20250130@092257[123456]`."""
+    if (seconds := as_number(text := as_name(value))) is not None:
+        while abs(seconds) >= _LATEST_SECOND:
+            seconds /= 1000
+        return seconds or None
     if text[8:9] == "@":
         text = f"{text[:8]}T{text[9:15]}.{text[15:] or 0}"
     try:

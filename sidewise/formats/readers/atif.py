@@ -18,7 +18,7 @@ from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.conversations import LOOSE_SUBAGENT, Conversation
 from sidewise.formats.steps.parts import MISSING_PICTURE, read_call
 from sidewise.formats.systems import model_settings
-from sidewise.formats.values import Fields, as_count, as_name, as_text, dig, objects_in, one_or_many, total
+from sidewise.formats.values import Fields, as_count, as_name, as_text, objects_in, one_or_many, total
 
 NAME = "ATIF trajectories"
 _WARM_UP = "Warmup"  # sent to each kind of subagent at the start, to fill the provider's cache
@@ -151,10 +151,10 @@ def _gather_sidechains(entries: list[Any]) -> list[Any]:
     gathered: list[Any] = []
     by_agent: dict[str, _Sidechain] = {}
     for entry in entries:
-        if dig(entry, "extra", "is_sidechain") is not True:
+        if Fields(entry).at("extra.is_sidechain") is not True:
             gathered.append(entry)
             continue
-        agent, is_prompt = as_name(dig(entry, "extra", "agent_id")), entry.get("source") == "user"
+        agent, is_prompt = Fields(entry).name("extra.agent_id"), entry.get("source") == "user"
         # Early versions do not say whose step it is, so there each brief starts another subagent.
         if agent not in by_agent or (is_prompt and not agent):
             prompt = as_name(entry.get("message")) if is_prompt else ""
@@ -282,7 +282,7 @@ class _Steps:
         """Replace each image's path in the content with its file."""
         if isinstance(content, list):
             return [self._with_pictures(part) if isinstance(part, dict) else part for part in content]
-        if dig(content, "type") == "image" and (path := Fields(content).name("source.path")):
+        if Fields(content).get("type") == "image" and (path := Fields(content).name("source.path")):
             picture = self.whole.media(path, self.source, "screenshot")
             return picture or {"type": "text", "text": MISSING_PICTURE}
         return content

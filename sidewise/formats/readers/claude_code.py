@@ -14,18 +14,7 @@ from sidewise.formats.intake import Intake, Run
 from sidewise.formats.report import Hidden
 from sidewise.formats.sources import Source, partition
 from sidewise.formats.steps.conversations import LOOSE_SUBAGENT, Conversation
-from sidewise.formats.values import (
-    Fields,
-    as_count,
-    as_list,
-    as_name,
-    as_text,
-    dig,
-    first_name,
-    objects_in,
-    paragraphs,
-    tokens_in,
-)
+from sidewise.formats.values import Fields, as_count, as_list, as_name, as_text, paragraphs, tokens_in
 from sidewise.wording import spell_out
 
 NAME = "Claude Code logs"
@@ -114,7 +103,7 @@ def _read_session(source: Source, folders: _Folders) -> Iterator[Run]:
         return
     _nest_subagents(chat, threads, reader)
     facts = Facts(tokens=as_count(*reader.tokens.values()))
-    if endings := [Fields(row) for row in rows if dig(row, "type") == "result"]:
+    if endings := [row for row in map(Fields, rows) if row.get("type") == "result"]:
         last, how = endings[-1], endings[-1].name("subtype")
         chat.crashed = (last.get("is_error") is True or how == "error_during_execution") and "max_" not in how
         facts.cost = last.number("total_cost_usd")
@@ -147,7 +136,7 @@ def _subagent_files(source: Source, session: str, folders: _Folders) -> list[Sou
         folders[folder] = defaultdict(list)
         for path in (*folder.glob(_PATTERN), *(folder / "subagents").glob(_PATTERN)):
             if file := source.find(path.relative_to(folder).as_posix()):
-                owner = first_name(*(row.get("sessionId") for row in file.first_records))
+                owner = as_name(*(row.get("sessionId") for row in file.first_records))
                 folders[folder][owner].append(path)
     paths = set(folders[folder].get(session, ()) if session else ())
     for name in {source.path.stem, session}:
@@ -190,8 +179,8 @@ class Threads:
         """Return the id of the call that started a thread, matching by prompt if no row says."""
         if thread in self._callers:
             return self._callers[thread]
-        opening = Fields(next((row for row in self.rows[thread] if dig(row, "type") == "user"), None))
-        prompt = first_name(*(part.get("text") for part in _parts(opening)), opening.at("message.content"))
+        opening = next((row for row in map(Fields, self.rows[thread]) if row.get("type") == "user"), Fields())
+        prompt = as_name(*(part.get("text") for part in _parts(opening)), opening.at("message.content"))
         calls = self._calls_by_prompt[prompt]
         while calls and thread not in self._callers:
             if (call := calls.popleft()) not in self._taken:
@@ -232,7 +221,7 @@ class Threads:
 
 
 def _parts(row: Any) -> list[Fields]:
-    return objects_in(dig(row, "message", "content"))
+    return Fields(row).children("message.content")
 
 
 class RowReader:
@@ -273,7 +262,7 @@ class RowReader:
         self.tokens[reply or str(len(self.tokens))] = tokens_in(row.at("message.usage"))
         # Each call is a step of its own, so that it stands with its own result and its own subagent.
         for part in content if isinstance(content, list) else [content]:
-            call = Fields(part if dig(part, "type") == "tool_use" else None)
+            call = Fields(part if Fields(part).get("type") == "tool_use" else None)
             if call and (key := f"{reply} {as_text(call)}") in self._calls_read:
                 chat.hide(Hidden.REPEAT)
                 continue
@@ -293,7 +282,7 @@ class RowReader:
         text = (
             content if isinstance(content, str) else Fields(next(iter(as_list(content)), None)).name("text")
         )
-        results = [part for part in as_list(content) if dig(part, "type") == "tool_result"]
+        results = [part for part in as_list(content) if Fields(part).get("type") == "tool_result"]
         if row.get("isCompactSummary"):
             chat.hide(Hidden.SUMMARY)
         elif row.first("isMeta", "isSynthetic") and not results:
@@ -330,7 +319,7 @@ def _abandoned_calls(rows: list[Any]) -> Iterator[tuple[str, str]]:
     """Yield the ids of the replies and calls that were never answered before a later reply reused the id."""
     waiting: dict[str, str] = {}
     for row in rows:
-        reply = as_name(dig(row, "message", "id"))
+        reply = Fields(row).name("message.id")
         for part in _parts(row):
             if part.get("type") == "tool_result":
                 waiting.pop(part.name("tool_use_id"), None)

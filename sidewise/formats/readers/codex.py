@@ -18,16 +18,7 @@ from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_message
 from sidewise.formats.systems import model_settings
-from sidewise.formats.values import (
-    Fields,
-    as_count,
-    as_name,
-    as_text,
-    dig,
-    paragraphs,
-    parse_json_text,
-    tokens_in,
-)
+from sidewise.formats.values import Fields, as_count, as_name, as_text, paragraphs, parse_json_text, tokens_in
 from sidewise.wording import spell_out
 
 NAME = "Codex rollouts"
@@ -142,7 +133,7 @@ class Rollout:
         """Add the thread and its subagents' threads, and return the tokens that they used."""
         chat = self._chat
         for row in chat.source.log_rows():  # an event may come before the item that it repeats
-            self._note(Fields(dig(row, "payload")))
+            self._note(Fields(row).child("payload"))
         for row in chat.source.log_rows():
             self._add_row(row)
         for child, source in self._children.get(self._id, {}).items():
@@ -158,7 +149,7 @@ class Rollout:
             self._calls |= {call, payload.name("id")}
         elif kind == "message":
             self._openings |= {(payload.name("role"), text[:_OPENING]) for text in _texts(payload)}
-        announced = dig(parse_json_text(output), "agent_id") if '"agent_id"' in output else None
+        announced = Fields(parse_json_text(output)).get("agent_id") if '"agent_id"' in output else None
         event = payload.child("item") or payload
         if child := as_name(announced) or event.name("new_thread_id", "agent_thread_id"):
             self._started_by.setdefault(child, call or event.name("event_id", "id"))
@@ -279,7 +270,7 @@ def _add_tool_event(chat: Conversation, event: Fields, calls: set[str]) -> None:
         chat.hide(Hidden.REPEAT)
     elif done := {key: event[key] for key in _WHAT_A_TOOL_DID if event.get(key)}:
         if changes := event.child("changes"):  # their text is in the script
-            done["changes"] = {path: dig(change, "type") or change for path, change in changes.items()}
+            done["changes"] = {path: Fields(change).get("type") or change for path, change in changes.items()}
         failed = event.get("success") is False or event.get("status") in ("failed", "declined")
         chat.result("", f"A call made on the way:\n{spell_out(done)}", failed=failed)
     else:

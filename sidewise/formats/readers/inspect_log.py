@@ -33,7 +33,6 @@ from sidewise.formats.values import (
     as_outcome,
     as_step_limit,
     as_text,
-    dig,
     objects_in,
     paragraphs,
     tokens_in,
@@ -182,7 +181,7 @@ def _read_sample(sample: Fields, header: Fields, source: Source) -> Run:
         facts=Facts(
             outcome=_score(sample, source),
             not_run=not_run,
-            cost=total(*(dig(each, "total_cost") for each in usage.values())),
+            cost=total(*(Fields(each).get("total_cost") for each in usage.values())),
             tokens=as_count(*map(tokens_in, usage.values())),
             seconds=sample.number("total_time"),
         ),
@@ -260,9 +259,9 @@ def _add_turns(chat: Conversation, sample: Fields) -> None:
 
 
 def _add_message(chat: Conversation, message: Any) -> None:
-    if dig(message, "metadata", "summary") is True:
+    if Fields(message).at("metadata.summary") is True:
         chat.hide(Hidden.SUMMARY)
-    elif dig(message, "role") == "user" and _STOCK_REMINDER.fullmatch(_text_of(message, chat)):
+    elif Fields(message).get("role") == "user" and _STOCK_REMINDER.fullmatch(_text_of(message, chat)):
         chat.messages += 1
         chat.setup(Hidden.CONTEXT)
     else:

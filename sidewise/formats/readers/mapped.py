@@ -18,16 +18,7 @@ from sidewise.formats.steps.calls import Call, read_gui_action
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_messages
 from sidewise.formats.steps.parts import read_call
-from sidewise.formats.values import (
-    Fields,
-    as_dict,
-    as_list,
-    as_name,
-    as_outcome,
-    as_text,
-    one_or_many,
-    paragraphs,
-)
+from sidewise.formats.values import Fields, as_dict, as_name, as_outcome, as_text, one_or_many, paragraphs
 
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 _LABELS = {"role", "name", "type"}

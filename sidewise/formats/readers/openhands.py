@@ -26,8 +26,6 @@ from sidewise.formats.values import (
     as_name,
     as_step_limit,
     as_text,
-    dig,
-    first_name,
     objects_in,
     paragraphs,
     parse_json_text,
@@ -156,7 +154,7 @@ class History:
 
     def add_subagent(self, first: Source, events: list[Any]) -> History:
         opening = next((event for event in objects_in(events) if event.get("source") == "user"), Fields())
-        prompt = first_name(*(each.get("text") for each in opening.children("llm_message.content")))
+        prompt = as_name(*(each.get("text") for each in opening.children("llm_message.content")))
         calls = self._calls_by_prompt[prompt]
         if not calls:
             first.warn(LOOSE_SUBAGENT)
@@ -231,7 +229,7 @@ def _add_event(chat: Conversation, given: Any) -> None:
 
 def _add_users_message(chat: Conversation, content: Any) -> None:
     first = next(iter(as_list(content)), None)
-    if chat.has_begun and _STOCK_ANSWER.fullmatch(first_name(dig(first, "text"), first)):
+    if chat.has_begun and _STOCK_ANSWER.fullmatch(as_name(Fields(first).get("text"), first)):
         chat.setup(Hidden.CONTEXT)
     else:
         chat.user(content)

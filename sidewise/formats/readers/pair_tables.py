@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sidewise.formats.cells import comparable, normalise_header, parse_step_limit, parse_tags, quote, tidy_text, trim
+from sidewise.formats.cells import (
+    comparable,
+    normalise_header,
+    parse_step_limit,
+    parse_tags,
+    quote,
+    tidy_text,
+    trim,
+)
 from sidewise.formats.intake import Intake
 from sidewise.formats.judgments.columns import chosen_for, match_columns
 from sidewise.formats.judgments.layouts import (
@@ -106,7 +114,8 @@ def read_answers(table: Table, sides: list[Side], source: Source, intake: Intake
             if not system:
                 raise table.error(f"{table.headers[side.systems]} is empty", row)
             # Named by its text, so that one answer in many rows or files is one candidate.
-            attempt = hashlib.sha256(comparable(as_text(messages)).encode()).hexdigest()[:8]
+            plain = parse_json_text(comparable(as_text(messages)))
+            attempt = hashlib.sha256(ascii(plain).encode()).hexdigest()[:8]
             names[row]["b_attempt" if position else "a_attempt"] = attempt
             if (key := (scenario, system, step_limit, attempt)) not in added:
                 added.add(key)

@@ -18,16 +18,7 @@ from sidewise.formats.steps.calls import Call
 from sidewise.formats.steps.conversations import Conversation
 from sidewise.formats.steps.messages import add_message
 from sidewise.formats.systems import model_settings
-from sidewise.formats.values import (
-    Fields,
-    as_count,
-    as_dict,
-    as_name,
-    as_step_limit,
-    as_text,
-    dig,
-    parse_json_text,
-)
+from sidewise.formats.values import Fields, as_count, as_dict, as_step_limit, as_text, parse_json_text
 
 NAME = "SWE-agent runs"
 _CRASH = re.compile(r"exit_(?:error|api|environment_error|command_timeout)|early_exit")
@@ -94,22 +85,22 @@ def _add_steps(chat: Conversation, history: list[Any], trajectory: list[Any]) ->
         add_message(chat, message)
     last_gap = next(gaps)
     if turns and trajectory and _is_turn(history[-1]):
-        chat.reply(dig(trajectory[-1 - len(last_gap)], "observation"))
+        chat.reply(Fields(trajectory[-1 - len(last_gap)]).get("observation"))
     _add_missing_steps(chat, last_gap)
 
 
 def _is_turn(message: Any) -> bool:
-    return dig(message, "role") == "assistant" and not dig(message, "is_demo")
+    return Fields(message).get("role") == "assistant" and not Fields(message).get("is_demo")
 
 
 def _action(step: Any) -> str:
-    return as_text(dig(step, "action")).strip()
+    return Fields(step).text("action").strip()
 
 
 def _is_forced_exit(step: Any) -> bool:
     """Whether the scaffold wrote this step, in the model's name, to say why it stopped the run."""
     has_no_command = not _action(step) or _action(step).startswith("exit_")
-    return has_no_command and bool(_FORCED_EXIT.match(as_name(dig(step, "thought"))))
+    return has_no_command and bool(_FORCED_EXIT.match(Fields(step).name("thought")))
 
 
 def _missing_steps(turns: list[Any], trajectory: list[Any]) -> list[list[Any]] | None:

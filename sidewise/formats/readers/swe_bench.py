@@ -11,7 +11,7 @@ from sidewise.formats.decoding import storable
 from sidewise.formats.intake import Intake, Run
 from sidewise.formats.records import CandidateRecord, ScenarioRecord
 from sidewise.formats.sources import Source, partition
-from sidewise.formats.values import Fields, as_dict, as_name, as_text, dig
+from sidewise.formats.values import Fields, as_dict, as_name, as_text
 from sidewise.wording import count_of
 
 PREDICTIONS, REPORTS = "SWE-bench predictions", "SWE-bench reports"
@@ -139,7 +139,7 @@ def _outcomes(source: Source) -> dict[str, bool]:
     if listed := [ids for ids in report.each(*_RESOLVED) if isinstance(ids, list)]:
         failed = [task for key in (*_UNRESOLVED, *_TRIED) for task in report.array(key)]
         return dict.fromkeys(map(as_name, failed), False) | dict.fromkeys(map(as_name, listed[0]), True)
-    return {task: dig(each, "resolved") is True for task, each in report.items()}
+    return {task: Fields(each).get("resolved") is True for task, each in report.items()}
 
 
 def _read_report(source: Source, runs: _Runs, intake: Intake) -> None:

@@ -62,7 +62,6 @@ _MAKERS = ("model", "model_name", "scaffold")  # other columns whose names would
 _STEP_FIELDS = ("action", "observation", "screenshot", "reasoning", "time", "message", "role")
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d{1,9})?)")
 _EARLIEST_TIMESTAMP = 1e8  # three years: no run is that long, and none that old
-_EARLIEST_IN_MILLISECONDS = 1e11
 _DOLLARS = re.compile(r"^(?:US)?\$\s*|\s*(?:\$|USD)$|^USD\s*", re.IGNORECASE)
 _SECONDS = re.compile(r"\s*s(?:ec(?:ond)?s?)?$", re.IGNORECASE)
 
@@ -341,12 +340,11 @@ def _seconds(text: str) -> float | None:
         return None
     if clock := _CLOCK.fullmatch(text):
         return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-    seconds = as_number(re.sub(r",(?=\d{1,2}\Z)", ".", text.removesuffix("s").strip()))
-    if seconds is None:
-        seconds = as_timestamp(text)
+    number = as_number(re.sub(r",(?=\d{1,2}\Z)", ".", text.removesuffix("s").strip()))
+    seconds = 0.0 if number == 0 else as_timestamp(number or text)
     if seconds is None or seconds < 0:
         raise InputError(f"the time {quote(text)} is not seconds, mm:ss or an ISO timestamp")
-    return seconds / 1000 if seconds >= _EARLIEST_IN_MILLISECONDS else seconds
+    return seconds
 
 
 def _facts(row: _Row, headers: Mapping[str, str]) -> Facts:

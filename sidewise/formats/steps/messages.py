@@ -18,7 +18,7 @@ from sidewise.formats.steps.parts import (
     part_kind,
     without_metadata,
 )
-from sidewise.formats.values import Fields, as_list, as_name, dig, objects_in, paragraphs
+from sidewise.formats.values import Fields, as_list, as_name, objects_in, paragraphs
 
 _CONTENT = ("content", "parts", "refusal", "text")
 _LABELS = frozenset({"role", "type", "id", "name", "model", "status", "timestamp", "usage"})
@@ -48,7 +48,7 @@ def add_messages(chat: Conversation, messages: Any) -> Conversation:
     if not isinstance(messages, list):
         raise chat.source.error("the messages are not a list")
     for message, following in zip_longest(messages, messages[1:]):
-        add_message(chat, message, calls_follow=dig(following, "type") == "function_call")
+        add_message(chat, message, calls_follow=Fields(following).get("type") == "function_call")
     return chat
 
 
@@ -133,7 +133,7 @@ def _turns_in(content: Any) -> list[Any]:
 
 
 def _is_a_providers_result(part: Any) -> bool:
-    kind = as_name(dig(part, "type"))
+    kind = Fields(part).name("type")
     return kind.endswith("tool_result") or (kind == "tool_use" and "result" in part)
 
 
@@ -196,7 +196,7 @@ def _add_output(chat: Conversation, id_: str, item: Fields, kind: str) -> None:
     elif kind == "image_generation_call" and item.get("result"):
         values = [{"type": "image", "data": item["result"]}]
     elif kind == "code_interpreter_call":
-        values = [dig(each, "logs") or each for each in item.array("outputs")]
+        values = [Fields(each).get("logs") or each for each in item.array("outputs")]
     elif kind == "shell_call_output" and item.array("output"):
         values = item["output"]
     elif not values and (rest := {k: v for k, v in item.without(*_BOOKKEEPING, "name").items() if v}):

@@ -38,8 +38,8 @@ from sidewise.formats.values import (
     as_count,
     as_dict,
     as_list,
+    as_name,
     as_text,
-    first_name,
     paragraphs,
     parse_json_text,
     total,
@@ -157,10 +157,10 @@ def _read_trace(spans: Sequence[Span], name: str, source: Source) -> Iterator[Ru
     if answer and not timeline.ends_with(answer):
         chat.answer = answer
     chat.name_model(*(span.model for span in spans if span.kind is not Kind.EVALUATION and span.agent))
-    framework, agent = _framework(spans), first_name(*(each.agent for each in tree.outer))
-    service = first_name(*(span.service for span in tree.shown))
-    scaffold = first_name("" if service.startswith("unknown") else service, framework, agent)
-    settings = as_settings({"release": first_name(*(span.release for span in spans)), "framework": framework})
+    framework, agent = _framework(spans), as_name(*(each.agent for each in tree.outer))
+    service = as_name(*(span.service for span in tree.shown))
+    scaffold = as_name("" if service.startswith("unknown") else service, framework, agent)
+    settings = as_settings({"release": as_name(*(span.release for span in spans)), "framework": framework})
     for config in next((as_list(span.config) for span in acts if span.kind is Kind.MODEL), []):
         settings |= model_settings(config)
     # A failure that was retried is no crash.

@@ -13,7 +13,6 @@ from sidewise.formats.values import (
     as_dict,
     as_list,
     as_text,
-    dig,
     objects_in,
     parse_json_text,
     total,
@@ -92,9 +91,9 @@ def untyped(value: Any) -> Any:
         if kind in _SCALARS:
             return inner
         if kind == "arrayValue":
-            return [untyped(each) for each in as_list(dig(inner, "values"))]
+            return [untyped(each) for each in Fields(inner).array("values")]
         if kind == "kvlistValue":
-            return as_mapping(as_list(dig(inner, "values")))
+            return as_mapping(Fields(inner).array("values"))
     return value or None
 
 

@@ -16,7 +16,6 @@ from sidewise.formats.values import (
     as_name,
     as_number,
     as_timestamp,
-    first_name,
     objects_in,
     parse_json_text,
 )
@@ -43,7 +42,6 @@ _SCOPES = ("scope", "instrumentationLibrary", "instrumentationScope", "instrumen
 _STATUSES = ("status.code", "status.status_code", "status_code", "statusCode", "status")
 _DROPPED = ("droppedAttributesCount", "dropped_attributes_count", "droppedEventsCount")
 _ERRORS = ("2", "ERROR", "STATUS_CODE_ERROR", "STATUSCODE.ERROR")
-_LATEST_SECOND = 1e11
 
 _LANGFUSE_CONTAINERS = ("data", "traces", "trace", "observations", "children")
 _OBSERVATION_TYPE = re.compile(
@@ -115,14 +113,14 @@ def _otel_span(fields: Fields, shared: Fields, logs: Logs) -> Span:
     span = Span(
         trace=shared.name("trace"),
         id=own_id,
-        parent=first_name(
+        parent=as_name(
             *fields.each(*_PARENTS), *(each.get("spanID") for each in fields.children("references"))
         ),
         name=fields.name("name", "operationName", "span_name"),
         start=_seconds(fields.at(*_STARTS)),
         end=_seconds(fields.at(*_ENDS)),
         failed=status.upper() in _ERRORS or attributes.get("error") in (True, "true"),
-        error=first_name(
+        error=as_name(
             fields.name("status.message", "status.description", "status_message", "statusMessage"),
             attributes.name("otel.status_description", "error.message"),
             *(values.get("exception.message") for _, values in events),
@@ -146,12 +144,7 @@ def _seconds(time: Any) -> float | None:
     """Read a time from ISO 8601, seconds and nanoseconds, or a number in any unit."""
     if isinstance(time, list) and len(time) == 2:
         time = (as_number(time[0]) or 0) + (as_number(time[1]) or 0) / 1e9
-    number = as_number(time)
-    if number is None:
-        return as_timestamp(as_name(time))
-    while abs(number) >= _LATEST_SECOND:
-        number /= 1000
-    return number
+    return 0.0 if as_number(time) == 0 else as_timestamp(time)
 
 
 def _langfuse_spans(record: Any, above: str = "") -> Iterator[Span]:

@@ -28,9 +28,8 @@ from sidewise.formats.values import (
     Fields,
     as_dict,
     as_list,
+    as_name,
     as_text,
-    dig,
-    first_name,
     one_or_many,
     paragraphs,
     parse_json_text,
@@ -211,7 +210,9 @@ def _is_chunk(message: Message) -> bool:
 def _find(value: Any, role: str) -> list[Message] | None:
     """Search nested data for messages. Return None if it has none."""
     if isinstance(value, list):
-        if value and all(part_kind(part) in (*CALLS, "text") and not dig(part, "call_id") for part in value):
+        if value and all(
+            part_kind(part) in (*CALLS, "text") and not Fields(part).get("call_id") for part in value
+        ):
             return [_message({"content": value}, role)]
         found = [[Message(role, [item])] if isinstance(item, str) else _find(item, role) for item in value]
         if all(each is None for each in found):
@@ -221,7 +222,7 @@ def _find(value: Any, role: str) -> list[Message] | None:
     fields = Fields(value)
     named = ROLES.get(fields.name("role", "type").lower().rpartition(".")[2])
     if "lc" in fields:  # LangChain's own serialisation
-        name = first_name(*fields.array("id")[-1:]).partition("Message")[0]
+        name = as_name(*fields.array("id")[-1:]).partition("Message")[0]
         return _find(fields.child("kwargs") | {"type": name.lower()}, role)
     if named and fields.has_any("role", "content", "data"):
         return [_message(fields["data"] if isinstance(fields.get("data"), dict) else fields, named)]
@@ -247,7 +248,7 @@ def _message(given: Any, role: str) -> Message:
     if role == "tool" and parts and all(part_kind(part) in CALLS for part in parts):
         message.role = "assistant"
     elif role == "tool" and not any(part_kind(part) in RESULTS for part in parts):
-        if dig(content, "type") == "function" or "input_schema" in as_dict(content):
+        if Fields(content).get("type") == "function" or "input_schema" in as_dict(content):
             return Message("system", [content])  # LangChain lists the tools on offer as messages
         message.results.append(read_result(Fields({**fields, "content": content})))
         return message
@@ -262,7 +263,9 @@ def _parts(content: Any) -> list[Any]:
     if isinstance(content, str) and content.startswith("[{"):
         parsed = as_list(parse_json_text(content))
         known = (*CALLS, *RESULTS, "text", "input_text", "output_text", "image_url", "image", "thinking")
-        if parsed and all(part_kind(part) in known or dig(part, "reasoningContent") for part in parsed):
+        if parsed and all(
+            part_kind(part) in known or Fields(part).get("reasoningContent") for part in parsed
+        ):
             return parsed
     return one_or_many(content)
 
@@ -323,13 +326,15 @@ def result_in(recorded: Any, tool: str) -> tuple[Any, bool]:
         texts = (each.text("text") or as_text(each) for each in fields.children("blocks"))
         return paragraphs(*texts), bool(fields.get("is_error"))
     if fields.array("content") and fields.keys() <= _KEYS_OF_MCP:
-        has_more = fields.get("structuredContent") and not dig(fields["content"][0], "text")
+        has_more = fields.get("structuredContent") and not Fields(fields["content"][0]).get("text")
         return recorded if has_more else fields["content"], bool(fields.first("isError", "is_error"))
     if fields.get("type") == "function_result" and "result" in fields:
         return fields["result"], bool(fields.get("exception"))
     if fields.keys() == {"type", "value"} and fields["type"] in ("text", "json", "error-text", "error-json"):
         return fields["value"], fields["type"].startswith("error")
-    is_unwrapped = isinstance(value, str) or (as_list(value) and all(dig(part, "text") for part in value))
+    is_unwrapped = isinstance(value, str) or (
+        as_list(value) and all(Fields(part).get("text") for part in value)
+    )
     return value if is_unwrapped else recorded, fields.get("status") == "error" or bool(fields.get("error"))
 
 
