@@ -581,3 +581,9 @@ def test_a_mapping_loses_no_action_in_silence(tmp_path):
     assert mentions(run(did=["ls", "pwd"], saw=["/"]).warnings, "differ in length")
     with pytest.raises(InputError, match="row 2: the mapping’s “action” must find a list"):
         run(did="rm -rf /srv")
+
+
+@pytest.mark.parametrize("path", ["turns[::0]", "merge(@, goal)", "ceil(to_number('inf'))"])
+def test_a_path_that_cannot_be_evaluated_is_explained(tmp_path, path):
+    mapping = MAPPING.replace("task: goal", f"task: {path}")
+    assert "the mapping’s “task” cannot be used here" in str(refusal(tmp_path, OWN, mapping=mapping))

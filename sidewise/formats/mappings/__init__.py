@@ -76,9 +76,10 @@ class FormatMapping:
             return None
         try:
             return self.paths[key].search(value, jmespath.Options(custom_functions=_Functions(source)))
-        except (JMESPathError, regex.error, TypeError, RecursionError) as error:
-            cause = f"the mapping’s “{key}” cannot be used here: {quote(error)}"
-            raise source.error(cause) from error
+        except InputError:  # of a file that the path reads
+            raise
+        except (ValueError, regex.error, TypeError, OverflowError, RecursionError) as error:
+            raise source.error(f"the mapping’s “{key}” cannot be used here: {quote(error)}") from error
         except TimeoutError as error:  # without a file, so that the import stops here and tries no others
             raise InputError(
                 f"A pattern in the mapping’s “{key}” takes over {limits.MAX_PATTERN_SECONDS} s on one text "

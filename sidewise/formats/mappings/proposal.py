@@ -54,7 +54,7 @@ def guess_run_mapping(source: Source) -> str:
     best = max(lists, key=lambda path: _likelihood(path, lists[path]), default="")
     if (steps := _guess_steps(best, lists[best]) if best else {}) and "role" not in records[0]:
         found = of_file | of_run | steps
-    elif "action" in columns:
+    elif "action" in columns and "task" in of_run:
         found = of_file | of_run | columns
     elif steps := _guess_steps(whole, records):
         first = "[0]." if whole == "@" else "* | [0]."
