@@ -130,3 +130,9 @@ def test_names_that_differ_only_in_case_are_kept_apart_with_a_warning(tmp_path):
 def test_tags_that_differ_only_in_case_get_a_warning(tmp_path):
     table = "scenario,tags\nleak,Urgent\nflood,urgent\n"
     assert mentions(read(tmp_path, {"about.csv": table}).warnings, "The tags “Urgent” and “urgent”")
+
+
+def test_a_space_after_each_separator_is_no_part_of_a_cell(tmp_path):
+    text = 'scenario, system, plan\n"a, b", x, "Look, then ""act"""\n"a, b", y,     indented\n'
+    found = [(each.scenario, each.plan) for each in read(tmp_path, {"plans.csv": text}).candidates]
+    assert found == [("a, b", 'Look, then "act"'), ("a, b", "    indented")]

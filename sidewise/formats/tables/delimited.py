@@ -23,6 +23,10 @@ def read_delimited(table: Table, data: bytes) -> None:
     if b"\0" in data:
         raise table.error("this is not a text file: it holds NUL characters")
     separator, header = _find_layout(data[:_HEADER_BYTES], table)
+    if header and {cell[:1] for cell in header.cells[1:]} == {" "}:  # typed as in `a, "b, c"`
+        spaced = rb'(?:(%b) ?|(?<![^\r\n]))("(?:[^"]++|"")*+")?' % re.escape(separator)
+        data = re.sub(spaced, rb"\1\2", data)
+        separator, header = _find_layout(data[:_HEADER_BYTES], table)
     masked, has_bad_quote = _mask_quoted(data, separator)
     widths = _row_widths(masked, separator)
     if has_bad_quote:
