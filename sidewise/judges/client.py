@@ -193,7 +193,7 @@ class Client:
     def _recount(self, request: Request, spent: Budget) -> int:
         """How many tokens the server reads of a request. It is 0 if the server refuses it as too long."""
         cause = "it gave no second count of tokens"
-        for limit in (_RECOUNT_ANSWER, self.max_tokens):  # some reasoning models refuse so short an answer
+        for limit in (_RECOUNT_ANSWER, self.max_tokens):  # some servers refuse so short an answer
             try:
                 if count := self._with_retries(request, spent, limit)[0].input_tokens:
                     return count
@@ -224,7 +224,10 @@ class Client:
         return Halt(f"{error} This happened {MOST_ALIKE_FAILURES} times in a row.")
 
     def _with_retries(self, request: Request, spent: Budget, limit: int = 0) -> tuple[Reply, int]:
-        """Call until the server replies or the attempts run out. Returns the reply and its token limit."""
+        """Call until the server replies or the attempts run out. Returns the reply and its token limit.
+
+        Only a recount has a `limit` of its own. It leaves out no option, since a schema counts as prompt.
+        """
         options = self._options
 
         def attempt() -> tuple[Reply, int]:
@@ -236,7 +239,7 @@ class Client:
                     return self._metered(request, options, most, spent), most
                 except Refused as refusal:
                     fewer = self._transport.without_refused(options, request, str(refusal))
-                    if fewer == options or not _may_be_about(options, refusal):
+                    if limit or fewer == options or not _may_be_about(options, refusal):
                         raise
                     if "max_tokens" in options - fewer:  # as OpenAI's reasoning models do
                         self.max_tokens = self._room_to_think

@@ -186,3 +186,16 @@ def test_an_answer_is_not_used_or_cached_unless_the_server_proves_that_it_read_t
     models.script = script[:1]
     assert "winner" in Client("small", cache=FolderCache(tmp_path)).ask(QUESTION, str)
     assert len(models.requests) == len(script) + 1
+
+
+def test_the_check_keeps_the_schema_at_a_server_that_refuses_json_which_it_had_to_cut_off(models):
+    def respond(body):  # as Groq does
+        has_schema = "response_format" in body
+        if has_schema and body["max_tokens"] < 100:
+            return Fault(400, "Failed to generate JSON.")
+        return replies.completion(read=replies.tokens_in(body) + 200 * has_schema)
+
+    models.respond, client = respond, Client("small")
+    for words in (500, 600):
+        assert "winner" in client.ask(Request("Judge.", ("word " * words,), {"type": "object"}), str)
+    assert all("response_format" in body for body in models.requests)
