@@ -24,13 +24,15 @@ def make_runs(apps: Any, editor: Any) -> None:
         waiting = (
             jobs.filter(kind="model judging", arguments__judge_id=judge.pk).exclude(status="done").last()
         )
+        limits = judge.limits | (waiting.arguments if waiting else {})  # 0.1.0 kept them only in the job
+        limits.pop("judge_id", None)
         run = runs.create(
             study_id=judge.study_id,
             kind="judge",
             judge=judge,
             model=judge.model,
             endpoint=judge.endpoint,
-            options=judge.limits | {"effort": judge.effort},
+            options=limits | {"effort": judge.effort},
             **{name: getattr(judge, name) for name in SPENDING},
         )
         runs.filter(pk=run.pk).update(created_at=judge.created_at)

@@ -182,7 +182,7 @@ def test_a_judge_keeps_its_tokens_and_its_waiting_job_after_an_upgrade(tmp_path)
         database.execute(
             "UPDATE studies_job SET kind = 'model judging', status = 'queued', arguments = ? "
             "WHERE id = (SELECT MAX(id) FROM studies_job)",
-            [json.dumps({"judge_id": judges[0][0]})],
+            [json.dumps({"judge_id": judges[0][0], "max_tokens": 333})],
         )
     with Installation(tmp_path) as site:
         site.run("judges", "runs")
@@ -191,7 +191,8 @@ def test_a_judge_keeps_its_tokens_and_its_waiting_job_after_an_upgrade(tmp_path)
             "SELECT judge_id, input_tokens, output_tokens FROM judges_modelrun WHERE judge_id ORDER BY id"
         ).fetchall()
         waiting = database.execute(
-            "SELECT judge_id, outcome FROM judges_modelrun run JOIN studies_job job "
+            "SELECT judge_id, outcome, json_extract(options, '$.max_tokens') "
+            "FROM judges_modelrun run JOIN studies_job job "
             "ON json_extract(arguments, '$.run_id') = run.id WHERE status = 'queued'"
         ).fetchall()
-    assert runs == judges and judges[0][1] > 0 and waiting == [(judges[0][0], None)]
+    assert runs == judges and judges[0][1] > 0 and waiting == [(judges[0][0], None, 333)]
