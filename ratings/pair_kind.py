@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import Count, F, QuerySet
 
+from annotate.questions import QUESTIONS
 from ratings.kinds import Format, KindWithResults, Publishable, Results
 from sidewise.errors import InputError
 from sidewise.formats.cells import quote
@@ -66,8 +67,8 @@ class PairKind(KindWithResults):
         ],
     }
     own_fields = frozenset(
-        {"same_system_pairs", "allow_ties", "offer_both_bad", "minimum_seen_percent", "result_first"}
-        | {"baseline", "judge_identical", "set_size", "looks", "looks_settle", "pause_at_looks"}
+        {name for question in QUESTIONS for name in question.settings}
+        | {"same_system_pairs", "baseline", "judge_identical", "looks", "looks_settle", "pause_at_looks"}
         | {"winner_values", "model_judge", "with_reasons", "with_runs"}
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -46,6 +46,7 @@ class Question(ABC):
     template: str
     keys_template: str
     is_revisable = False  # whether its last answer can be changed, which needs `as_sent`
+    settings: frozenset[str] = frozenset()  # the fields of a study that other kinds of study do not offer
 
     @abstractmethod
     def suits(self, study: Study) -> bool:
@@ -96,6 +97,12 @@ class Question(ABC):
     def as_sent(self, assignment: Assignment, answer: Answer) -> dict[str, str]:
         """The form's values that would give an answer."""
         return {"reason": answer["reason"]}
+
+    def simulate(
+        self, page: Page, compare: Callable[[Sequence[Candidate]], dict[str, str]]
+    ) -> dict[str, str]:
+        """The form's values from a simulated annotator, who can `compare` any two candidates as a pair."""
+        return compare(page.candidates)
 
     @abstractmethod
     def store(self, assignment: Assignment) -> list[Claim]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -15,7 +17,7 @@ from django.db.models import F
 from annotate import judging, leasing
 from annotate.models import Assignment
 from annotate.questions import question_of
-from annotate.questions.base import Answer
+from annotate.questions.base import Answer, Page
 from ratings.looks import take_due
 from ratings.progress import measure_progress
 from sidewise.command_line import TerminalProgress, echo_json, json_option, study_argument
@@ -27,7 +29,7 @@ from sidewise_site.demo.truth import Place, Truth
 from studies import audit, jobs, lifecycle
 from studies.kinds import kind_of
 from studies.locking import study_lock
-from studies.models import Study
+from studies.models import Candidate, Study
 
 PAIRS_EACH = 20  # where the study sets no limit
 _WIDEST_GAP = 300  # in rating points, between a system that always reaches the goal and one that never does
@@ -77,23 +79,37 @@ def _work(study: Study, person: crowd.Person, truths: dict[Place, Truth], random
         assignment = leasing.next_assignment(study, person.row)
         if not isinstance(assignment, Assignment) or not (page := leasing.current_page(assignment)):
             break
-        keys = [dimension["key"] for dimension in assignment.rubric.asked]
-        answer = crowd.make_answer(person, page.candidates, truths, keys, random)
-        if page.claim.expected and not person.is_careless:
-            answer["winner"] = page.claim.expected
-        elif answer["winner"] == "tie" and not study.allow_ties:
-            answer["winner"] = random.choice("ab")
-        form = question_of(assignment).form(assignment, page, _as_sent(answer, keys))
+        question = question_of(assignment)
+        sent = question.simulate(page, partial(_compare, assignment, page, person, truths, random))
+        form = question.form(assignment, page, sent)
         form.problems()  # which they ignore, as when they have seen too little
         # Or the time that they claim would be disbelieved.
         study.assignments.filter(pk=assignment.pk).update(
-            shown_at=F("shown_at") - timedelta(seconds=answer["seconds"])
+            shown_at=F("shown_at") - timedelta(seconds=float(sent["seconds"]))
         )
         judging.submit(assignment, page.number, form.answer())
         leasing.release(person.row, only_if_answered=True)
         person.row.refresh_from_db(fields=["answers"])
         in_a_set = person.row.assignments.filter(status=Assignment.Status.LEASED).exists()
     return person.row.answers
+
+
+def _compare(
+    assignment: Assignment,
+    page: Page,
+    person: crowd.Person,
+    truths: dict[Place, Truth],
+    random: Random,
+    sides: Sequence[Candidate],
+) -> dict[str, str]:
+    """What a simulated annotator would send about two candidates."""
+    keys = [dimension["key"] for dimension in assignment.rubric.asked]
+    answer = crowd.make_answer(person, sides, truths, keys, random)
+    if page.claim.expected and not person.is_careless:
+        answer["winner"] = page.claim.expected
+    elif answer["winner"] == "tie" and not assignment.study.allow_ties:
+        answer["winner"] = random.choice("ab")
+    return _as_sent(answer, keys)
 
 
 def _as_sent(answer: Answer, keys: list[str]) -> dict[str, str]:

@@ -70,6 +70,7 @@ class PairQuestion(Question):
     template = "pair/task.html"
     keys_template = "pair/keys.html"
     is_revisable = True
+    settings = frozenset({"allow_ties", "offer_both_bad", "minimum_seen_percent", "result_first"})
 
     def suits(self, study: Study) -> bool:
         return study.kind != Study.Kind.STEPS

@@ -84,6 +84,7 @@ class RankingForm(ComparisonForm):
 class RankingQuestion(PairQuestion):
     name = "ranking"
     template = "ranking/task.html"
+    settings = frozenset({"set_size"})
 
     def suits(self, study: Study) -> bool:
         return super().suits(study) and study.set_size > 2
