@@ -32,12 +32,13 @@ class _Argument(Expression):
 def compiled(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Arguments, list[Row]]:
     """Turn a function that builds a query into one that returns its rows.
 
-    `build` is called only once, so it may do nothing with its arguments but filter by them. Pass them by
+    `build` gets stand-ins for its arguments, so it may do nothing with them but filter by them. Pass them by
     position: numbers, texts or times, and never None.
     """
 
     @cache
-    def prepare() -> tuple[Any, Any, str, tuple[Any, ...]]:
+    def prepare(vendor: str) -> tuple[Any, Any, str, tuple[Any, ...]]:
+        """Compile for one kind of database. On PostgreSQL too, an archive is unpacked in SQLite."""
         queryset = build(*map(_Argument, range(len(signature(build).parameters))))  # type: ignore[call-arg,arg-type]
         compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
@@ -47,8 +48,9 @@ def compiled(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Argumen
 
     @wraps(build)
     def rows(*arguments: Any) -> list[Row]:
-        template, shared, sql, parameters = prepare()
-        queryset, compiler, connection = template.all(), copy(shared), connections[DEFAULT_DB_ALIAS]
+        connection = connections[DEFAULT_DB_ALIAS]
+        template, shared, sql, parameters = prepare(connection.vendor)
+        queryset, compiler = template.all(), copy(shared)
         values = [
             connection.ops.adapt_unknown_value(arguments[each.position])
             if isinstance(each, _Argument)
