@@ -83,7 +83,8 @@ class KindWithResults(Kind):
     """Each part is imported when it is asked for, so that a command which needs none starts quickly."""
 
     @abstractmethod
-    def results(self) -> Results: ...
+    def results(self) -> Results:
+        """The module that works out and shows the results of this kind of study."""
 
     @abstractmethod
     def publication(self) -> Publishable: ...

@@ -27,7 +27,10 @@ def load_django() -> None:
 
 
 def migrate() -> None:
-    """Create the database, or back it up and upgrade it. Commands that start together take turns."""
+    """Create the database, or back it up and upgrade it. Then redact studies that older rules redacted.
+
+    Commands that start together take turns.
+    """
     from importing.stored_studies import redact_stored_studies
 
     _migrate_tables()
