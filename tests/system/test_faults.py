@@ -109,7 +109,7 @@ def test_the_web_server_is_killed(stack):
 def test_a_worker_is_killed_in_the_middle_of_a_fit_and_redis_is_flushed(stack, broker):
     client = redis.Redis.from_url(broker.url)
     with load(stack) as crowd:
-        with held_at(stack, "LOCK ratings_leaderboard IN EXCLUSIVE MODE") as wait_for_job:
+        with held_at(stack, "LOCK ratings_storedboard IN EXCLUSIVE MODE") as wait_for_job:
             wait_for_job()
             stack.crash("worker")
         wait_for(lambda: client.llen("fits"), "the fit to be announced again")
