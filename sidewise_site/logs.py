@@ -8,7 +8,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-_WITH_LOGS = ("studies", "changing", "sidewise_site")
+_WITH_LOGS = ("studies", "importing", "sidewise_site")
 _TOKEN = re.compile(r"(?<![0-9a-f])[0-9a-f]{32}(?![0-9a-f])")
 
 

@@ -12,6 +12,7 @@ from model_judges import records
 from ratings.publishing.models import Version
 from sidewise.formats.records import ReadOptions
 from sidewise.judges.rubric import Verdict
+from sidewise_site import logs
 from studies.models import Study
 from studies.storage import Folder
 from tests.importing.editing.helpers import (
@@ -144,3 +145,12 @@ def test_a_rubric_of_ones_own_comes_back_after_a_ready_made_one(tmp_path):
     assert "--restore-rubric 5" in invoke("setup", "trial", "--rubric", "coding").stderr
     assert invoke("setup", "trial", "--restore-rubric", 5).stdout == own
     assert "no version 99" in refusal("setup", "trial", "--restore-rubric", 99)
+
+
+def test_the_server_log_says_who_deleted_a_study(caplog):
+    open_study(name="trial")
+    for name, logger in logs.configuration("text", "INFO")["loggers"].items():
+        if logger.get("level") == "INFO":
+            caplog.set_level("INFO", name)
+    run("delete", "trial", "--yes")
+    assert "The study trial was deleted by" in caplog.text
