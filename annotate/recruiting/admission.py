@@ -1,4 +1,4 @@
-"""Telling who has come through a link, and whether to believe it."""
+"""Identify someone who opens a join link, check their claim, and enrol them."""
 
 from __future__ import annotations
 

@@ -138,10 +138,8 @@ def _obstacle(channel: Channel, bonus: Payment, annotator: Annotator, submission
     news = annotator.payments.filter(pk__gt=bonus.pk, was_found=True)
     if not bonus.replaces_reward:
         news = news.filter(kind=Kind.BONUS)
-    elif (
-        annotator.outcome == Completion.SCREENED_OUT and channel.exit_cents
-    ):  # the suggestion expected this one
-        news = news.exclude(kind=Kind.SCREEN_OUT)
+    elif annotator.outcome == Completion.SCREENED_OUT and channel.exit_cents:
+        news = news.exclude(kind=Kind.SCREEN_OUT)  # the suggested bonus allowed for it
     return "Prolific shows a payment that the order did not allow for." if news.exists() else ""
 
 

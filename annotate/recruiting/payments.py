@@ -1,4 +1,4 @@
-"""Writing payments down: those ordered here, those found on the service, and those an owner made by hand."""
+"""Record payments: those ordered here, those found on the service, and those an owner made by hand."""
 
 from __future__ import annotations
 

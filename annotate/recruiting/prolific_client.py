@@ -101,10 +101,7 @@ class Prolific:
             yield from (_submission(each, "participant_id") for each in new)
 
     def approve(self, submission_ids: Sequence[str]) -> None:
-        """Approve a submission.
-
-        Not repeated, or the refusal of a second try could hide that the first went through.
-        """
+        """Approve submissions. It is not retried, since a refused retry could hide a success."""
         chosen = {"submission_ids": list(submission_ids)}
         self._call("POST", "submissions/bulk-approve/", json=chosen, repeatable=False)
 

@@ -116,9 +116,8 @@ def read_study(channel: Channel) -> None:
     found = client.study(channel.remote_id)
     for ours, theirs in TERMS.items():
         setattr(channel, ours, round(found.get(theirs) or 0) or getattr(channel, ours))
-    channel.currency = (found.get("currency_code") or client.currency(channel.remote_id) or channel.currency)[
-        :3
-    ]
+    currency = found.get("currency_code") or client.currency(channel.remote_id) or channel.currency
+    channel.currency = currency[:3]
     actions = {each.get("code"): each.get("actions") or [] for each in found.get("completion_codes") or []}
     on_screen_out = actions.get(channel.codes.get(Completion.SCREENED_OUT), [])
     screen_out: Json = next((each for each in on_screen_out if each.get("action") == _SCREEN_OUT), {})

@@ -31,7 +31,7 @@ def channel_of(study: Study) -> Channel:
 
 
 def add(study: Study, address: str) -> Annotator:
-    """The one annotator that an address has in a study, whether they come by link or as a member."""
+    """Get or create the annotator of an email address, whether they come by link or as a member."""
     annotator = channels.invite(channel_of(study), address.lower())
     note_membership(annotator)
     return annotator

@@ -165,7 +165,7 @@ def _unknown(request: HttpRequest, channel: Channel) -> HttpResponse:
 
 
 def _own(view: OwnView) -> Callable[..., HttpResponse]:
-    """Turn a view's address into the annotator whose browser this is."""
+    """Give a view the channel and annotator that its address names, if this browser is theirs."""
 
     @wraps(view)
     def authorised(request: HttpRequest, token: str, pseudonym: str) -> HttpResponse:

@@ -31,16 +31,14 @@ from studies.models import Member, Role, new_token
 Action = Callable[[HttpRequest, Member, Channel], HttpResponse | str]
 
 
-def prolific_action(action: Action) -> View:
-    """Wrap an owner's action on Prolific, which returns a message or a page of its own."""
+def owner_action(action: Action) -> View:
+    """Make a view of an owner's action on a channel, which returns a message or a page of its own."""
 
     @require_POST
     @member_view(write=Role.OWNER)
     @wraps(action)
     def view(request: HttpRequest, member: Member, channel_id: int) -> HttpResponse:
         channel = get_object_or_404(member.study.channels, pk=channel_id)
-        if not channel.has_api:
-            raise Http404
         try:
             result = action(request, member, channel)
         except (InputError, ProlificError) as error:
@@ -54,8 +52,14 @@ def prolific_action(action: Action) -> View:
     return view
 
 
-@prolific_action
+def _require_api(channel: Channel) -> None:
+    if not channel.has_api:
+        raise Http404
+
+
+@owner_action
 def draft(request: HttpRequest, member: Member, channel: Channel) -> HttpResponse | str:
+    _require_api(channel)
     form = DraftForm(request.POST, channel)
     if not form.is_valid():
         return channel_page(request, member, channel, draft_form=form)
@@ -77,8 +81,9 @@ def draft(request: HttpRequest, member: Member, channel: Channel) -> HttpRespons
     return news
 
 
-@prolific_action
+@owner_action
 def transition(request: HttpRequest, member: Member, channel: Channel) -> str:
+    _require_api(channel)
     action, cents = request.POST.get("action", ""), request.POST.get("confirmed_cents", "")
     if not channel.remote_id:
         raise InputError("This channel has no study on Prolific yet.")
@@ -93,9 +98,10 @@ def transition(request: HttpRequest, member: Member, channel: Channel) -> str:
     return f"{prolific_study.ACTIONS[action]} on Prolific."
 
 
-@prolific_action
+@owner_action
 def review(request: HttpRequest, member: Member, channel: Channel) -> HttpResponse | str:
     """Approve submissions, ask for returns, or pay bonuses."""
+    _require_api(channel)
     people = list(channel.annotators.order_by("pk"))
     if "bonus" in request.POST:
         return _bonuses(request, member, channel, people)
@@ -140,52 +146,39 @@ def _bonuses(
     )
 
 
-@require_POST
-@member_view(write=Role.OWNER)
-def settle_payment(request: HttpRequest, member: Member, channel_id: int) -> HttpResponse:
+@owner_action
+def settle_payment(request: HttpRequest, member: Member, channel: Channel) -> str:
     """Record what an owner saw on Prolific of a payment that is not confirmed."""
-    channel = get_object_or_404(member.study.channels, pk=channel_id)
     number = request.POST.get("bonus", "")
     payment = get_object_or_404(channel.payments, pk=int(number[:15]) if number.isdecimal() else 0)
+    if payment.status not in Payment.UNSETTLED:
+        raise InputError(f"Nothing was changed: that payment is {payment.get_status_display().lower()}.")
     is_sent_bonus = (payment.kind, payment.status) == (Payment.Kind.BONUS, Payment.Status.SENDING)
     settle = bonuses.settle_by_hand if channel.is_linked or is_sent_bonus else payments.settle_unfollowed
-    try:
-        if payment.status not in Payment.UNSETTLED:
-            raise InputError(f"Nothing was changed: that payment is {payment.get_status_display().lower()}.")
-        settle(payment, paid="paid" in request.POST, actor=member.name)
-        messages.success(request, "Noted. Nothing was sent to Prolific.")
-    except InputError as error:
-        messages.error(request, str(error))
-    return redirect("channel", member.study.slug, channel.pk)
+    settle(payment, paid="paid" in request.POST, actor=member.name)
+    return "Noted. Nothing was sent to Prolific."
 
 
-@require_POST
-@member_view(write=Role.OWNER)
-def check_export(request: HttpRequest, member: Member, channel_id: int) -> HttpResponse:
-    channel = get_object_or_404(member.study.channels, pk=channel_id, kind=services.PROLIFIC)
-    try:
-        if (upload := request.FILES.get("export")) is None:
-            raise InputError("Choose the file that you downloaded from Prolific.")
-        with TemporaryDirectory() as folder:
-            name = upload.name or "export.csv"
-            (path := Path(folder, "export" + Path(name).suffix[:10])).write_bytes(upload.read())
-            messages.success(request, prolific_export.check_against(channel, path, name, member.name))
-    except InputError as error:
-        messages.error(request, str(error))
-    return redirect("channel", member.study.slug, channel.pk)
+@owner_action
+def check_export(request: HttpRequest, member: Member, channel: Channel) -> str:
+    """Check the channel's annotators against an uploaded export from Prolific."""
+    if channel.kind != services.PROLIFIC:
+        raise Http404
+    if (upload := request.FILES.get("export")) is None:
+        raise InputError("Choose the file that you downloaded from Prolific.")
+    with TemporaryDirectory() as folder:
+        name = upload.name or "export.csv"
+        (path := Path(folder, "export" + Path(name).suffix[:10])).write_bytes(upload.read())
+        return prolific_export.check_against(channel, path, name, member.name)
 
 
-@require_POST
-@member_view(write=Role.OWNER)
-def note_paid(request: HttpRequest, member: Member, channel_id: int) -> HttpResponse:
-    channel = get_object_or_404(member.study.channels, pk=channel_id)
+@owner_action
+def note_paid(request: HttpRequest, member: Member, channel: Channel) -> str:
+    """Record that the owner has paid the lists that the channel's page showed."""
     try:
         lines = signing.loads(request.POST.get("lists", ""), salt=channel.token)
         lines = list(map(payments.Line._make, lines))
-    except (signing.BadSignature, TypeError):
-        messages.error(request, "Nothing was recorded: those are not this channel’s current lists.")
-    else:
-        added = payments.note_paid_by_hand(channel, lines, member.name)
-        news = f"Recorded {count_of(added, 'payment')}." if added else "Those payments were recorded already."
-        messages.success(request, news)
-    return redirect("channel", member.study.slug, channel.pk)
+    except (signing.BadSignature, TypeError) as error:
+        raise InputError("Nothing was recorded: those are not this channel’s current lists.") from error
+    added = payments.note_paid_by_hand(channel, lines, member.name)
+    return f"Recorded {count_of(added, 'payment')}." if added else "Those payments were recorded already."

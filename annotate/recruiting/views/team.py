@@ -130,9 +130,7 @@ def judge(request: HttpRequest, member: Member) -> HttpResponse:
     """Take a member to their own judging page."""
     annotator = team.add(member.study, member.name)
     assert annotator.channel
-    response = redirect(
-        "join", annotator.channel.token
-    )  # their cookie says who they are, so it needs no secret
+    response = redirect("join", annotator.channel.token)  # the cookie says who they are
     cookies.remember(request, response, member.study, annotator)
     return response
 
