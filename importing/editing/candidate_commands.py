@@ -10,14 +10,15 @@ from django.db.models import QuerySet
 
 from importing.editing import withdrawing
 from importing.editing.candidates import edit_candidate, find_candidate
-from importing.editing.common import clean_name, print_notice, row_id
+from importing.editing.common import clean_name, print_notice, row_id, with_plain_line_ends
 from importing.editing.scenarios import edit_scenario, find_scenario, tag_scenarios
 from importing.editing.systems import edit_system, set_anchor
 from importing.undoing import find_import
 from sidewise.command_line import echo_json, json_option, study_argument
 from sidewise.errors import InputError
 from sidewise.formats.cells import parse_tags, quote
-from sidewise.formats.limits import MAX_CELL_CHARACTERS, MAX_STEP_LIMIT
+from sidewise.formats.decoding import read_text
+from sidewise.formats.limits import MAX_STEP_LIMIT
 from sidewise.wording import printable
 from studies import audit, dealing, lifecycle
 from studies.models import Candidate, Study
@@ -84,13 +85,7 @@ def edit() -> None:
 @json_option
 def system_command(name: str, system: str, as_json: bool, **values: Any) -> None:
     """Describe or retire SYSTEM of STUDY."""
-    _require_one(
-        scaffold=values["scaffold"],
-        model=values["model"],
-        link=values["link"],
-        description=values["description"],
-        retire=values["retired"],
-    )
+    _require_an_option()
     study = lifecycle.get_study(name)
     print_notice(study, edit_system(study, system, audit.COMMAND_LINE, **values), as_json)
 
@@ -115,7 +110,7 @@ def tags_command(
     name: str, scenario_names: tuple[str, ...], add: tuple[str, ...], remove: tuple[str, ...], as_json: bool
 ) -> None:
     """Add or remove tags on many scenarios of STUDY."""
-    _require_one(add=add or None, remove=remove or None)
+    _require_an_option()
     study = lifecycle.get_study(name)
     scenarios = [find_scenario(study, each) for each in scenario_names]
     print_notice(study, tag_scenarios(study, scenarios, audit.COMMAND_LINE, add, remove), as_json)
@@ -131,29 +126,15 @@ def tags_command(
 @click.option("--tags", help="All its tags, between semicolons. '' takes them away.")
 @json_option
 def scenario_command(
-    name: str,
-    scenario_name: str,
-    new_name: str | None,
-    prompt: str | None,
-    prompt_file: Path | None,
-    harm_category: str | None,
-    tags: str | None,
-    as_json: bool,
+    name: str, scenario_name: str, new_name: str | None, tags: str | None, as_json: bool, **values: Any
 ) -> None:
     """Edit SCENARIO of STUDY. Once it has been seen, only its category and tags can change."""
-    _require_one(
-        name=new_name, prompt=prompt, prompt_file=prompt_file, harm_category=harm_category, tags=tags
-    )
+    _require_an_option()
     study = lifecycle.get_study(name)
     scenario = find_scenario(study, scenario_name)
-    notice = edit_scenario(
-        scenario,
-        audit.COMMAND_LINE,
-        name=new_name,
-        prompt=_text("prompt", prompt, prompt_file),
-        harm_category=harm_category,
-        tags=None if tags is None else parse_tags(tags),
-    )
+    _read_file_option(values, "prompt")
+    parsed_tags = None if tags is None else parse_tags(tags)
+    notice = edit_scenario(scenario, audit.COMMAND_LINE, name=new_name, tags=parsed_tags, **values)
     columns = ("id", "name", "prompt", "harm_category", "tags", "withdrawn")
     print_notice(study, notice, as_json, scenario={column: getattr(scenario, column) for column in columns})
 
@@ -166,46 +147,31 @@ def scenario_command(
 @click.option("--system", help="The name to rate it under.")
 @click.option("--step-limit", type=click.IntRange(0, MAX_STEP_LIMIT), help="Its step limit. 0 takes it away.")
 @json_option
-def candidate_command(
-    name: str,
-    candidate_id: int,
-    plan: str | None,
-    plan_file: Path | None,
-    system: str | None,
-    step_limit: int | None,
-    as_json: bool,
-) -> None:
+def candidate_command(name: str, candidate_id: int, as_json: bool, **values: Any) -> None:
     """Edit the candidate of STUDY with the number CANDIDATE. One that has been seen gets a new version."""
-    _require_one(plan=plan, plan_file=plan_file, system=system, step_limit=step_limit)
+    _require_an_option()
     study = lifecycle.get_study(name)
-    edited, notice = edit_candidate(
-        find_candidate(study, candidate_id),
-        audit.COMMAND_LINE,
-        plan=_text("plan", plan, plan_file),
-        system=system,
-        step_limit=step_limit,
-    )
+    _read_file_option(values, "plan")
+    edited, notice = edit_candidate(find_candidate(study, candidate_id), audit.COMMAND_LINE, **values)
     print_notice(study, notice, as_json, candidate=_row(edited))
 
 
-def _require_one(**options: object) -> None:
-    if all(value is None for value in options.values()):
-        flags = ", ".join(f"--{option.replace('_', '-')}" for option in options)
-        raise InputError(f"Give at least one of {flags}.")
+def _require_an_option() -> None:
+    """Refuse the running command if it was given none of its options, apart from --json."""
+    context = click.get_current_context()
+    options = [each for each in context.command.params if isinstance(each, click.Option)]
+    given = {each.opts[0]: context.params[str(each.name)] for each in options if each.name != "as_json"}
+    if all(value in (None, ()) for value in given.values()):
+        raise InputError(f"Give at least one of {', '.join(given)}.")
 
 
-def _text(option: str, text: str | None, file: Path | None) -> str | None:
-    if file is None:
-        return text
-    if text is not None:
+def _read_file_option(values: dict[str, Any], option: str) -> None:
+    """Replace --OPTION-file among `values` with --OPTION, holding the file's text."""
+    if (file := values.pop(f"{option}_file")) is None:
+        return
+    if values[option] is not None:
         raise InputError(f"Give --{option} or --{option}-file, not both.")
-    try:
-        with file.open(encoding="utf-8-sig") as stream:
-            return stream.read(MAX_CELL_CHARACTERS + 1)
-    except OSError as error:
-        raise InputError(f"cannot be read ({error.strerror})", file=file) from error
-    except UnicodeError as error:
-        raise InputError("is not text in UTF-8", file=file) from error
+    values[option] = with_plain_line_ends(read_text(file, str(file)))
 
 
 def _withdrawing_command(command: str, withdrawn: bool, summary: str) -> click.Command:
@@ -220,23 +186,15 @@ def _withdrawing_command(command: str, withdrawn: bool, summary: str) -> click.C
         "--import", "imports", multiple=True, type=row_id, help="Every candidate of an import. Repeatable."
     )
     @json_option
-    def run(
-        name: str,
-        scenarios: tuple[str, ...],
-        ids: tuple[int, ...],
-        systems: tuple[str, ...],
-        imports: tuple[int, ...],
-        as_json: bool,
-    ) -> None:
-        if not (scenarios or ids or systems or imports):
-            raise InputError("Give at least one of --scenario, --candidate, --system, --import.")
+    def run(name: str, as_json: bool, **given: Any) -> None:
+        _require_an_option()
         study = lifecycle.get_study(name)
-        chosen = [find_candidate(study, each) for each in ids]
-        for system in systems:
+        chosen = [find_candidate(study, each) for each in given["ids"]]
+        for system in given["systems"]:
             chosen += _of_system(study, system).filter(current=True)
-        for import_id in imports:
+        for import_id in given["imports"]:
             chosen += withdrawing.candidates_of(find_import(study, import_id))
-        named = [find_scenario(study, each) for each in scenarios]
+        named = [find_scenario(study, each) for each in given["scenarios"]]
         notice = withdrawing.set_withdrawn(
             study, withdrawn, audit.COMMAND_LINE, scenarios=named, candidates=chosen
         )

@@ -40,12 +40,6 @@ def plan_of(candidate: Candidate) -> str | None:
     return candidate.content.body["plan"] if candidate.study.kind == Study.Kind.PLANS else None
 
 
-def next_version(candidate: Candidate) -> Candidate | None:
-    """The version that an edit made of a candidate, if that is still current."""
-    later = candidate.scenario.candidates.filter(version=candidate.version + 1, current=True)
-    return None if candidate.current else later.filter(source=candidate.source).first()
-
-
 def is_seen(candidate: Candidate) -> bool:
     return candidate.study.pairs.filter(Q(first=candidate) | Q(second=candidate), served=True).exists()
 

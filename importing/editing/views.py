@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from importing.editing import candidates, scenarios, setup_file, studies, withdrawing
 from importing.editing.common import Notice, show_notice
 from importing.editing.forms import CandidateForm, DeleteForm, RenameForm, ScenarioForm, SystemForm
-from importing.editing.scenarios import tag_scenarios
 from importing.editing.setup_file import PRESETS
 from importing.editing.systems import edit_system, set_anchor
 from importing.models import Import
@@ -22,12 +23,30 @@ from importing.undoing import UndoPlan, undo
 from ratings.systems import details, system_names
 from sidewise.errors import InputError
 from sidewise.formats.cells import parse_tags, quote
-from studies.access import member_view, study_page
-from studies.models import Member, Role, Study
+from studies.access import View, member_view, study_page
+from studies.models import Member, Role
 
 PAGE_SIZE = 50
 
-_JUST_DELETED = "deleted_study"
+
+def edit_action(page: str) -> Callable[[Callable[..., Notice]], View]:
+    """Make a view that applies an editor's change, says how it went, and redirects to `page`."""
+
+    def decorate(change: Callable[..., Notice]) -> View:
+        @require_POST
+        @member_view()
+        @wraps(change)
+        def view(request: HttpRequest, member: Member, **arguments: int) -> HttpResponse:
+            try:
+                show_notice(request, change(request, member, **arguments))
+            except InputError as error:
+                messages.error(request, str(error))
+            ids = [value for name, value in arguments.items() if name.endswith("_id")]
+            return redirect(page, member.study.slug, *ids)
+
+        return view
+
+    return decorate
 
 
 @member_view(read=Role.EDITOR)
@@ -46,10 +65,6 @@ def edit_scenario(request: HttpRequest, member: Member, scenario_id: int) -> Htt
 @member_view(read=Role.EDITOR)
 def edit_candidate(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     candidate = get_object_or_404(member.study.candidates, pk=candidate_id)
-    later = candidates.next_version(candidate) if request.POST else None
-    if later and CandidateForm(request.POST, later).changed_data == ["shown"]:  # as after a double click
-        messages.info(request, f"That is saved, as version {later.version}.")
-        return redirect("candidate", member.study.slug, later.pk)
     form = CandidateForm(request.POST or None, candidate)
     if form.is_valid():
         try:
@@ -69,40 +84,27 @@ def edit_candidate(request: HttpRequest, member: Member, candidate_id: int) -> H
     )
 
 
-@require_POST
-@member_view()
-def withdraw_scenario(request: HttpRequest, member: Member, scenario_id: int) -> HttpResponse:
-    _set_withdrawn(request, member, scenarios=[get_object_or_404(member.study.scenarios, pk=scenario_id)])
-    return redirect("scenario", member.study.slug, scenario_id)
+@edit_action("scenario")
+def withdraw_scenario(request: HttpRequest, member: Member, scenario_id: int) -> Notice:
+    scenario = get_object_or_404(member.study.scenarios, pk=scenario_id)
+    return _set_withdrawn(request, member, scenarios=[scenario])
 
 
-@require_POST
-@member_view()
-def withdraw_candidate(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
-    _set_withdrawn(request, member, candidates=[get_object_or_404(member.study.candidates, pk=candidate_id)])
-    return redirect("candidate", member.study.slug, candidate_id)
+@edit_action("candidate")
+def withdraw_candidate(request: HttpRequest, member: Member, candidate_id: int) -> Notice:
+    candidate = get_object_or_404(member.study.candidates, pk=candidate_id)
+    return _set_withdrawn(request, member, candidates=[candidate])
 
 
-@require_POST
-@member_view()
-def withdraw_import(request: HttpRequest, member: Member, import_id: int) -> HttpResponse:
+@edit_action("undo-import")
+def withdraw_import(request: HttpRequest, member: Member, import_id: int) -> Notice:
     record = get_object_or_404(member.study.imports, pk=import_id)
-    try:
-        _set_withdrawn(request, member, candidates=withdrawing.candidates_of(record))
-    except InputError as error:
-        messages.error(request, str(error))
-    return redirect("undo-import", member.study.slug, import_id)
+    return _set_withdrawn(request, member, candidates=withdrawing.candidates_of(record))
 
 
-def _set_withdrawn(request: HttpRequest, member: Member, **chosen: Any) -> None:
+def _set_withdrawn(request: HttpRequest, member: Member, **chosen: Any) -> Notice:
     """Withdraw or reinstate. The button says which way, so a second click does not turn it back."""
-    try:
-        show_notice(
-            request,
-            withdrawing.set_withdrawn(member.study, "reinstate" not in request.POST, member.name, **chosen),
-        )
-    except InputError as error:
-        messages.error(request, str(error))
+    return withdrawing.set_withdrawn(member.study, "reinstate" not in request.POST, member.name, **chosen)
 
 
 @member_view()
@@ -130,23 +132,16 @@ def systems(request: HttpRequest, member: Member) -> HttpResponse:
     return study_page(request, member, "importing/editing/systems.html", page=page, systems=forms.items())
 
 
-@require_POST
-@member_view()
-def tag_many(request: HttpRequest, member: Member) -> HttpResponse:
+@edit_action("scenarios")
+def tag_many(request: HttpRequest, member: Member) -> Notice:
     study = member.study
     ticked = [int(each[:15]) for each in request.POST.getlist("scenario") if each.isdecimal()]
     tags = parse_tags(request.POST.get("tags", ""))
     add, remove = ((), tags) if "remove" in request.POST else (tags, ())
-    try:
-        if not (ticked and tags):
-            raise InputError("Tick some scenarios, and name a tag.")
-        show_notice(
-            request,
-            tag_scenarios(study, list(study.scenarios.filter(pk__in=ticked)), member.name, add, remove),
-        )
-    except InputError as error:
-        messages.error(request, str(error))
-    return redirect("scenarios", study.slug)
+    if not (ticked and tags):
+        raise InputError("Tick some scenarios, and name a tag.")
+    chosen = list(study.scenarios.filter(pk__in=ticked))
+    return scenarios.tag_scenarios(study, chosen, member.name, add, remove)
 
 
 @member_view(read=Role.OWNER, write=Role.OWNER)
@@ -162,23 +157,14 @@ def rename(request: HttpRequest, member: Member) -> HttpResponse:
     return study_page(request, member, "importing/editing/rename.html", form=form)
 
 
-def delete(request: HttpRequest, slug: str) -> HttpResponseBase:
-    # A second click finds no study, and would otherwise end on "not found".
-    if request.session.get(_JUST_DELETED) == slug and not Study.objects.filter(slug=slug).exists():
-        messages.info(request, "That study has been deleted.")
-        return redirect("studies")
-    return _delete(request, slug)
-
-
 @member_view(read=Role.OWNER, write=Role.OWNER)
-def _delete(request: HttpRequest, member: Member) -> HttpResponse:
+def delete(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
     losses = studies.losses(study)
     form = DeleteForm(request.POST or None, study, losses)
     if form.is_valid():
         try:
             show_notice(request, studies.delete_study(study, member.name, accepted=losses))
-            request.session[_JUST_DELETED] = study.slug
             return redirect("studies")
         except InputError as error:
             messages.error(request, str(error))
@@ -193,33 +179,20 @@ def _delete(request: HttpRequest, member: Member) -> HttpResponse:
     )
 
 
-@require_POST
-@member_view()
-def apply_preset(request: HttpRequest, member: Member) -> HttpResponse:
-    try:
-        if (name := request.POST.get("preset", "")) not in PRESETS:
-            raise InputError("There is no such rubric.")
-        setup_file.apply_preset(member.study, name, member.name)
-        warning = "a" if member.study.content_warning else "no"
-        messages.success(
-            request,
-            f"The rubric is now “{PRESETS[name][0]}”, with {warning} warning about content. "
-            "To go back, see “Earlier versions” below.",
-        )
-    except InputError as error:
-        messages.error(request, str(error))
-    return redirect("rubric", member.study.slug)
+@edit_action("rubric")
+def apply_preset(request: HttpRequest, member: Member) -> Notice:
+    if (name := request.POST.get("preset", "")) not in PRESETS:
+        raise InputError("There is no such rubric.")
+    setup_file.apply_preset(member.study, name, member.name)
+    warning = "a" if member.study.content_warning else "no"
+    news = f"The rubric is now “{PRESETS[name][0]}”, with {warning} warning about content."
+    return Notice(news, notes=["To go back, see “Earlier versions” below."])
 
 
-@require_POST
-@member_view()
-def restore_rubric(request: HttpRequest, member: Member, version: int) -> HttpResponse:
-    try:
-        setup_file.restore_rubric(member.study, version, member.name)
-        messages.success(request, f"The rubric is again as it was in version {version}.")
-    except InputError as error:
-        messages.error(request, str(error))
-    return redirect("rubric", member.study.slug)
+@edit_action("rubric")
+def restore_rubric(request: HttpRequest, member: Member, version: int) -> Notice:
+    setup_file.restore_rubric(member.study, version, member.name)
+    return Notice(f"The rubric is again as it was in version {version}.")
 
 
 @member_view(read=Role.EDITOR)
