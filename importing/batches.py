@@ -47,7 +47,7 @@ _EXPORTED_KEY = ("created_at", "pair", "scenario", "system_a", "system_b", "winn
 
 
 def check(files: Sequence[JudgmentsFile], model_judge: str | None) -> list[str]:
-    """The warnings about who judged."""
+    """Check the files against the model judge that is named, if any, and return warnings."""
     if model_judge is None:
         return [
             each for file in files for each in model_warnings(file, "import it as a model judge’s verdicts")
@@ -80,7 +80,7 @@ def annotator_for(study: Study, name: str) -> Annotator:
 
 
 def without_own_export(study: Study, frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    """An export names the model in each row, so a row that does and matches a stored verdict is that one."""
+    """Drop the rows that name this model and match one of its stored verdicts, as an export's do."""
     if not study.pk or "annotator" not in frame:
         return frame
     held = study.judgments.visible().filter(annotator__is_model=True, annotator__label=name)
@@ -149,7 +149,7 @@ def rows_held(name: str, hashes: np.ndarray, earlier_name: str, earlier: np.ndar
 
 
 def _read_by_an_earlier_reader(study: Study, file: JudgmentsFile) -> int:
-    """How many of its first rows. Their hashes differ if a column is read now that was not then."""
+    """Count the first rows that an earlier reader imported. It may have hashed fewer columns."""
     columns = ["system_a", "system_b", "winner"]
     earlier = Batch.objects.filter(study=study.pk, complete=True, reader_version__lt=READER_VERSION)
     for batch in earlier.order_by("-pk"):

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from math import comb
 
-from importing.contents import Incoming
-from importing.matching import Matches, withdrawal_warnings
+from importing.contents import Incoming, Place
+from importing.matching import Matches
 from sidewise.errors import InputError, locate
 from sidewise.formats.cells import quote
 from sidewise.formats.decoding import storable
@@ -24,7 +24,7 @@ SCENARIO_TEXTS = ("prompt", "harm_category", "tags", *REFERENCES)  # the columns
 def merge_scenarios(
     held: dict[str, Scenario], records: Iterable[ScenarioRecord], incoming: Iterable[Incoming], seen: set[int]
 ) -> tuple[list[Scenario], list[str]]:
-    """Adds to `held`, saving nothing. Returns the stored scenarios that it edited, and warnings."""
+    """Merge imported scenarios into `held`, saving nothing. Return the stored ones it edits, and warnings."""
     edited, warnings = [], []
     for record in records:
         _check_name(record.name, "scenario", record)
@@ -120,7 +120,6 @@ class Changes:
         self.matches = Matches(study, incoming, self.scenarios.values(), self._systems.values())
         self.system_names = set(self._systems) | {each.record.system for each in self.to_store}
         self.warnings += self.matches.warnings()
-        self.warnings += withdrawal_warnings(study, incoming, self.matches.added, self.matches.replaced)
         if self.kind == Study.Kind.STEPS:
             self._check_ids()
         self.totals = self._count()
@@ -178,16 +177,15 @@ class Changes:
     def _count(self) -> dict[str, int]:
         """Count what the study will hold, and note which scenarios lack a system."""
         groups: dict[tuple[str, int | None], list[str]] = defaultdict(list)
-        withdrawn: Counter[tuple[str, int | None]] = Counter()
+        in_play: Counter[Place] = Counter()
         for (scenario, system, step_limit), held in self.matches.held.items():
             groups[scenario, step_limit] += [system] * len(held)
-            withdrawn[scenario, step_limit] += sum(each.withdrawn for each in held)
+            in_play[scenario, system, step_limit] += sum(not each.withdrawn for each in held)
         for each, _ in self.matches.added:
             groups[each.record.scenario, each.record.step_limit].append(each.record.system)
-            withdrawn[each.record.scenario, each.record.step_limit] += bool(each.record.facts.not_run)
+            in_play[each.place] += not each.record.facts.not_run
         for each, earlier in self.matches.replaced:
-            change = _stays_out(each, earlier) - earlier.withdrawn
-            withdrawn[each.record.scenario, each.record.step_limit] += change
+            in_play[each.place] += earlier.withdrawn - _stays_out(each, earlier)
         self.lacking = {
             system: missing
             for system in sorted(self.system_names)
@@ -199,12 +197,11 @@ class Changes:
                 f"In {count_of(len(mixed), 'scenario')}, such as {quote(mixed[0])}, some candidates have "
                 "no step limit, so they are not paired with those that have one."
             )
-        together = KINDS[self.kind].size
-        pairs = sum(
-            comb(len(systems) - withdrawn[group], together)
-            for group, systems in groups.items()
-            if not self.scenarios[group[0]].withdrawn
-        )
+        sizes: Counter[tuple[str, int | None]] = Counter()
+        for (scenario, system, step_limit), number in in_play.items():
+            if not (self.scenarios[scenario].withdrawn or system in self.matches.retired_systems):
+                sizes[scenario, step_limit] += number
+        pairs = sum(comb(size, KINDS[self.kind].size) for size in sizes.values())
         if pairs > dealing.MAX_PAIRS:
             raise InputError(
                 f"these candidates would make {pairs:,} pairs, over a study's limit of "
@@ -226,12 +223,8 @@ class Changes:
 
     def apply(self) -> None:
         study = self.study
-        study.kind, study.masked_names, study.unmasked_names = (
-            self.kind,
-            self.masked_names,
-            self.unmasked_names,
-        )
-        study.everyday_names = self.everyday_names
+        study.kind, study.masked_names = self.kind, self.masked_names
+        study.everyday_names, study.unmasked_names = self.everyday_names, self.unmasked_names
         study.save(update_fields=["kind", "masked_names", "everyday_names", "unmasked_names"])
         Candidate.objects.bulk_update(
             self.matches.with_new_facts, ["facts", "outcome", "reader_version"], batch_size=500

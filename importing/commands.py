@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -59,27 +60,21 @@ from studies.models import Media, Study
 def import_files(
     name: str,
     paths: tuple[Path, ...],
-    system: str | None,
-    step_limit: int | None,
     mapping: Path | None,
     columns: tuple[str, ...],
     winner_values: str | None,
-    model_judge: str | None,
     step_labels: bool,
-    skip_bad_files: bool,
     dry_run: bool,
     yes: bool,
     as_json: bool,
+    **plain_options: Any,
 ) -> None:
     """Import files, folders or zips into STUDY, making it if it is new."""
     options = ReadOptions(
-        system,
-        step_limit,
-        parse_column_options(list(columns)),
-        parse_winner_values(winner_values) if winner_values else None,
-        skip_bad_files,
-        model_judge,
-        read_text(mapping, str(mapping)) if mapping else "",
+        columns=parse_column_options(list(columns)),
+        winner_values=parse_winner_values(winner_values) if winner_values else None,
+        mapping=read_text(mapping, str(mapping)) if mapping else "",
+        **plain_options,
     )
     progress = TerminalProgress()
     study = lifecycle.find_study(name) or Study(name=lifecycle.check_name(name))

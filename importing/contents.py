@@ -30,6 +30,7 @@ ROW_CHARACTERS = 5_000_000
 _MAY_BE_ZERO = ("screenshot", "first_screenshot", "video", "time")
 
 MediaKey = tuple[str, str]  # kind and digest
+Place = tuple[str, str, int | None]  # scenario, system and step limit
 
 JOB = "store import"  # held by an import while it stores, and run if that import does not finish
 _CHUNK = 5000
@@ -48,6 +49,10 @@ class Incoming:
     @property
     def source(self) -> str:
         return storable(locate(self.record.file, self.record.row))
+
+    @property
+    def place(self) -> Place:
+        return self.record.scenario, self.record.system, self.record.step_limit
 
 
 class ContentStore:
@@ -181,7 +186,7 @@ def digest_of(content: Plan | Trajectory[int], files: Sequence[MediaKey]) -> tup
 
 
 def _filled(fields: dict[str, Any]) -> dict[str, Any]:
-    """A file's position and a time can be 0, which is then a value."""
+    """Drop the empty fields. For a file's position or a time, 0 is not empty."""
     return {name: value for name, value in fields.items() if value or (value == 0 and name in _MAY_BE_ZERO)}
 
 

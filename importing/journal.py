@@ -67,7 +67,7 @@ class Journal:
 
 
 class Recorder:
-    """Make one under the study's lock before the changes are applied, and finish it before letting go."""
+    """Builds an import's journal. Make it before the changes, and finish it under the same lock."""
 
     def __init__(self, changes: Changes, incoming: Sequence[Incoming], scenarios: Iterable[str]) -> None:
         self._study = study = changes.study
@@ -79,10 +79,7 @@ class Recorder:
             {each.attname: getattr(earlier, each.attname) for each in earlier._meta.concrete_fields}
             for _, earlier in changes.matches.replaced
         ]
-        brought = {
-            (each.record.scenario, each.record.system, each.record.step_limit, each.digest)
-            for each in incoming
-        }
+        brought = {(*each.place, each.digest) for each in incoming}
         systems = {each.record.system for each in incoming}
         held = study.candidates.filter(current=True, system__name__in=systems).values_list(
             "pk", "scenario__name", "system__name", "step_limit", "content__digest"

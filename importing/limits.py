@@ -43,7 +43,7 @@ def check_import(study: Study, incoming: Sequence[Incoming], additions: Sequence
 
 
 def check_systems(study: Study, named: Iterable[tuple[str, str | None]]) -> None:
-    """Each name comes with its file. Withdrawn systems and excluded judgments count: they can come back."""
+    """Refuse too many systems, counting the withdrawn and excluded. Each name comes with its file."""
     systems = set(System.objects.filter(study=study.pk).values_list("name", flat=True))
     if not (new := {name: file for name, file in named if name not in systems}):
         return
@@ -61,7 +61,7 @@ def check_systems(study: Study, named: Iterable[tuple[str, str | None]]) -> None
 
 
 def _check_export(study: Study, additions: Sequence[NewJudgments]) -> None:
-    """A publication rates the study's export, which is read like any other table."""
+    """Refuse judgments that would make the study's export too large to rate, and so to publish."""
     held = {each.key for each in DEFAULT_DIMENSIONS}  # which it gains if it is opened as it is
     held.update(each[2:] for each in (score_columns(study) if study.pk else ()))
     rows = Judgment.objects.filter(study=study.pk).counted().count()
@@ -84,7 +84,7 @@ def _check_export(study: Study, additions: Sequence[NewJudgments]) -> None:
 
 
 def with_disk_checks(paths: Sequence[Path], progress: Progress) -> Progress:
-    """Readers report only between files, so what a single file can write is allowed for beforehand."""
+    """Wrap `progress` so that it checks, between files, that the disk has room for the largest one."""
     unpacked = largest = 0
     for name, size, is_unpacked in _sizes(paths):
         unpacked += size if is_unpacked else 0

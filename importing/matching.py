@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 
-from importing.contents import Incoming
+from importing.contents import Incoming, Place
 from sidewise.formats.decoding import storable
 from sidewise.formats.records import READER_VERSION, CandidateRecord
 from sidewise.wording import count_of
 from studies import media
 from studies.models import Candidate, Scenario, Study, System
-
-Place = tuple[str, str, int | None]  # scenario, system and step limit
 
 
 class Matches:
@@ -21,13 +19,16 @@ class Matches:
         self,
         study: Study,
         incoming: Sequence[Incoming],
-        scenarios: Iterable[Scenario],
-        systems: Iterable[System],
+        scenarios: Collection[Scenario],
+        systems: Collection[System],
     ) -> None:
         self.added: list[tuple[Incoming, str]] = []  # with its attempt
         self.replaced: list[tuple[Incoming, Candidate]] = []
         self.with_new_facts: list[Candidate] = []
         self.read_again = 0  # runs that an earlier reader had read
+        self._incoming = incoming
+        self._withdrawn_scenarios = {each.name for each in scenarios if each.withdrawn}
+        self.retired_systems = {each.name for each in systems if each.retired}
         self._broken = media.broken_candidate_ids(study) if study.pk else set()
 
         current = Candidate.objects.filter(study=study.pk, current=True).order_by("pk")
@@ -38,7 +39,7 @@ class Matches:
             self.held[scenario[row.scenario_id], system[row.system_id], row.step_limit].append(row)
         by_place: dict[Place, list[Incoming]] = defaultdict(list)
         for each in self._without_edited(incoming):
-            by_place[each.record.scenario, each.record.system, each.record.step_limit].append(each)
+            by_place[each.place].append(each)
         for place, group in by_place.items():
             self._match(group, self.held.get(place, []))
 
@@ -51,7 +52,7 @@ class Matches:
                     edited[scenario, *map(was.get, ("system", "step_limit", "digest"))].append(candidate)
         for each in incoming:
             record = each.record
-            alike = edited.get((record.scenario, record.system, record.step_limit, each.digest), [])
+            alike = edited.get((*each.place, each.digest), [])
             if same := [one for one in alike if record.attempt in (None, one.before_edits.get("attempt"))]:
                 alike.remove(same[0])
                 self._keep(same[0], record)
@@ -85,7 +86,44 @@ class Matches:
                 "and attempt. Judgments of the earlier versions still count. To keep both, give an "
                 "`attempt`."
             )
-        return warnings
+        return warnings + self._withdrawal_warnings()
+
+    def _withdrawal_warnings(self) -> list[str]:
+        """Warn of candidates that will not be handed out, and of copies that will."""
+        incoming = [each for each in self._incoming if not each.record.facts.not_run]
+        added = [each for each, _ in self.added if not each.record.facts.not_run]
+        replaced = [(each, earlier) for each, earlier in self.replaced if "not_run" not in earlier.facts]
+        stored = added + [each for each, _ in replaced]
+        stored_ids = set(map(id, stored))
+        held = [(place, row) for place, own in self.held.items() for row in own if "not_run" not in row.facts]
+        withdrawn = {
+            (place, self._digests[row.pk])
+            for place, row in held
+            if row.withdrawn or place[0] in self._withdrawn_scenarios
+        }
+        withdrawn_digests = {digest for _, digest in withdrawn}
+        sources = {(self._digests[row.pk], row.source) for _, row in held}
+
+        staying_out = [each for each, earlier in replaced if earlier.withdrawn]
+        known = (each for each in incoming if id(each) not in stored_ids)
+        staying_out += [each for each in known if (each.place, each.digest) in withdrawn]
+        staying_out += [each for each in incoming if each.record.scenario in self._withdrawn_scenarios]
+        of_retired = [each for each in stored if each.record.system in self.retired_systems]
+        copies, moved = [], []
+        for each in added:
+            if each.record.scenario in self._withdrawn_scenarios:
+                continue
+            if each.digest not in withdrawn_digests and (each.digest, each.source) in sources:
+                moved.append(each)
+            elif each.digest in withdrawn_digests and each.record.system not in self.retired_systems:
+                copies.append(each)
+        findings = {
+            "Withdrawn here, and still not handed out: {}. Reinstate what should be.": staying_out,
+            "Stored, but not handed out while their system is retired: {}.": of_retired,
+            "Added and handed out, although withdrawn candidates have the same content: {}.": copies,
+            "Added, although the study has them under another scenario, system or step limit: {}.": moved,
+        }
+        return [sentence.format(_some(found)) for sentence, found in findings.items() if found]
 
     def _match(self, incoming: list[Incoming], held: list[Candidate]) -> None:
         by_attempt = {candidate.attempt: candidate for candidate in held}
@@ -134,61 +172,12 @@ class Matches:
 
 
 def _from_the_same_file(incoming: Incoming, candidates: Sequence[Candidate]) -> Candidate | None:
-    """A file's name starts at whichever folder was imported."""
+    """Find the candidate that was read from the same file, whichever folder above it was imported."""
     source = f"/{incoming.source}"
     alike = (
         each for each in candidates if source.endswith(f"/{each.source}") or each.source.endswith(source)
     )
     return next(alike, None)
-
-
-def withdrawal_warnings(
-    study: Study,
-    incoming: Sequence[Incoming],
-    added: Sequence[tuple[Incoming, str]],
-    replaced: Sequence[tuple[Incoming, Candidate]],
-) -> list[str]:
-    incoming = [each for each in incoming if not each.record.facts.not_run]
-    added = [row for row in added if not row[0].record.facts.not_run]
-    replaced = [row for row in replaced if "not_run" not in row[1].facts]
-    withdrawn_scenarios = set(
-        Scenario.objects.filter(study=study.pk, withdrawn=True).values_list("name", flat=True)
-    )
-    held = (
-        Candidate.objects.filter(study=study.pk, current=True)
-        .exclude(facts__has_key="not_run")
-        .values_list("scenario__name", "system__name", "step_limit", "content__digest", "source", "withdrawn")
-    )
-    withdrawn = {row[:4] for row in held if row[5] or row[0] in withdrawn_scenarios}
-    withdrawn_digests = {row[3] for row in withdrawn}
-    sources = {row[3:5] for row in held}
-    stored = {id(each) for each, _ in (*added, *replaced)}
-
-    staying_out = [each for each, earlier in replaced if earlier.withdrawn]
-    staying_out += [each for each in incoming if id(each) not in stored and _identity(each) in withdrawn]
-    staying_out += [each for each in incoming if each.record.scenario in withdrawn_scenarios]
-    retired = set(System.objects.filter(study=study.pk, retired=True).values_list("name", flat=True))
-    of_retired = [each for each, _ in (*added, *replaced) if each.record.system in retired]
-    arriving = [each for each, _ in added if each.record.scenario not in withdrawn_scenarios]
-    copies = [
-        each for each in arriving if each.digest in withdrawn_digests and each.record.system not in retired
-    ]
-    moved = [
-        each
-        for each in arriving
-        if each.digest not in withdrawn_digests and (each.digest, each.source) in sources
-    ]
-    findings = {
-        "Withdrawn here, and still not handed out: {}. Reinstate what should be.": staying_out,
-        "Stored, but not handed out while their system is retired: {}.": of_retired,
-        "Added and handed out, although withdrawn candidates have the same content: {}.": copies,
-        "Added, although the study has them under another scenario, system or step limit: {}.": moved,
-    }
-    return [sentence.format(_some(found)) for sentence, found in findings.items() if found]
-
-
-def _identity(each: Incoming) -> tuple[str, str, int | None, str]:
-    return each.record.scenario, each.record.system, each.record.step_limit, each.digest
 
 
 def _some(found: Sequence[Incoming]) -> str:

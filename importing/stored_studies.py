@@ -87,7 +87,7 @@ def _contents(study: Study) -> Iterator[Content]:
 
 
 def _changed_contents(study: Study, redactor: Redactor) -> Iterator[tuple[int, dict[str, Any], str, bool]]:
-    """Each with its id, its new body, its digest, and whether its thoughts were repaired."""
+    """Yield each content that changes: its id, new body, digest, and whether its thoughts were repaired."""
     prompts = dict(study.candidates.values_list("content", "scenario__prompt"))
     media = {pk: (kind, digest) for pk, kind, digest in study.media.values_list("pk", "kind", "digest")}
     for content in _contents(study):
@@ -102,7 +102,7 @@ def _changed_contents(study: Study, redactor: Redactor) -> Iterator[tuple[int, d
 
 
 def _with_whole_thoughts(content: Plan | Trajectory[int]) -> Plan | Trajectory[int]:
-    """Earlier readers cut a labelled thought at its first code fence, and took the rest for the message."""
+    """Rejoin the thoughts that earlier readers cut at a code fence, taking the rest for the message."""
     if isinstance(content, Plan):
         return content
     thinking = [step for step in content.steps if step.role == "agent" and step.reasoning]

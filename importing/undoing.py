@@ -232,14 +232,14 @@ class UndoPlan:
                 revertible.append(edit)
         if shown:
             self.notes.append(
-                f"The prompt that it gave stays in {count_of(len(shown), 'scenario')} in use already."
+                f"The imported prompt is kept in {count_of(len(shown), 'scenario')} already in use."
             )
         if edited:
-            self.notes.append(f"What was edited since stays, in {count_of(len(edited), 'scenario')}.")
+            self.notes.append(f"Later edits to {count_of(len(edited), 'scenario')} are kept.")
         return revertible
 
     def _standing_labels(self) -> list[tuple[int, str | None]]:
-        """Each ruling with the label that it goes back to. One that a researcher has overruled is theirs."""
+        """Each imported ruling that no researcher has overruled, with the label that it goes back to."""
         if not self.journal.labels:
             return []
         imported = self.study.rulings.filter(actor=Ruling.IMPORTED)

@@ -38,8 +38,11 @@ def receive(
     *,
     confirmed: bool = False,
 ) -> Import:
-    if sum(file.size or 0 for file in files) > settings.SIDEWISE_MAX_UPLOAD_MB * 2**20:
-        raise InputError(f"An upload may hold {settings.SIDEWISE_MAX_UPLOAD_MB:,} MB.")
+    """Store uploaded files, and queue their preview or, if `confirmed`, their import."""
+    if not files:
+        raise InputError("Choose at least one file.")
+    if sum(file.size or 0 for file in files) > (most := settings.SIDEWISE_MAX_UPLOAD_MB) * 2**20:
+        raise InputError(f"An upload may hold {most:,} MB. Split it, or run `sidewise import` on the server.")
     record = Import(study=study, upload_key=new_token(), names=[], actor=actor)
     with media.removed_unless_kept(upload_keys=[record.upload_key]) as keep:
         try:
@@ -134,7 +137,7 @@ def _source(record: Import, options: ReadOptions) -> Iterator[ImportFiles]:
 
 
 def forget_unconfirmed() -> None:
-    """An upload may hold a runner's keys, so none is kept for long."""
+    """Delete old uploads that were never confirmed, since they may hold a runner's keys."""
     for record in Import.objects.exclude(upload_key="").filter(
         created_at__lt=timezone.now() - KEEP_UNCONFIRMED
     ):

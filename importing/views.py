@@ -6,7 +6,6 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
@@ -27,6 +26,7 @@ from studies.models import Member, Study
 class ImportOptionsForm(forms.Form):
     system = forms.CharField(
         required=False,
+        empty_value=None,
         max_length=200,
         help_text="The name of the system that made these, if the files do not say.",
     )
@@ -50,6 +50,7 @@ class ImportOptionsForm(forms.Form):
     )
     model_judge = forms.CharField(
         required=False,
+        empty_value=None,
         max_length=MAX_JUDGE_NAME,
         help_text="If a model gave these verdicts, its name. They are then kept apart from people’s.",
     )
@@ -72,47 +73,21 @@ class ImportOptionsForm(forms.Form):
         with refusal_as_field_error():
             return parse_winner_values(text) if text else None
 
-    def options(self) -> ReadOptions:
-        data = self.cleaned_data
-        return ReadOptions(
-            data["system"] or None,
-            data["step_limit"],
-            data["columns"],
-            data.get("winner_values"),
-            data["skip_bad_files"],
-            data.get("model_judge") or None,
-            data["mapping"],
-        )
-
     @staticmethod
     def initial_from(options: dict[str, Any]) -> dict[str, Any]:
         columns = "\n".join(f"{ours}={theirs}" for ours, theirs in options["columns"].items())
         return {**options, "columns": columns, "winner_values": ",".join(options["winner_values"] or ())}
 
 
-class UploadForm(ImportOptionsForm):
-    def uploads(self) -> list[UploadedFile]:
-        return list(self.files.getlist("files"))
-
-    def clean(self) -> None:
-        if not self.uploads():
-            raise forms.ValidationError("Choose at least one file.")
-        if sum(file.size or 0 for file in self.uploads()) > settings.SIDEWISE_MAX_UPLOAD_MB * 2**20:
-            raise forms.ValidationError(
-                f"An upload may hold {settings.SIDEWISE_MAX_UPLOAD_MB:,} MB. "
-                "Split it, or run `sidewise import` on the server."
-            )
-
-
 @member_view()
 def imports(request: HttpRequest, member: Member) -> HttpResponse:
+    """The page that lists a study's imports, and takes an upload."""
     study = member.study
-    form = UploadForm(study, request.POST, request.FILES) if request.method == "POST" else UploadForm(study)
+    form = ImportOptionsForm(study, request.POST if request.method == "POST" else None)
     if form.is_valid():
+        files, options = request.FILES.getlist("files"), ReadOptions(**form.cleaned_data)
         try:
-            return redirect(
-                "import", study.slug, uploads.receive(study, form.uploads(), form.options(), member.name).pk
-            )
+            return redirect("import", study.slug, uploads.receive(study, files, options, member.name).pk)
         except InputError as error:
             form.add_error(None, str(error))
     return study_page(
@@ -141,7 +116,7 @@ def one_import(request: HttpRequest, member: Member, import_id: int) -> HttpResp
         if "confirm" in request.POST:
             uploads.confirm(record)
         elif form.is_valid():
-            uploads.preview(record, form.options())
+            uploads.preview(record, ReadOptions(**form.cleaned_data))
     if request.method == "POST" and not (form and form.errors):
         return redirect("import", member.study.slug, record.pk)
     has_mapping = undecided and bool(record.options.get("mapping") or request.POST.get("mapping"))

@@ -1,4 +1,4 @@
-"""What every route shares: the pages' own roles, and one shape of error."""
+"""What every route shares: the check of the caller's role in a study, and the format of errors."""
 
 from __future__ import annotations
 

@@ -3,7 +3,6 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-from django.conf import settings
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -15,6 +14,8 @@ from importing.models import Import
 from importing.uploads import job_of
 from ratings.progress import measure_progress
 from ratings.publishing.models import Version
+from sidewise.formats.judgments.columns import parse_column_options
+from sidewise.formats.judgments.winners import parse_winner_values
 from sidewise.formats.limits import MAX_STEP_LIMIT
 from sidewise.judgment_columns import COLUMNS
 from sidewise.stats.scale import RESAMPLE_CHOICES
@@ -90,10 +91,11 @@ class UploadSerializer(Plain):
     skip_bad_files = serializers.BooleanField(default=False)
     dry_run = serializers.BooleanField(default=False)
 
-    def validate_files(self, files: list[Any]) -> list[Any]:
-        if sum(file.size for file in files) > settings.SIDEWISE_MAX_UPLOAD_MB * 2**20:
-            raise serializers.ValidationError(f"An upload may hold {settings.SIDEWISE_MAX_UPLOAD_MB:,} MB.")
-        return files
+    def validate_columns(self, columns: list[str]) -> dict[str, str]:
+        return parse_column_options(columns)
+
+    def validate_winner_values(self, text: str) -> tuple[str, ...]:
+        return parse_winner_values(text)
 
 
 class JobSerializer(Plain):

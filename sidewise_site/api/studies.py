@@ -19,8 +19,6 @@ from importing import uploads
 from importing.editing import setup_file
 from importing.models import Import
 from sidewise.errors import InputError
-from sidewise.formats.judgments.columns import parse_column_options
-from sidewise.formats.judgments.winners import parse_winner_values
 from sidewise.formats.records import ReadOptions
 from sidewise_site.api import serializers
 from sidewise_site.api.conventions import InStudy
@@ -107,19 +105,9 @@ class Imports(Rows, generics.ListAPIView[Import]):
     def post(self, request: Request, study: str) -> Response:
         """Upload files to start an import. Follow it until it is done or has failed."""
         given = validated(serializers.UploadSerializer, request.data)
-        values = given.get("winner_values")
-        options = ReadOptions(
-            given.get("system"),
-            given.get("step_limit"),
-            parse_column_options(given.get("columns", [])),
-            values and parse_winner_values(values),
-            given["skip_bad_files"],
-            given.get("model_judge"),
-            given.get("mapping", ""),
-        )
-        record = uploads.receive(
-            self.study, given["files"], options, self.member.name, confirmed=not given["dry_run"]
-        )
+        files, confirmed = given.pop("files"), not given.pop("dry_run")
+        options = ReadOptions(**given)
+        record = uploads.receive(self.study, files, options, self.member.name, confirmed=confirmed)
         return Response(self.get_serializer(record).data, status=202)
 
 

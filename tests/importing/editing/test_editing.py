@@ -255,3 +255,9 @@ def test_edits_survive_the_same_files_but_not_a_changed_one():
 
     bring([row | {"prompt": "New."} for row in rows if row["scenario"] == "scenario-0"])
     assert trial().scenarios.values_list("prompt", "harm_category").get(name="renamed") == ("New.", "privacy")
+
+
+def test_an_import_counts_no_pairs_for_a_retired_system():
+    study = opened(systems=SYSTEMS[:3])
+    run("edit", "system", "trial", SYSTEMS[0], "--retire")
+    assert bring(plan_rows(2, SYSTEMS[:3]))["pairs"] == dealing.count_pairs(study) == 2
