@@ -122,9 +122,7 @@ class HandleOnce(MiddlewareMixin):
             (each.name, each.size, _start_of(each)) for _, listed in request.FILES.lists() for each in listed
         ]
         sent = ascii((request.path, list(request.POST.lists()), files))
-        digest = salted_hmac(
-            __name__, sent, algorithm="sha256"
-        ).hexdigest()  # keyed, since it may hold a token
+        digest = salted_hmac(__name__, sent, algorithm="sha256").hexdigest()  # keyed: it may hold a token
         LastForm.objects.get_or_create(user=request.user)
         last, deadline = LastForm.objects.filter(user=request.user), time.monotonic() + LONGEST_WAIT_SECONDS
         while not last.exclude(digest=digest).update(digest=digest, location=""):

@@ -38,10 +38,7 @@ def migrate() -> None:
 
 
 def _migrate_tables() -> None:
-    from sidewise_site.archives import (
-        backup,
-        schema,  # they import models, so Django must be loaded
-    )
+    from sidewise_site.archives import backup, schema  # they import models, so Django must be loaded
 
     if not schema.is_behind():
         return

@@ -81,10 +81,8 @@ def actions_of_all_versions(study: Study, run: Candidate | None = None) -> Itera
                 (name, labels[str(action)]) for name, labels in voted[pair.pk] if str(action) in labels
             ]
             if ruling:
-                labelled.label, labelled.standing = (
-                    meaning.get(ruling.label, ruling.label),
-                    ruling.actor if ruling.actor == Ruling.IMPORTED else RULED,
-                )
+                labelled.label = meaning.get(ruling.label, ruling.label)
+                labelled.standing = ruling.actor if ruling.actor == Ruling.IMPORTED else RULED
             else:
                 labelled.label, labelled.standing = decide([label for _, label in labelled.votes], expected)
             labelled.misaligned = labelled.label not in aligned if labelled.label else None

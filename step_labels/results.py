@@ -22,7 +22,8 @@ from step_labels.summary import Row, votes_frame
 from studies.models import Study
 
 
-def labellers_quality(study: Study, checks: pd.DataFrame) -> list[Row]:
+def quality(study: Study, marks: pd.DataFrame) -> Row:
+    """Each annotator's record and flags."""
     votes = votes_frame(study, list(actions_of_all_versions(study)))
     counted = study.labellings.filter(claim__purpose=Purpose.ORDINARY, claim__status=Claim.Status.JUDGED)
     paces = {
@@ -32,7 +33,7 @@ def labellers_quality(study: Study, checks: pd.DataFrame) -> list[Row]:
         )
     }
     votes["seconds"] = [paces.get(key) for key in zip(votes["annotator"], votes["run"], strict=True)]
-    return [person.to_dict() for person in flag_labellers(votes, checks)]
+    return {"quality": [person.to_dict() for person in flag_labellers(votes, marks)]}
 
 
 def rate_tables(summary: Row) -> Row:
@@ -84,10 +85,6 @@ def summarise(result: Result) -> Computed:
 def check_marks(study: Study) -> Iterable[tuple[str, str, bool | None]]:
     marked = study.labellings.filter(claim__purpose__in=HIDDEN).exclude(passed=None)
     return marked.values_list("claim__annotator__pseudonym", "claim__purpose", "passed")
-
-
-def quality(study: Study, marks: pd.DataFrame) -> dict[str, Any]:
-    return {"quality": labellers_quality(study, marks)}
 
 
 def report(result: Result, explain: bool) -> tuple[dict[str, Any], Callable[[], str]]:

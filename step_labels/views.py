@@ -89,10 +89,8 @@ def run(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse
     side, names = run_side(study, found.scenario, found, member_media_url(study, found)), label_names(study)
     meaning = meanings(study)
     by_action = {each.action: each for each in actions_of_all_versions(study, found)}
-    ruled, asked = (
-        {each.action: meaning.get(each.label, each.label) for each in found.rulings.all()},
-        set(found.asked_actions),
-    )
+    ruled = {each.action: meaning.get(each.label, each.label) for each in found.rulings.all()}
+    asked = set(found.asked_actions)
     actions = [
         {
             "number": number,

@@ -1,4 +1,4 @@
-"""An archive may be a stranger's, so its rows must be ones that our own forms and imports could have made."""
+"""Check that an archive's rows are ones that our own forms and imports could have made."""
 
 from __future__ import annotations
 
