@@ -44,13 +44,8 @@ def check_against(channel: Channel, path: Path, name: str, actor: str) -> str:
     if not found:
         raise InputError("nobody in it came through this channel. Is it another study’s?", file=name)
     for annotator in found:
-        submission = listed[annotator.identity]
-        has_moved_on = annotator.submission_status not in (*UNDER_WAY, services.NOT_FOUND)
-        is_older = annotator.submission_status in GIVEN_UP or (
-            has_moved_on and submission.status in UNDER_WAY
-        )
-        if not is_older:
-            prolific_submissions.take_in(channel, annotator, submission)
+        if not _is_older(listed[annotator.identity].status, annotator.submission_status):
+            prolific_submissions.take_in(channel, annotator, listed[annotator.identity])
     unchecked = [each for each in people if each.identity not in listed and not each.submission_status]
     made_at = timezone.now() - (NEWER_THAN_AN_EXPORT if channel.study.is_collecting else timedelta())
     if any(each.status in UNDER_WAY for each in listed.values()):  # it is from the middle of the study
@@ -66,3 +61,10 @@ def check_against(channel: Channel, path: Path, name: str, actor: str) -> str:
         news += f" {count_of(len(too_new), 'annotator')} joined too lately to tell: check a newer export."
     audit.record(channel.study, actor, f"Checked {channel.name} against Prolific’s export. {news}")
     return news
+
+
+def _is_older(status: str, known: str) -> bool:
+    """Whether an export's status came before the known one. A payment can follow even a rejection."""
+    if known in GIVEN_UP:
+        return status not in prolific_submissions.PAID
+    return status in UNDER_WAY and known not in (*UNDER_WAY, services.NOT_FOUND)

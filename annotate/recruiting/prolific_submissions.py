@@ -26,7 +26,7 @@ NOT_FOUND_REASON = "Prolific has no such submission"
 
 Kind, Status = Payment.Kind, Payment.Status
 # Prolific takes none of these back, so whatever says otherwise afterwards is an older answer.
-_PAID = {"APPROVED": Kind.REWARD, "PARTIALLY APPROVED": Kind.PART, "SCREENED OUT": Kind.SCREEN_OUT}
+PAID = {"APPROVED": Kind.REWARD, "PARTIALLY APPROVED": Kind.PART, "SCREENED OUT": Kind.SCREEN_OUT}
 _UNSETTLED_APPROVAL = Q(kind=Kind.REWARD, status__in=Payment.UNSETTLED)
 
 
@@ -121,7 +121,7 @@ def follow(channel: Channel) -> None:
 def standing_submissions(listed: Iterable[Submission]) -> dict[str, Submission]:
     """Each participant's submission. Of two, it is the one that is paid or has not been given up."""
     given_up = ("RETURNED", services.TIMED_OUT)
-    ranked = sorted(listed, key=lambda each: (each.status in _PAID, each.status not in given_up))
+    ranked = sorted(listed, key=lambda each: (each.status in PAID, each.status not in given_up))
     return {each.identity: each for each in ranked}
 
 
@@ -167,12 +167,12 @@ def take_in(channel: Channel, annotator: Annotator, submission: Submission) -> N
             return
         payments.note_bonuses_found(channel, person, submission.bonuses)
         before, status = person.submission_status, submission.status
-        if before in _PAID or (person.submission_id, before) == (submission.id, status):
+        if before in PAID or (person.submission_id, before) == (submission.id, status):
             return
         channel.annotators.filter(pk=person.pk).update(submission_id=submission.id, submission_status=status)
         if person.exclusion_reason == NOT_FOUND_REASON and not person.withdrew:
             exclusions.include(person, "Prolific")
-        if kind := _PAID.get(status):
+        if kind := PAID.get(status):
             cents = {Kind.REWARD: channel.reward_cents, Kind.SCREEN_OUT: channel.exit_cents}.get(kind)
             payments.note_submission_paid(channel, person, kind, cents)
         elif status == services.TIMED_OUT:  # they may still finish, so what they have done stays

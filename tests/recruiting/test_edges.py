@@ -202,6 +202,16 @@ def test_on_connect_only_those_who_worked_get_the_paid_exit(study):
     assert not Visitor(f"{link}p3").open().has("#completion")
 
 
+def test_an_overturned_rejection_is_paid_and_an_older_export_does_not_undo_that(study, by_hand):
+    from_prolific(by_hand, "p1").start().judge_all()
+    for status in ("REJECTED", "AWAITING REVIEW", "APPROVED", "REJECTED"):
+        check_export(by_hand, f"Submission id,Participant id,Status\nsub-p1,p1,{status}\n")
+        assert person("p1").submission_status != "AWAITING REVIEW"
+    assert person("p1").submission_status == "APPROVED"
+    assert [each.kind for each in person("p1").payments.all()] == ["reward"]
+    assert not account(by_hand, "p1").suggested_cents
+
+
 def test_an_export_from_the_middle_of_a_study_leaves_later_arrivals_alone(study, by_hand):
     for name in ("early", "late"):
         from_prolific(by_hand, name).start().judge_all()
