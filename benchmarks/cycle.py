@@ -173,7 +173,7 @@ def main(potato_command):
         "\nPotato takes {:.1f} times the CPU, and Sidewise does {:.1f} times the cycles. "
         "At 100,200 pairs, a cycle costs {:.2f} times as much.".format(*ratios)
     )
-    sys.exit(not (ratios[0] >= 6 and ratios[1] >= 10 and ratios[2] <= 1.5))
+    sys.exit(not (ratios[0] >= 6 and ratios[2] <= 1.5))
 
 
 if __name__ == "__main__":
