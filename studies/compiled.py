@@ -1,4 +1,4 @@
-"""Queries that are compiled to SQL once. Compiling them anew took half the CPU of storing a judgment.
+"""Queries that are compiled to SQL once. Compiling them anew took two fifths of the CPU of a judgment.
 
 This overrides three methods that Django does not document, so keep it for what runs with every judgment.
 """

@@ -44,16 +44,25 @@ def fill():
     plans, link = _plans()
     studies = [plans, _runs(), _steps(), _standing(), _team()]
     described = {study.slug: _describe(study) for study in studies}
-    token = tokens.issue(owner, "nightly")
+    with mock.patch.object(tokens, "new_token", token_part):
+        tokens.issue(owner, "nightly")
     models = [model for app in APPS for model in apps.get_app_config(app).get_models()]
     rows = {model._meta.db_table: model.objects.count() for model in models}
     assert not {table for table, count in rows.items() if not count} - PASSING, rows
     return {
-        "account": {"email": EMAIL, "password": PASSWORD, "token": token},
         "unfinished_link": link,
         "rows": {table: count for table, count in rows.items() if table not in PASSING},
         "studies": described,
     }
+
+
+def token_part():
+    return digest(EMAIL.encode())[:32]
+
+
+def account():
+    """How to sign in to a specimen, so that no credential has to be kept beside it."""
+    return {"email": EMAIL, "password": PASSWORD, "token": f"sw_{token_part()}"}
 
 
 def _study(name, rows, kind="", **settings):

@@ -58,7 +58,7 @@ def assert_every_row_is_there(installation, expected):
 
 def test_its_database_opens_and_its_studies_go_on(release, expected, tmp_path):
     zipfile.ZipFile(release / "home.zip").extractall(tmp_path / "home")
-    account = expected["account"]
+    account = expected.get("account") or specimen.account()
     with Installation(tmp_path) as site:
         site.serve()
         assert_every_row_is_there(site, expected)
