@@ -65,7 +65,7 @@ def store_due_ties(study: Study) -> None:
 def _identical_at_front(study: Study) -> Pair | None:
     """The first pair in the queue, if it is identical. Lengths rule most out before anything is loaded."""
     for pk, length, other_length in _front_of_queue(study.pk):
-        if length == other_length and is_identical(study, pair := Pair.objects.with_candidates().get(pk=pk)):
+        if length == other_length and is_identical(study, pair := Pair.load(pk)):
             return pair
     return None
 

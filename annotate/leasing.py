@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from annotate import checks, identical
 from annotate.models import Annotator, Assignment, Claim, Position, Purpose
+from annotate.models.assignments import pairs_met
 from annotate.questions import question_of, questions_for
 from annotate.questions.base import Page
 from studies import dealing, jobs
@@ -259,7 +260,7 @@ def _choose(study: Study, annotator: Annotator, history: Sequence[checks.Past]) 
     read, seen = set(annotator.pairs_read()), Counter(each.scenario for each in history)
     front = _front_of_queue(study.pk, annotator.pk)
     for pk, _ in sorted(front, key=lambda row: seen[row[1]]):
-        if pk not in read and not identical.is_identical(study, pair := _with_candidates(pk)[0]):
+        if pk not in read and not identical.is_identical(study, pair := Pair.load(pk)):
             return pair
     if len(front) < WINDOW:
         return None
@@ -268,19 +269,13 @@ def _choose(study: Study, annotator: Annotator, history: Sequence[checks.Past]) 
 
 
 def _queue_for(study_id: int, annotator_id: int) -> PairQuerySet:
-    """The queue without the pairs that an annotator has met. An attention check only borrows its pair."""
-    met = Claim.objects.filter(annotator=annotator_id).exclude(purpose=Purpose.ATTENTION)
-    return Pair.objects.filter(study=study_id).queued().exclude(pk__in=met.values("pair"))
+    """The queue without the pairs that an annotator has met."""
+    return Pair.objects.filter(study=study_id).queued().exclude(pk__in=pairs_met(annotator_id))
 
 
 @compiled
 def _front_of_queue(study_id: int, annotator_id: int) -> QuerySet[Pair, tuple[int, int]]:
     return _queue_for(study_id, annotator_id).values_list("pk", "scenario")[:WINDOW]
-
-
-@compiled
-def _with_candidates(pair_id: int) -> QuerySet[Pair]:
-    return Pair.objects.filter(pk=pair_id).with_candidates()
 
 
 def _balanced_side(pair: Pair) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from annotate import sona
 
@@ -49,6 +50,13 @@ class Service:
         return "reward" in self.settings
 
 
+# Shared with the open link, so that a participant is one annotator by either way in.
+_PROLIFIC_IDS: dict[str, Any] = {
+    "prefix": "prolific",
+    "id_parameter": "PROLIFIC_PID",
+    "submission_parameter": "SESSION_ID",
+}
+
 # By the kind of channel, as it is stored. A new one needs no migration.
 SERVICES = {
     INVITATION: Service(
@@ -64,9 +72,7 @@ SERVICES = {
         label="Open link",
         is_paid=False,
         phrase="an open link",
-        prefix="prolific",
-        id_parameter="PROLIFIC_PID",
-        submission_parameter="SESSION_ID",
+        **_PROLIFIC_IDS,
         settings=("most_per_address", "complete_url", "code"),
     ),
     TEAM: Service(
@@ -93,9 +99,7 @@ SERVICES = {
         help="On Prolific, choose to record IDs by URL parameters, and add the codes below. Set “finished”, "
         "“did part of it” and “screened out” to manual review, and the other two to request a return. "
         "With an API token, Sidewise does this for you.",
-        prefix="prolific",
-        id_parameter="PROLIFIC_PID",
-        submission_parameter="SESSION_ID",
+        **_PROLIFIC_IDS,
         placeholders="?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}",
         settings=("reward", "currency", "minutes", "exit_payment", "remote_id"),
         paid_exits=("screened_out",),

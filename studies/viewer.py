@@ -67,8 +67,8 @@ def toolbar_context(sides: Sequence[dict[str, Any]]) -> dict[str, bool]:
 def _add_media(sides: list[dict[str, Any]], content_ids: list[int]) -> None:
     media_ids = dict(Content.objects.filter(pk__in=content_ids).values_list("pk", "media_ids"))
     ready = Media.objects.filter(pk__in=set().union(*media_ids.values()), status=Media.Status.READY)
-    rows = {row[0]: row for row in ready.values_list("pk", "width", "height", "key")}
-    sizes = {pk: (width, height) for pk, width, height, _ in rows.values()}
+    rows = {row.pk: row for row in ready.values_list("pk", "width", "height", "key", "is_jpeg", named=True)}
+    sizes = {pk: (row.width, row.height) for pk, row in rows.items()}
     for side, content_id in zip(sides, content_ids, strict=True):
         files = {index: sizes[pk] for index, pk in enumerate(media_ids[content_id]) if pk in sizes}
         video = side["video"] if side["video"] in files else None
@@ -78,7 +78,8 @@ def _add_media(sides: list[dict[str, Any]], content_ids: list[int]) -> None:
         opens_on_last = side["result_first"] and side["last_screen"] in screens
         poster = side["last_screen"] if opens_on_last else min(screens, default=None)
         if poster is not None and side["is_staged"]:
-            inline = _inline(Media(key=rows[media_ids[content_id][poster]][3]))
+            row = rows[media_ids[content_id][poster]]
+            inline = _inline(Media(kind=Media.Kind.SCREENSHOT, key=row.key, is_jpeg=row.is_jpeg))
             side["poster_url"] = inline or f"{side['media_url']}{poster}/light"
         side["media_missing"] = len(files) < len(media_ids[content_id])
         side["screens"] = screens
@@ -103,8 +104,7 @@ def _inline(screenshot: Media) -> str:
     """A screenshot as a data URL, so that the opening screen arrives with the page."""
     with suppress(OSError), open_media(screenshot, "light") as file:
         if len(content := file.read(LARGEST_INLINE_BYTES + 1)) <= LARGEST_INLINE_BYTES:
-            kind = "webp" if content.startswith(b"RIFF") else "jpeg"
-            return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+            return f"data:{screenshot.content_type};base64,{base64.b64encode(content).decode()}"
     return ""
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from itertools import takewhile
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -151,6 +152,11 @@ class Claim(models.Model):
         """The ids of the candidates on sides A and B."""
         first, second = self.pair.first_id, self.pair.second_id
         return (second, first) if self.flipped else (first, second)
+
+
+def pairs_met(annotator_id: int) -> models.QuerySet[Claim, Any]:
+    """The pairs that an annotator has been given, as a subquery. An attention check only borrows its pair."""
+    return Claim.objects.filter(annotator=annotator_id).exclude(purpose=Purpose.ATTENTION).values("pair")
 
 
 @compiled

@@ -10,6 +10,7 @@ from django.core.validators import URLValidator
 from django.db import models
 
 from sidewise.content import Plan, Trajectory, content_from_json
+from studies.compiled import compiled
 from studies.models.study import Study, new_token
 
 
@@ -224,6 +225,12 @@ class Pair(models.Model):
             )
         ]
 
+    @staticmethod
+    def load(pair_id: int) -> Pair:
+        """Read a pair with its candidates and their scenario."""
+        [pair] = _with_candidates(pair_id)
+        return pair
+
     def name_in(self, study: Study) -> str:
         """What its judgments have in their `pair` column."""
         return self.given_name or f"pair-{study.key[:6]}-{self.pk}"
@@ -242,3 +249,8 @@ class Pair(models.Model):
         Pairs fill round by round. A skip sends a pair back a round, or everyone would meet it first.
         """
         return (taken + skips + rank) / target if taken < target else None
+
+
+@compiled
+def _with_candidates(pair_id: int) -> models.QuerySet[Pair]:
+    return Pair.objects.filter(pk=pair_id).with_candidates()

@@ -20,6 +20,7 @@ from django.db.models import QuerySet
 
 from annotate.identical import is_identical
 from annotate.models import Annotator, Assignment, Claim, Position, Purpose
+from annotate.models.assignments import pairs_met
 from annotate.questions.base import Answer, AnswerForm, Context, Deal, Page, timing_of
 from annotate.questions.pair import ANSWER_COLUMNS, PairForm, PairQuestion, save_judgment
 from annotate.questions.ranking.insertion import Insertion, insert, lead_of
@@ -274,9 +275,8 @@ def deal_set(study: Study, annotator: Annotator, first: Claim, room: float) -> D
 
 def open_pairs(annotator: Annotator, scenario_id: int) -> QuerySet[Pair]:
     """The pairs of a scenario that want an answer, and that this annotator may give one."""
-    met = annotator.claims.exclude(purpose=Purpose.ATTENTION).values("pair")
     wanted = Pair.objects.filter(scenario=scenario_id, due__isnull=False, ready=True)
-    return wanted.exclude(pk__in=met).exclude(pk__in=annotator.pairs_read())
+    return wanted.exclude(pk__in=pairs_met(annotator.pk)).exclude(pk__in=annotator.pairs_read())
 
 
 def new_claim(pair: Pair) -> Claim:
