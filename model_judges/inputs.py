@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from sidewise.judges.displays import Fitted, display_parts, display_text, fitted_parts, is_video_only
@@ -57,6 +57,6 @@ def screens_of(candidate: Candidate) -> dict[int, Callable[[], bytes]]:
     """For each of a run's screenshots that is ready, by its position, a function that reads it."""
     media_ids = Content.objects.values_list("media_ids", flat=True).get(pk=candidate.content_id)
     ready = Media.objects.filter(status=Media.Status.READY, kind=Media.Kind.SCREENSHOT).in_bulk(media_ids)
-    return {
-        index: partial(read_media, ready[pk], "full") for index, pk in enumerate(media_ids) if pk in ready
-    }
+    # The guard puts one screen in several requests in a row, and each read may be a download.
+    read = lru_cache(maxsize=8)(read_media)
+    return {index: partial(read, ready[pk], "full") for index, pk in enumerate(media_ids) if pk in ready}

@@ -200,18 +200,19 @@ def _describe(study: Study, frame: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def with_notes(study: Study, result: Result, board: Leaderboard) -> Leaderboard:
+def with_notes(study: Study, result: Result, board: Leaderboard, interim: bool) -> Leaderboard:
     """A stored board, with the marks and the warnings that depend on the state of its study."""
     facts = systems.facts_beside(board, result.value.get("facts", []))
     warnings = [*filter(None, [result.value.get("note")]), *board.warnings, *systems.notes_on_trials(facts)]
     simulated = board.simulated or study.simulated
-    return replace(board, interim=looks.is_interim(study), simulated=simulated, warnings=warnings)
+    return replace(board, interim=interim, simulated=simulated, warnings=warnings)
 
 
 def boards_json(study: Study, result: Result) -> Iterator[dict[str, Any]]:
     """The boards as commands and the API give them, one at a time, since a large one has very many gaps."""
+    interim = looks.is_interim(study)
     for stored in list(result.leaderboards.all()):
-        board = with_notes(study, result, stored.load(whole=False))
+        board = with_notes(study, result, stored.load(whole=False), interim)
         values = board.to_dict() | stored.comparisons() | {"fingerprint": stored.fingerprint}
         if facts := systems.facts_beside(board, result.value.get("facts", [])):
             values["ratings"] = [

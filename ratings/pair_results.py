@@ -62,7 +62,8 @@ def report(result: Result, explain: bool) -> tuple[dict[str, Any], Callable[[], 
     def text() -> str:
         shown = [board.slice for board in without_repeats(result.overviews())]
         stored = (each for each in result.leaderboards.all() if each.overview["slice"] in shown)
-        boards = format_boards(with_notes(result.study, result, each.load()) for each in stored)
+        interim = looks.is_interim(result.study)
+        boards = format_boards(with_notes(result.study, result, each.load(), interim) for each in stored)
         return (
             f"{boards}\n\n{format_analysis(explanations.analysis_json(why, for_text=True))}"
             if why

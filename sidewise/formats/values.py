@@ -31,17 +31,24 @@ class Fields(dict[str, Any]):
     def __init__(self, value: Any = None) -> None:
         super().__init__(value if isinstance(value, dict) else ())
 
+    def _value(self, path: str) -> Any:
+        if "." not in path or path in self:
+            return self.get(path)
+        value: Any = self
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
     def each(self, *paths: str) -> Iterator[Any]:
         """Yield the value at each path, or None. A key that has dots itself is found too."""
-        for path in paths:
-            value: Any = self
-            for key in [path] if path in self else path.split("."):
-                value = value.get(key) if isinstance(value, dict) else None
-            yield value
+        return map(self._value, paths)
 
     def at(self, *paths: str) -> Any:
         """Return the first value that is neither null nor ""."""
-        return next((value for value in self.each(*paths) if value not in (None, "")), None)
+        for value in self.each(*paths):
+            if value not in (None, ""):
+                return value
+        return None
 
     def first(self, *paths: str) -> Any:
         """Return the first value that is not empty, false or 0."""

@@ -192,9 +192,11 @@ def part_kind(part: Any) -> str:
 
 def part_body(part: Any) -> Fields:
     """Return a part's fields. Gemini and Bedrock put them under the name of the part's type."""
-    fields, kind = Fields(part), part_kind(part)
-    keys = [key for key in fields if "type" not in fields and snake_case(key) == kind]
-    return fields.child(*keys) or fields
+    fields = Fields(part)
+    if "type" in fields:
+        return fields
+    kind = part_kind(part)
+    return fields.child(*(key for key in fields if snake_case(key) == kind)) or fields
 
 
 def read_call(written: Any) -> Call:

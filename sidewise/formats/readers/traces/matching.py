@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -84,7 +84,7 @@ class CallMatcher:
 
     def match_history(self, calls: Sequence[Call]) -> list[Action | None]:
         """Return the known action for each call in a history, or None for a new call."""
-        keys = [_keys(call)[0] for call in calls]
+        keys = [next(_keys(call)) for call in calls]
         # Ids and arguments repeat, and a history may have lost its start: like calls line up from the end.
         positions = {key: max(0, len(self._known[key]) - count) for key, count in Counter(keys).items()}
         actions = []
@@ -172,9 +172,11 @@ def signature(call: Call) -> str:
     return f"={call.name} {json.dumps(parse_recorded(call.arguments) or {}, sort_keys=True, default=str)}"
 
 
-def _keys(call: Call) -> list[str]:
-    """List the keys that a call is indexed under: its id, and its name with its arguments."""
-    return [f"#{call.id}", signature(call)] if call.id else [signature(call)]
+def _keys(call: Call) -> Iterator[str]:
+    """Yield the keys that a call is indexed under: its id, and its name with its arguments."""
+    if call.id:
+        yield f"#{call.id}"
+    yield signature(call)
 
 
 def _arguments_agree(asked: Call, ran: Call) -> bool:
